@@ -1,0 +1,100 @@
+// The one interface between Stateline and a model provider.
+
+/** A tool as the model sees it. `parameters` is a JSON Schema with an object at its root. */
+export interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+export type ModelMessage =
+  | {
+      role: "user";
+      content: string;
+      /** Set when Stateline wrote the message and not the user: the run's data, or a request to mend an answer. */
+      note?: true;
+    }
+  | {
+      role: "assistant";
+      content: string;
+      /** Ids are Stateline's own, unique within a run. `args` is JSON text. */
+      calls?: { id: string; name: string; args: string }[];
+      /** What this same model returned as `opaque`. Another model's is left out. */
+      opaque?: unknown;
+    }
+  | { role: "tool"; call: string; name: string; content: string; isError?: true };
+
+export interface ModelRequest {
+  /** The machine's instructions, then the state's prompt. */
+  system: string;
+  /** Never empty, and never ends with the assistant. Each tool call is followed by exactly one result. */
+  messages: ModelMessage[];
+  tools: ToolSpec[];
+  /** "required" when a plain answer would be sent back for repair. */
+  toolChoice: "auto" | "required";
+  /** Who asks. `data` is already among `messages`, as the last one. */
+  run: { id: string; agent: string; state: string; data: Record<string, unknown> };
+}
+
+export interface ModelReply {
+  text: string;
+  /** `args` is the parsed JSON, or the raw text where it does not parse. */
+  calls?: { name: string; args: unknown }[];
+  /** "length" when the reply hit the token limit, "refusal" when `text` is a refusal. "stop" if left out. */
+  finish?: "stop" | "length" | "refusal";
+  /** Estimated from the text if left out. `cachedInputTokens` are part of `inputTokens`. */
+  usage?: { inputTokens: number; outputTokens: number; cachedInputTokens?: number };
+  /** Plain JSON that must go back to this model with the message, such as signed reasoning. */
+  opaque?: unknown;
+}
+
+export interface ModelContext {
+  /** Aborted when the run no longer wants the reply. */
+  signal: AbortSignal;
+  /** Takes the whole text so far, each time it grows. */
+  onText(text: string): void;
+}
+
+/** Dollars per million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+}
+
+export interface Model {
+  /** Shown in the trace. It also decides whose `opaque` parts the model gets back. */
+  readonly name: string;
+  /** Needed for `budget.dollars`. */
+  readonly price?: Price;
+  /** In tokens; 128,000 if left out. The transcript is compacted before it gets there. */
+  readonly contextWindow?: number;
+  /** How often a call is tried before its state fails; 8 if left out. */
+  readonly attempts?: number;
+  /** Tried in order, within the same attempt, when this model fails. */
+  readonly fallbacks?: readonly Model[];
+  /** Makes one attempt. Anything thrown but a `ModelError` counts as transient. */
+  generate(request: ModelRequest, context: ModelContext): Promise<ModelReply>;
+}
+
+/**
+ * - `transient`: the call is tried again.
+ * - `setup`: a wrong key, an empty balance or an unknown model. The run blocks until `run.retry`.
+ * - `overflow`: the request was too long. The transcript is compacted and the call is tried again.
+ * - `invalid`: the provider will never take this request. The state fails.
+ */
+export type ModelErrorKind = "transient" | "setup" | "overflow" | "invalid";
+
+/** A failed model call. Its message enters the run's history, so it must hold no secret. */
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+  readonly kind: ModelErrorKind;
+  /** The least wait before the next attempt. */
+  readonly retryAfterMs?: number;
+
+  constructor(kind: ModelErrorKind, message: string, options: { retryAfterMs?: number } = {}) {
+    super(message);
+    this.kind = kind;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}
