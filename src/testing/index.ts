@@ -1,0 +1,1 @@
+export { startTemporal, type TemporalOptions, type TemporalServer } from "./temporal.js";

@@ -1,0 +1,17 @@
+// One Temporal server for the whole suite. Test files keep apart by task queue and run id.
+import type { TestProject } from "vitest/node";
+import { startTemporal } from "../../src/testing/temporal.js";
+
+declare module "vitest" {
+  export interface ProvidedContext {
+    address: string;
+    namespace: string;
+  }
+}
+
+export default async function setup(project: TestProject) {
+  const server = await startTemporal();
+  project.provide("address", server.address);
+  project.provide("namespace", server.namespace);
+  return () => server.stop();
+}
