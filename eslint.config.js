@@ -1,0 +1,82 @@
+import { dirname, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+const root = dirname(fileURLToPath(import.meta.url));
+
+/**
+ * What each layer of src/ may import beside itself. A layer is a folder, with the entry point of the same name.
+ * `layers` and `types` (type-only imports) name layers; `packages` matches the packages allowed, `not` those refused.
+ */
+const LAYERS = {
+  index: { layers: ["machine"], packages: /^zod($|\/)/ },
+  machine: { layers: [], packages: /^zod($|\/)/ },
+  workflows: { layers: ["machine"], types: ["activities"], packages: /^(zod|@temporalio\/(workflow|common))($|\/)/ },
+  models: { layers: [], not: /^@temporalio\// },
+  mcp: { layers: ["machine"], not: /^@temporalio\// },
+  activities: { layers: ["machine", "models", "mcp"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
+  client: { layers: ["index", "machine"], not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/ },
+  worker: { layers: ["index", "machine", "workflows", "activities", "models", "mcp", "client"] },
+  testing: { layers: ["index", "worker", "client", "machine", "activities", "models"] },
+  cli: { layers: ["index", "worker", "client", "machine", "mcp", "testing", "capsule"] },
+};
+/** Any other entry point is an add-on, which stands on the main ones. */
+const ADD_ON = { layers: ["index", "worker", "client", "machine", "models"] };
+
+/** The layer that holds a path; undefined outside src/. */
+function layerOf(path) {
+  const [top, name] = relative(root, path).split(sep);
+  return top === "src" ? name?.replace(/\.[jt]s$/, "") : undefined;
+}
+
+/** Why `file` may not import `source`, or undefined. */
+function objection(file, source, typeOnly) {
+  const from = layerOf(file);
+  const local = source.startsWith(".");
+  const to = local ? layerOf(resolve(dirname(file), source)) : undefined;
+  if (!from) return to && 'Examples use the public API: import "stateline" or "stateline/…", never src/.';
+  const { layers, types = [], packages = /./, not } = LAYERS[from] ?? ADD_ON;
+  if (/^stateline($|\/)/.test(source)) return "Inside src/, import by a relative path.";
+  if (!local) return packages.test(source) && !not?.test(source) ? undefined : `${from} may not import ${source}.`;
+  if (to === from || layers.includes(to) || (typeOnly && types.includes(to))) return undefined;
+  return `${from} may not import ${to ?? source}. It may import: ${layers.join(", ") || "no other layer"}.`;
+}
+
+const layers = {
+  meta: { type: "problem", schema: [] },
+  create(context) {
+    function check(node) {
+      if (typeof node.source?.value !== "string") return;
+      const typeOnly = node.importKind === "type" || node.exportKind === "type" || node.type === "TSImportType";
+      const message = objection(context.filename, node.source.value, typeOnly);
+      if (message) context.report({ node: node.source, message });
+    }
+    return { "ImportDeclaration, ImportExpression, TSImportType, ExportNamedDeclaration, ExportAllDeclaration": check };
+  },
+};
+
+export default defineConfig(
+  { ignores: ["**/dist/", "**/.stateline/"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    languageOptions: { globals: Object.fromEntries(Object.getOwnPropertyNames(globalThis).map((n) => [n, false])) },
+    rules: {
+      eqeqeq: ["error", "smart"],
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+      // `{}` is how a conditional type adds nothing to an intersection.
+      "@typescript-eslint/no-empty-object-type": ["error", { allowObjectTypes: "always" }],
+    },
+  },
+  {
+    files: ["src/**/*.ts"],
+    rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+  },
+  {
+    files: ["src/**/*.ts", "examples/**/*.{ts,js,mjs}"],
+    plugins: { stateline: { rules: { layers } } },
+    rules: { "stateline/layers": "error" },
+  },
+);

@@ -1,0 +1,108 @@
+// The manual's code compiles against the package, and its links lead somewhere.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import ts from "typescript";
+import { expect, it } from "vitest";
+
+interface Page {
+  path: string;
+  text: string;
+}
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const list = (folder: string) => readdirSync(join(root, folder)).map((name) => join(root, folder, name));
+const pages = [join(root, "README.md"), ...list("docs"), ...list("examples").map((path) => join(path, "README.md"))]
+  .filter((path) => path.endsWith(".md") && existsSync(path))
+  .map((path) => ({ path, text: readFileSync(path, "utf8") }));
+
+const FENCE = /^ *(`{3,})(\w*).*\n([\s\S]*?)^ *\1 *$/gm;
+const prose = (text: string) => text.replace(FENCE, "");
+
+/** Each block is a module beside its page. One that starts with `// name.ts` can be imported as "./name.js". */
+function blocksOf(page: Page) {
+  return [...page.text.matchAll(FENCE)]
+    .filter(([, , language]) => language === "ts" || language === "typescript")
+    .map(({ 3: code = "", index }) => {
+      const line = page.text.slice(0, index).split("\n").length + 1;
+      const name = /^\s*\/\/ ([\w./-]+)\.ts\b/.exec(code)?.[1];
+      const path = join(dirname(page.path), `${basename(page.path)}.${line}.ts`);
+      return { page, code, line, path, alias: name && join(dirname(page.path), `${name}.js`) };
+    });
+}
+
+function compileErrors(pages: Page[]) {
+  const blocks = new Map(pages.flatMap(blocksOf).map((block) => [block.path, block]));
+  const { config } = ts.readConfigFile(join(root, "tsconfig.json"), ts.sys.readFile);
+  const { options } = ts.parseJsonConfigFileContent(config, ts.sys, root);
+  const host = ts.createCompilerHost(options);
+  const cache = ts.createModuleResolutionCache(root, (name) => name, options);
+  host.readFile = (path) => blocks.get(path)?.code ?? ts.sys.readFile(path);
+  host.resolveModuleNameLiterals = (literals, from, _reference, _options, file) =>
+    literals.map((literal) => {
+      const importer = blocks.get(from);
+      const wanted = importer && resolve(dirname(importer.alias ?? from), literal.text);
+      const named = [...blocks.values()].filter((block) => block.page === importer?.page && block.alias === wanted);
+      const block = named.findLast(({ line }) => line < importer!.line) ?? named[0];
+      if (block) return { resolvedModule: { resolvedFileName: block.path, extension: ts.Extension.Ts } };
+      const mode = ts.getModeForUsageLocation(file, literal, options);
+      return ts.resolveModuleName(literal.text, from, options, host, cache, undefined, mode);
+    });
+
+  const program = ts.createProgram([...blocks.keys()], options, host);
+  return [...blocks.values()].flatMap(({ page, path, line }) => {
+    const file = program.getSourceFile(path)!;
+    return [...program.getSyntacticDiagnostics(file), ...program.getSemanticDiagnostics(file)].map((error) => {
+      const at = line + file.getLineAndCharacterOfPosition(error.start ?? 0).line;
+      return `${relative(root, page.path)}:${at}: ${ts.flattenDiagnosticMessageText(error.messageText, "\n")}`;
+    });
+  });
+}
+
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(text: string) {
+  const slug = (heading: string) => heading.replace(/[^\p{L}\p{N}_ -]/gu, "").replaceAll(" ", "-");
+  return [...prose(text).matchAll(/^#+ (.+)$/gm)].map(([, heading = ""]) => slug(heading.toLowerCase()));
+}
+
+function brokenLinks(page: Page) {
+  const text = prose(page.text).replace(/`[^`\n]*`/g, "");
+  const links = [...text.matchAll(/\]\(([^)\s]+)[^)]*\)/g)].map(([, link = ""]) => link);
+  return links
+    .filter((link) => {
+      if (/^[a-z]+:/.test(link)) return false;
+      const [file, anchor] = link.split("#");
+      if (!file) return !anchorsOf(page.text).includes(anchor ?? "");
+      const target = resolve(dirname(page.path), decodeURI(file));
+      if (relative(root, target).startsWith("..") || !existsSync(target)) return true;
+      return !!anchor && target.endsWith(".md") && !anchorsOf(readFileSync(target, "utf8")).includes(anchor);
+    })
+    .map((link) => `${relative(root, page.path)}: ${link}`);
+}
+
+const sample = (name: string, ...parts: string[]) => ({ path: join(root, "docs", name), text: parts.join("\n") });
+const fenced = (code: string) => "```ts\n" + code + "\n```";
+
+it("compiles every TypeScript block", () => {
+  expect(pages.flatMap(blocksOf).length).toBeGreaterThan(0);
+  expect(compileErrors(pages)).toEqual([]);
+});
+
+it("has no broken relative link", () => {
+  expect(pages.flatMap(brokenLinks)).toEqual([]);
+});
+
+it("reports a wrong block by its line, and keeps a named block to its own page", () => {
+  const use = fenced('import { count } from "./count.js";\nconst text: string = count;');
+  expect(
+    compileErrors([sample("a.md", fenced("// count.ts\nexport const count = 1;"), use), sample("b.md", use)]),
+  ).toEqual([
+    "docs/a.md:7: Type 'number' is not assignable to type 'string'.",
+    expect.stringContaining("docs/b.md:2: Cannot find module './count.js'"),
+  ]);
+});
+
+it("reports a missing file and a missing heading", () => {
+  const page = sample("a.md", "# A `b`", "[1](../LICENSE) [2](gone.md) [3](#a-b) [4](#gone) [5](https://example.com)");
+  expect(brokenLinks(page)).toEqual(["docs/a.md: gone.md", "docs/a.md: #gone"]);
+});
