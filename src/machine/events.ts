@@ -1,0 +1,103 @@
+// What goes into `step`, and what comes out.
+import type { Patch } from "./patch.js";
+import type { Amounts, Answer, Closed, Ending, Identity, Receipt, RunState, Via, View } from "./snapshot.js";
+import type { Tool } from "./types/contract.js";
+import type { Notification, TraceEvent, Usage } from "./types/status.js";
+import type { InputName } from "./wire.js";
+
+export type ModelOutcome =
+  | {
+      answer: Answer;
+      usage: Usage;
+      attempts: number;
+      ms: number;
+      /** The request left out this many messages from the front, for this summary. */
+      compacted?: { drop: number; summary: string };
+    }
+  | { failed: string }
+  | { blocked: string }
+  | { aborted: true };
+
+export type ToolOutcome = { attempts: number } & (
+  | { result: unknown }
+  /** The tool's own final answer: nothing was done. */
+  | { error: string; code?: string }
+  /** Nobody knows whether anything was done. */
+  | { unknown: string }
+  | { aborted: true }
+);
+
+/** From a child to its parent. */
+export interface Report {
+  run: string;
+  view: View;
+  receipts?: Receipt[];
+  closed?: Closed[];
+  ended?: Ending & { spent: Amounts };
+}
+
+/** From a parent to a child. */
+export type Word = { name: InputName; body: unknown; sentAt: number; ticket?: string } | { heardUntil: number };
+
+export type Happening =
+  | { type: "start"; self: Identity; input: unknown; allowance?: Amounts }
+  | { type: "fork"; self: Identity; from: RunState }
+  /** `sentAt` is when the server received it, where that may be well before `now`. */
+  | { type: "input"; name: string; body: unknown; via: Via; ticket?: string; sentAt?: number }
+  | { type: "cancel" }
+  /** The timer that was set for `at` has fired. */
+  | { type: "wake"; at: number }
+  | { type: "model"; id: string; outcome: ModelOutcome }
+  | { type: "tool"; id: string; outcome: ToolOutcome }
+  | { type: "report"; report: Report }
+  | { type: "heard"; until: number }
+  /** A child closed without a last report. */
+  | { type: "gone"; run: string; why: string }
+  /** The transcript must fit in this many bytes, to be carried over. */
+  | { type: "shrink"; bytes: number }
+  /** The run can be neither carried over nor go on as it is. */
+  | { type: "overgrown"; message: string };
+
+export type Event = Happening & {
+  now: number;
+  /** The decision on this event was too large to store, for this reason; only the event itself is to be kept. */
+  tooLarge?: string;
+};
+
+export interface ModelCommand {
+  type: "model";
+  id: string;
+  model: string;
+  /** Set when the call only reads the user's answer to a question. */
+  confirm?: { question: string; answer: string; others?: string[] };
+}
+
+export interface ToolCommand {
+  type: "tool";
+  id: string;
+  tool: string;
+  args: unknown;
+  effect: Tool["effect"];
+  timeoutMs: number;
+  attempts: number;
+}
+
+export type Command =
+  | ModelCommand
+  | ToolCommand
+  | { type: "abort"; id: string }
+  | { type: "notify"; notification: Notification }
+  | { type: "startChild"; run: string; agent: string; input: unknown; allowance: Amounts }
+  | { type: "cancelChild"; run: string }
+  | { type: "tell"; run: string; word: Word }
+  | { type: "report"; run: string; report: Report }
+  | { type: "finish"; ending: Ending };
+
+export interface Decision {
+  /** To the snapshot and the transcript. */
+  patch?: Patch;
+  trace?: TraceEvent[];
+  commands?: Command[];
+  /** Verdicts on inputs that came as updates. */
+  receipts?: Receipt[];
+}

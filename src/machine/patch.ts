@@ -1,0 +1,73 @@
+// Differences between two JSON values. Patches are stored in histories, so their meaning never changes.
+import { own } from "./definition.js";
+import { equal, isRecord, put, type Fields } from "./json.js";
+
+/**
+ * - `[]` removes a field, and `[value]` replaces it.
+ * - `[drop, start, count, items]` drops items from the front of an array, then splices the rest.
+ * - An object patches fields, or items by their index.
+ */
+export type Patch = [] | [unknown] | [number, number, number, unknown[]] | { [key: string]: Patch };
+
+/** Undefined when nothing differs. */
+export function diff(before: unknown, after: unknown): Patch | undefined {
+  if (before === after) return undefined;
+  if (after === undefined) return [];
+  if (Array.isArray(before) && Array.isArray(after)) return diffArrays(before, after);
+  if (!isRecord(before) || !isRecord(after)) return [after];
+  return diffFields(before, after);
+}
+
+function diffFields(before: Fields, after: Fields): Patch | undefined {
+  let patch: Record<string, Patch> | undefined;
+  for (const key of Object.keys(before)) {
+    if (before[key] !== undefined && !Object.hasOwn(after, key)) put((patch ??= {}), key, []);
+  }
+  for (const key of Object.keys(after)) {
+    const change = diff(own(before, key), after[key]);
+    if (change) put((patch ??= {}), key, change);
+  }
+  return patch;
+}
+
+function diffArrays(before: unknown[], after: unknown[]): Patch | undefined {
+  const shorter = Math.min(before.length, after.length);
+  let start = 0;
+  while (start < shorter && equal(before[start], after[start])) start++;
+  if (start === before.length && start === after.length) return undefined;
+  if (start === 0 && shorter === 0) return [after];
+
+  // A queue or a window: some left at the front, and some joined at the back.
+  if (start < before.length) {
+    for (let drop = Math.max(1, before.length - after.length); drop < before.length; drop++) {
+      const kept = before.length - drop;
+      if (kept <= start) break;
+      let same = 0;
+      while (same < kept && equal(before[drop + same], after[same])) same++;
+      if (same === kept) return [drop, kept, 0, after.slice(kept)];
+    }
+  }
+  if (before.length === after.length) return diffFields({ ...before } as Fields, { ...after } as Fields);
+
+  let end = 0;
+  while (end < shorter - start && equal(before.at(-1 - end), after.at(-1 - end))) end++;
+  return [0, start, before.length - start - end, after.slice(start, after.length - end)];
+}
+
+/** Leaves `before` as it is; the result shares what did not change. */
+export function applyPatch<T>(before: T | undefined, patch: Patch | undefined): T {
+  if (!patch) return before as T;
+  if (Array.isArray(patch)) {
+    if (patch.length !== 4) return patch[0] as T;
+    const [drop, start, count, items] = patch;
+    const list = before as unknown[];
+    return list.slice(drop, drop + start).concat(items, list.slice(drop + start + count)) as T;
+  }
+  const after = (Array.isArray(before) ? [...(before as unknown[])] : { ...before }) as Fields;
+  for (const key of Object.keys(patch)) {
+    const value = applyPatch(own(after, key), patch[key]);
+    if (value === undefined) delete after[key];
+    else put(after, key, value);
+  }
+  return after as T;
+}

@@ -1,0 +1,46 @@
+// What an agent promises: its schemas, tools and events. C is a contract and N the names of the states.
+import type { z } from "zod";
+import type { Get } from "./helpers.js";
+
+/** Plain JSON. Defaults and refinements are allowed; `check` refuses transforms, dates and the like. */
+export type Schema = z.core.$ZodType;
+export type ObjectSchema = z.core.$ZodObject;
+
+export type Duration = `${number}${"ms" | "s" | "m" | "h" | "d"}`;
+export type Outcome = "completed" | "failed" | "cancelled";
+
+export interface Tool<I extends ObjectSchema = ObjectSchema, O extends Schema = Schema> {
+  description: string;
+  effect: "read" | "idempotent" | "once";
+  input: I;
+  output: O;
+  /** For one attempt; "10m" if left out. */
+  timeout?: Duration;
+  /** 5 if left out. A `once` tool has one. */
+  attempts?: number;
+}
+
+export interface Contract {
+  /** The workflow type. */
+  name: string;
+  input: Schema;
+  data: ObjectSchema;
+  output: Schema;
+  /** The names `finish`, `record` and `choose` are reserved. */
+  tools?: Record<string, Tool>;
+  /** Payloads by event name. The name `message` is reserved. */
+  events?: Record<string, Schema>;
+}
+
+export interface Agent<C extends Contract = Contract, N extends string = string> {
+  readonly contract: C;
+  readonly states: readonly N[];
+}
+
+export type Data<C extends Contract> = z.output<C["data"]>;
+export type ToolName<C extends Contract> = Extract<keyof Get<C, "tools", {}>, string>;
+export type EventName<C extends Contract> = keyof Get<C, "events", {}> & string;
+export type ToolInput<C extends Contract, T> = Get<Get<C["tools"], T>, "input">;
+export type ToolOutput<C extends Contract, T> = Get<Get<C["tools"], T>, "output">;
+export type AgentInput<G> = z.input<Get<Get<G, "contract">, "input">>;
+export type AgentOutput<G> = z.output<Get<Get<G, "contract">, "output">>;

@@ -1,0 +1,77 @@
+// What a machine's functions receive, and the routes made of them. A is the argument of a function.
+import type { z } from "zod";
+import type { Contract, Data, ToolInput, ToolOutput } from "./contract.js";
+
+export interface Failure {
+  /** More kinds may be added. */
+  kind:
+    | "input" | "tool" | "model" | "repairs" | "loop" | "steps" | "budget" | "child"
+    | "denied" | "rejected" | "expired";
+  message: string;
+  /** Where it happened. */
+  state: string;
+  /** From a `ToolError`. */
+  code?: string;
+}
+
+/** F names the data fields known to be set. */
+export interface Scope<C extends Contract, N extends string, F = never> {
+  /** Frozen all the way down. */
+  data: Readonly<Data<C> & { [K in F & keyof Data<C>]: Exclude<Data<C>[K], undefined> }>;
+  /** How often each state has been entered, this visit included. */
+  visits: Readonly<Record<N, number>>;
+  /** Workflow time, in milliseconds since the epoch. */
+  now: number;
+  /** The latest failure of a state. It stays until another replaces it. */
+  error: Failure | undefined;
+}
+
+export type Args<C extends Contract, T> = { args: z.output<ToolInput<C, T>> };
+export type Done<C extends Contract, T> = Args<C, T> & { result: z.output<ToolOutput<C, T>> };
+
+/** One tool call by the model, with its result or its error. */
+export type Call<C extends Contract, T> = T extends unknown
+  ? { tool: T } & ((Done<C, T> & { error?: never }) | (Args<C, T> & { result?: never; error: Failure }))
+  : never;
+
+export interface Vote {
+  verdict: "approve" | "reject";
+  by: { id: string; roles?: readonly string[] };
+  comment?: string;
+}
+
+export type Text<A> = string | ((scope: A) => string);
+export type Guard<A> = (scope: A) => boolean;
+/** Returns what is wrong, or undefined. */
+export type Objection<A> = (scope: A) => string | undefined;
+/** Returns the fields to replace; `undefined` clears one, or restores its default. */
+export type Update<C extends Contract, A> = (scope: A) => Partial<Data<C>>;
+
+export interface Edge<C extends Contract, N, A> {
+  to: N;
+  /** Runs when this edge is taken. */
+  update?: Update<C, A>;
+}
+
+interface Guarded<C extends Contract, N, A> extends Edge<C, N, A> {
+  when: Guard<A>;
+}
+
+interface Otherwise<C extends Contract, N, A> extends Edge<C, N, A> {
+  when?: "the last edge takes no `when`";
+}
+
+/**
+ * A state name, one edge, or ordered edges of which only the last has no `when`.
+ * The test always passes; it makes error messages list the state names instead of this alias.
+ */
+export type Route<C extends Contract, N, A> = C extends unknown
+  ? N | Otherwise<C, N, A> | readonly [...Guarded<C, N, A>[], Otherwise<C, N, A>]
+  : never;
+
+/** `reason` is the model's own. */
+export interface Choice<C extends Contract, N, A> extends Edge<C, N, A & { reason: string }> {
+  description: string;
+  /** The model is shown this edge only while it holds. */
+  when?: Guard<A>;
+}

@@ -1,0 +1,116 @@
+// What a run tells the outside. Times are ISO 8601 strings.
+import type { z } from "zod";
+import type { Contract, Outcome } from "./contract.js";
+import type { Failure, Vote } from "./scope.js";
+
+export type Waiting = "input" | "approval" | "children" | "blocked";
+
+export type Phase =
+  | "ready" | "thinking" | "calling_tool" | "observing"
+  | "waiting_input" | "waiting_approval" | "waiting_children" | "blocked"
+  | Outcome;
+
+export interface Usage {
+  modelCalls: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** Absent if a model has no `price`. */
+  dollars?: number;
+}
+
+export interface Status<C extends Contract = Contract, N extends string = string> {
+  id: string;
+  agent: string;
+  state: N;
+  phase: Phase;
+  /** The run has ended, or neither it nor a child can go on without an input or a timer. */
+  settled: boolean;
+  data: z.output<C["data"]>;
+  /** States entered and model calls made since the start. */
+  step: number;
+  /** Children included; a running child is counted as of when it last waited. */
+  usage: Usage;
+  /** A child's usage counts for the state that started it, once the child has ended. */
+  usageByState: Partial<Record<N, Usage>>;
+  /** The most recent states, oldest first. */
+  path: N[];
+  /** What the agent has said since the user's last message. */
+  replies: string[];
+  /** Open approvals, children's included. */
+  approvals: Approval[];
+  /** The ids of running children. Messages and events for a child go to its own id. */
+  children: string[];
+  /** The oldest block in this run or a child. */
+  blocked?: Blocked;
+  error?: Failure;
+  output?: z.output<C["output"]>;
+}
+
+/** `run` is this run or one of its children. More kinds may be added. */
+export type Blocked = { run: string; message: string } & (
+  | { kind: "call"; call: string; tool: string; args: unknown }
+  | { kind: "bug" | "model" }
+);
+
+export interface Approval {
+  id: string;
+  /** The run that asks, and the state that resumes. */
+  run: string;
+  state: string;
+  /** Set when a tool call is to be approved; `subject` then holds its arguments. */
+  tool?: string;
+  subject: unknown;
+  reason: string;
+  /** Who may decide now; empty means anyone. */
+  roles: string[];
+  quorum: number;
+  votes: Vote[];
+  askUser: boolean;
+  requestedAt: string;
+  deadline?: string;
+}
+
+/** `replaced`: its arguments were edited. `withdrawn`: its state stopped first. */
+export type ApprovalOutcome = "approved" | "rejected" | "expired" | "replaced" | "withdrawn";
+
+/** What the worker's `notify` handler hears. A retry repeats the `id`. */
+export type Notification = {
+  id: string;
+  at: string;
+  agent: string;
+  /** The run at the top of the tree; `approval.run` is the one that asks. */
+  rootId: string;
+  approval: Approval;
+} & ({ type: "approval.opened" | "approval.escalated" } | { type: "approval.closed"; outcome: ApprovalOutcome });
+
+export type TraceDetail<N extends string = string> =
+  | { type: "version"; version: string }
+  /** `via` is the route's key, such as `next` or `on.shipped`, and `branch` the edge's place in a list. */
+  | { type: "entered"; step: number; from?: N; via: string; branch?: number }
+  | { type: "message" | "reply"; text: string }
+  | { type: "event"; name: string; payload: unknown }
+  | { type: "model"; step: number; model: string; usage: Usage; attempts: number; ms: number }
+  | { type: "compacted"; messages: number }
+  | { type: "call"; call: string; tool: string; args: unknown; undoes?: string }
+  | { type: "result"; call: string; attempts: number; result?: unknown; error?: Failure }
+  | { type: "approval"; approval: Approval }
+  | { type: "vote"; approval: string; vote: Vote }
+  | { type: "escalated"; approval: string; roles: string[] }
+  | { type: "closed"; approval: string; outcome: ApprovalOutcome }
+  | { type: "child"; run: string; agent: string; outcome?: Outcome; usage?: Usage }
+  | { type: "ignored"; reason: string }
+  | { type: "error"; error: Failure }
+  | { type: "blocked"; blocked: Blocked }
+  | { type: "ended"; outcome: Outcome };
+
+/** More types may be added. */
+export type TraceEvent<N extends string = string> = { seq: number; at: string; state: N } & TraceDetail<N>;
+
+/** More codes may be added. */
+export type RefusalCode =
+  | "invalid" | "unknown" | "decided" | "repeated" | "expired" | "unentitled" | "denied" | "full" | "ended";
+
+export interface Refusal {
+  code: RefusalCode;
+  message: string;
+}
