@@ -1,0 +1,74 @@
+// Where an MCP server is: checks the user's description, and derives its name and its secrets.
+import { basename } from "node:path";
+import { checkHeaders, secretsOf, urlSecrets } from "../models/secrets.js";
+
+export type McpServerOptions = {
+  /** Names the server in errors. The URL's host or the program's name if left out. */
+  name?: string;
+} & (
+  | {
+      /** A streamable HTTP endpoint. */
+      url: string;
+      headers?: Record<string, string>;
+    }
+  | {
+      /** A program that speaks MCP on stdio. It is started without a shell. */
+      command: string;
+      args?: string[];
+      /** Added to a minimal environment (`PATH`, `HOME` and the like). The worker's own is not passed on. */
+      env?: Record<string, string>;
+    }
+);
+
+const RUNNERS = /^(node|npx|tsx|bunx?|pnpx|uvx|python[\d.]*)(\.exe|\.cmd)?$/;
+
+export function checkServer(server: McpServerOptions): void {
+  if (typeof server !== "object" || server === null || "url" in server === "command" in server) {
+    throw new Error("mcp(): give either { url } for streamable HTTP or { command, args } for stdio.");
+  }
+  const known = "url" in server ? ["name", "url", "headers"] : ["name", "command", "args", "env"];
+  const unknown = Object.keys(server).find((key) => !known.includes(key));
+  if (unknown) throw new Error(`mcp(): \`${unknown}\` is no option of this kind of server. Use ${known.join(", ")}.`);
+  if (server.name !== undefined && (typeof server.name !== "string" || server.name === "")) {
+    throw new Error('mcp(): `name` must be text, such as "files".');
+  }
+  if ("url" in server) {
+    if (typeof server.url !== "string" || !/^https?:\/\//i.test(server.url) || !URL.canParse(server.url)) {
+      throw new Error('mcp(): `url` must be an http or https URL, such as "https://example.com/mcp".');
+    }
+    return checkHeaders(server.headers ?? {}, "mcp()");
+  }
+  if (typeof server.command !== "string" || server.command.trim() === "") {
+    throw new Error('mcp(): `command` must name a program, such as "npx". Its arguments go in `args`.');
+  }
+  const { args = [], env = {} } = server;
+  if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
+    throw new Error("mcp(): `args` must be a list of strings.");
+  }
+  const unset = Object.keys(env).find((name) => typeof env[name] !== "string");
+  if (unset) throw new Error(`mcp(): \`env.${unset}\` must be a string. Is it set in the worker's environment?`);
+}
+
+export function serverName(server: McpServerOptions): string {
+  if (server.name) return server.name;
+  if ("url" in server) return new URL(server.url).host;
+  const program = basename(server.command);
+  const script = RUNNERS.test(program) ? server.args?.find((arg) => !arg.startsWith("-")) : undefined;
+  return script && /^[@\w./\\:-]+$/.test(script) ? `${program} ${basename(script)}` : program;
+}
+
+export function serverSecrets(server: McpServerOptions): string[] {
+  const settings = Object.entries(("url" in server ? server.headers : server.env) ?? {});
+  const secrets = settings.flatMap(([name, value]) => secretsOf(name, value));
+  if ("url" in server) return [...secrets, ...urlSecrets(new URL(server.url))];
+  return [...secrets, ...(server.args ?? []).flatMap(argumentSecrets)];
+}
+
+/** Covers `--token=x`, `--token x`, `TOKEN=x`, `Authorization: x` and URLs that hold a password. */
+function argumentSecrets(arg: string, index: number, args: string[]): string[] {
+  const named = /^([\w-]+)(?:=|: )(.+)$/.exec(arg);
+  const [name, value] = named ? [named[1] ?? "", named[2] ?? ""] : [args[index - 1] ?? "", arg];
+  return value.includes("://") || /^[\w-]*(key|token|secret|password|authorization)$/i.test(name)
+    ? secretsOf(name, value)
+    : [];
+}

@@ -1,0 +1,165 @@
+// Calls on one MCP server, over as many sessions as it takes. A call that may have arrived is never sent again.
+import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import {
+  CallToolResultSchema,
+  ErrorCode,
+  ListToolsResultSchema,
+  McpError,
+  type Tool,
+} from "@modelcontextprotocol/sdk/types.js";
+import { ToolError } from "../activities/tool-error.js";
+import { describeError, redactor, safeMessage } from "../models/secrets.js";
+import { serverName, serverSecrets, type McpServerOptions } from "./address.js";
+import { redactValue, resultValue } from "./result.js";
+import type { McpCallOptions } from "./server.js";
+import { NEVER, Session } from "./session.js";
+
+type Send<T> = Parameters<typeof Session.prototype.request<T>>[0];
+
+export class Connection {
+  readonly #server: McpServerOptions;
+  readonly #redact: (text: string) => string;
+  /** The current session, and those that are finishing their calls or closing. */
+  readonly #sessions = new Set<Session>();
+  #current?: Session;
+
+  constructor(server: McpServerOptions) {
+    this.#server = server;
+    this.#redact = redactor(serverSecrets(server));
+  }
+
+  async callTool(name: string, args: unknown, { signal, timeoutMs, output }: McpCallOptions): Promise<unknown> {
+    const params = { name, arguments: args as Record<string, unknown> };
+    const result = await this.#perform(
+      `the call to ${name}`,
+      (client, options) => client.request({ method: "tools/call", params }, CallToolResultSchema, options),
+      timeoutMs,
+      signal,
+    );
+    return resultValue(result, output, this.#redact);
+  }
+
+  async listTools(timeoutMs: number): Promise<Tool[]> {
+    const tools = await this.#perform(
+      "the request for its tools",
+      async (client, options) => {
+        const all: Tool[] = [];
+        const seen = new Set<string | undefined>();
+        for (let cursor: string | undefined; !seen.has(cursor);) {
+          seen.add(cursor);
+          const page = await client.request(
+            { method: "tools/list", params: { cursor } },
+            ListToolsResultSchema,
+            options,
+          );
+          all.push(...page.tools);
+          cursor = page.nextCursor || undefined;
+        }
+        return all;
+      },
+      timeoutMs,
+    );
+    return redactValue(tools, this.#redact) as Tool[];
+  }
+
+  async close(): Promise<void> {
+    this.#current = undefined;
+    await Promise.all([...this.#sessions].map((session) => session.close()));
+  }
+
+  async #perform<T>(what: string, send: Send<T>, timeoutMs: number, caller?: AbortSignal): Promise<T> {
+    caller?.throwIfAborted();
+    const stop = new AbortController();
+    const abort = (): void => stop.abort();
+    const timer = setTimeout(abort, Math.min(timeoutMs, NEVER));
+    caller?.addEventListener("abort", abort);
+    try {
+      for (let last = false; ; last = true) {
+        const reused = this.#current?.connected === true;
+        const session = this.#join();
+        let sent = false;
+        try {
+          await unlessAborted(session.ready, stop.signal);
+          // A break that is found before the call is sent leaves no doubt about the call's outcome.
+          if (reused && !last && !(await isUsable(session))) {
+            this.#retire(session);
+            continue;
+          }
+          stop.signal.throwIfAborted();
+          sent = true;
+          return await session.request(send, stop.signal);
+        } catch (error) {
+          if (stop.signal.aborted) {
+            session.suspect = true;
+            if (!session.connected && session.users === 1) this.#retire(session);
+            caller?.throwIfAborted();
+            throw this.#error(`timed out: no answer to ${what} within ${timeoutMs / 1000} s.`, sent);
+          }
+          // The protocol's answer to a session that the server does not know. It has done nothing.
+          const stale = sent && error instanceof StreamableHTTPError && error.code === 404;
+          if (stale || !session.connected) this.#retire(session);
+          if (!stale || last) throw this.#failure(error, what, session, sent);
+        } finally {
+          this.#leave(session);
+        }
+      }
+    } finally {
+      clearTimeout(timer);
+      caller?.removeEventListener("abort", abort);
+    }
+  }
+
+  #join(): Session {
+    const session = (this.#current ??= new Session(this.#server));
+    this.#sessions.add(session);
+    session.users++;
+    return session;
+  }
+
+  #retire(session: Session): void {
+    if (this.#current === session) this.#current = undefined;
+  }
+
+  #leave(session: Session): void {
+    if (--session.users > 0 || session === this.#current) return;
+    void session.close().then(() => this.#sessions.delete(session));
+  }
+
+  #failure(error: unknown, what: string, session: Session, sent: boolean): Error {
+    if (sent && isRefusal(error)) {
+      return new ToolError(this.#error(`refused ${what}: ${error.message}`, sent).message, { code: "mcp" });
+    }
+    const status = error instanceof StreamableHTTPError ? ` (HTTP ${error.code})` : "";
+    const exited = error instanceof McpError && error.code === ErrorCode.ConnectionClosed;
+    const stderr = exited ? this.#redact(session.stderr).trim().slice(-600) : "";
+    const cause = `${describeError(error)}${status}.${stderr && ` Its last output: ${stderr}`}`;
+    if (sent) return this.#error(`failed during ${what}: ${cause}`, sent);
+    const settings = "url" in this.#server ? "`url` and `headers`" : "`command`, `args` and `env`";
+    return this.#error(`could not be reached. Check its ${settings}. ${cause}`, sent);
+  }
+
+  /** It has no `cause`, which could carry a secret into history. */
+  #error(problem: string, sent: boolean): Error {
+    const message = safeMessage(`MCP server "${serverName(this.#server)}" ${problem}`, this.#redact);
+    return new Error(sent ? message : `${message} Nothing was sent.`);
+  }
+}
+
+async function isUsable(session: Session): Promise<boolean> {
+  const state = await session.probe();
+  return state === "alive" || (state === "silent" && !session.suspect);
+}
+
+/** An unknown tool or bad arguments. Some servers use the same code for a bad result, after the tool has run. */
+function isRefusal(error: unknown): error is McpError {
+  const codes: number[] = [ErrorCode.InvalidParams, ErrorCode.MethodNotFound];
+  return error instanceof McpError && codes.includes(error.code) && !/output|result|structured/i.test(error.message);
+}
+
+function unlessAborted(promise: Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener("abort", () => reject(new Error("Aborted")), { once: true });
+    promise.then(resolve, reject);
+  });
+}

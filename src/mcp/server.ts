@@ -1,0 +1,68 @@
+// `mcp()`, and the worker's way into the tools that it returns.
+import type { z } from "zod";
+import { checkServer, type McpServerOptions } from "./address.js";
+import type { Connection } from "./connection.js";
+
+export type { McpServerOptions };
+
+// Registered, so that a tool is recognised when its module was loaded through another loader.
+const internal: unique symbol = Symbol.for("stateline.mcpTool");
+
+/** A tool that an MCP server carries out. Give it to `implement` in place of a function. */
+export interface McpTool {
+  readonly [internal]: unknown;
+}
+
+export interface McpServer {
+  /** Takes the server's name for the tool. */
+  tool(name: string): McpTool;
+}
+
+export interface McpCallOptions {
+  signal: AbortSignal;
+  /** For connecting and calling together. */
+  timeoutMs: number;
+  /** The contract's schema. It picks the form of the result; the caller still validates it. */
+  output: z.core.$ZodType;
+}
+
+interface Binding {
+  call(args: unknown, options: McpCallOptions): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** Connects on first use, and again after a break. The server's tools share one connection. */
+export function mcp(server: McpServerOptions): McpServer {
+  checkServer(server);
+  // Loaded late, so that a worker with no MCP tools never loads the SDK.
+  let connection: Promise<Connection> | undefined;
+  const load = (): Promise<Connection> =>
+    (connection ??= import("./connection.js").then(({ Connection }) => new Connection(server)));
+
+  return {
+    tool(name: string): McpTool {
+      if (typeof name !== "string" || name === "") {
+        throw new Error("mcp().tool() needs the server's name for the tool. `stateline mcp` lists them.");
+      }
+      const binding: Binding = {
+        call: async (args, options) => (await load()).callTool(name, args, options),
+        close: async () => (await connection)?.close(),
+      };
+      return { [internal]: binding };
+    },
+  };
+}
+
+export function isMcpTool(value: unknown): value is McpTool {
+  return typeof value === "object" && value !== null && internal in value;
+}
+
+/** A `ToolError` means that the server refused the call. After any other throw its outcome is unknown. */
+export function callMcpTool(tool: McpTool, args: unknown, options: McpCallOptions): Promise<unknown> {
+  return (tool[internal] as Binding).call(args, options);
+}
+
+/** Ends the connection of the tool's server, and its process. A later call connects again. */
+export function closeMcpTool(tool: McpTool): Promise<void> {
+  return (tool[internal] as Binding).close();
+}
