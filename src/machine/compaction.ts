@@ -48,7 +48,8 @@ function summarise(earlier: string | undefined, messages: Message[], size: numbe
 }
 
 function linesOf(message: Message): string[] {
-  const line = (label: string, text: string, length: number): string => `${label}: ${JSON.stringify(clip(text, length))}`;
+  const line = (label: string, text: string, length: number): string =>
+    `${label}: ${JSON.stringify(clip(text, length))}`;
   switch (message.role) {
     case "note":
       return [];

@@ -34,7 +34,13 @@ export function edgesOf(machine: Definition): GraphEdge[] {
   return Object.entries(machine.states).flatMap(([from, state]) => {
     if (state.kind === "final") return [];
     const expand = (via: string, route: RouteDef | undefined, extra?: { inherited: true }): GraphEdge[] =>
-      edgesOfRoute(route ?? []).map((edge, branch) => ({ ...edge, from, via, ...(Array.isArray(route) && { branch }), ...extra }));
+      edgesOfRoute(route ?? []).map((edge, branch) => ({
+        ...edge,
+        from,
+        via,
+        ...(Array.isArray(route) && { branch }),
+        ...extra,
+      }));
     return [
       ...routesOf(state).flatMap(([via, route]) => expand(via, route)),
       ...(state.onError ? [] : expand("onError", machine.onError, { inherited: true })),

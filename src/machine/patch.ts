@@ -38,14 +38,12 @@ function diffArrays(before: unknown[], after: unknown[]): Patch | undefined {
   if (start === 0 && shorter === 0) return [after];
 
   // A queue or a window: some left at the front, and some joined at the back.
-  if (start < before.length) {
-    for (let drop = Math.max(1, before.length - after.length); drop < before.length; drop++) {
-      const kept = before.length - drop;
-      if (kept <= start) break;
-      let same = 0;
-      while (same < kept && equal(before[drop + same], after[same])) same++;
-      if (same === kept) return [drop, kept, 0, after.slice(kept)];
-    }
+  for (let kept = Math.min(before.length - 1, after.length), work = 0; kept > start && work < 4 * shorter; kept--) {
+    const drop = before.length - kept;
+    let same = 0;
+    while (same < kept && equal(before[drop + same], after[same])) same++;
+    if (same === kept) return [drop, kept, 0, after.slice(kept)];
+    work += same;
   }
   if (before.length === after.length) return diffFields({ ...before } as Fields, { ...after } as Fields);
 

@@ -99,9 +99,15 @@ export function ownBlocks(run: Snapshot): View["blocks"] {
   const blocks: View["blocks"] = [];
   for (const [call, { block, tool, args }] of Object.entries(run.visit.calls)) {
     if (!block) continue;
-    blocks.push({ blocked: { kind: "call", run: run.self.id, message: block.message, call, tool, args }, since: block.since });
+    blocks.push({
+      blocked: { kind: "call", run: run.self.id, message: block.message, call, tool, args },
+      since: block.since,
+    });
   }
-  for (const [kind, block] of [["bug", run.bug], ["model", run.modelBlock]] as const) {
+  for (const [kind, block] of [
+    ["bug", run.bug],
+    ["model", run.modelBlock],
+  ] as const) {
     if (block) blocks.push({ blocked: { kind, run: run.self.id, message: block.message }, since: block.since });
   }
   return blocks;

@@ -50,7 +50,10 @@ export const LIMITS = {
 
 /** Other languages send `null` for what they leave out. */
 const optional = <S extends z.ZodType>(schema: S): z.ZodType<z.output<S> | undefined> =>
-  schema.nullish().transform((value) => value ?? undefined).optional();
+  schema
+    .nullish()
+    .transform((value) => value ?? undefined)
+    .optional();
 
 const id = z.string().min(1).max(1000);
 

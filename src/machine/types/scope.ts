@@ -5,8 +5,7 @@ import type { Contract, Data, ToolInput, ToolOutput } from "./contract.js";
 export interface Failure {
   /** More kinds may be added. */
   kind:
-    | "input" | "tool" | "model" | "repairs" | "loop" | "steps" | "budget" | "child"
-    | "denied" | "rejected" | "expired";
+    "input" | "tool" | "model" | "repairs" | "loop" | "steps" | "budget" | "child" | "denied" | "rejected" | "expired";
   message: string;
   /** Where it happened. */
   state: string;

@@ -1,6 +1,18 @@
 // The kinds of state. X is one state as the user wrote it.
 import type { z } from "zod";
-import type { Agent, AgentInput, AgentOutput, Contract, Data, Duration, EventName, Outcome, Schema, ToolInput, ToolName } from "./contract.js";
+import type {
+  Agent,
+  AgentInput,
+  AgentOutput,
+  Contract,
+  Data,
+  Duration,
+  EventName,
+  Outcome,
+  Schema,
+  ToolInput,
+  ToolName,
+} from "./contract.js";
 import type { Get, If, Item } from "./helpers.js";
 import type { Call, Choice, Done, Edge, Failure, Guard, Objection, Route, Scope, Text, Update, Vote } from "./scope.js";
 
@@ -31,7 +43,12 @@ interface Exit<C extends Contract, N, A> {
 type ModelTool<C extends Contract, X> = Item<Get<X, "tools">> & ToolName<C>;
 /** The latest call to one of `tools` in this visit. */
 type LastCall<C extends Contract, X> = { call: Call<C, ModelTool<C, X>> | undefined };
-type Answer<X> = If<X, "output", { output: z.output<Get<X, "output">> }, If<X, "collect" | "chat", {}, { text: string }>>;
+type Answer<X> = If<
+  X,
+  "output",
+  { output: z.output<Get<X, "output">> },
+  If<X, "collect" | "chat", {}, { text: string }>
+>;
 type Finished<C extends Contract, N extends string, X> = In<C, N, X, Item<Get<X, "collect">>> & Answer<X>;
 /** `until` and `maxCalls` can end a state before it has its answer. */
 type Ended<C extends Contract, N extends string, X> = LastCall<C, X> &
@@ -91,7 +108,9 @@ interface WaitState<C extends Contract, N extends string, X> extends Waiting<C, 
   kind: "wait";
   on?: {
     [E in EventName<C> | "message"]?: Route<
-      C, N, In<C, N, X> & (E extends "message" ? { text: string } : { payload: z.output<Get<C["events"], E>> })
+      C,
+      N,
+      In<C, N, X> & (E extends "message" ? { text: string } : { payload: z.output<Get<C["events"], E>> })
     >;
   };
 }

@@ -6,8 +6,14 @@ import type { Failure, Vote } from "./scope.js";
 export type Waiting = "input" | "approval" | "children" | "blocked";
 
 export type Phase =
-  | "ready" | "thinking" | "calling_tool" | "observing"
-  | "waiting_input" | "waiting_approval" | "waiting_children" | "blocked"
+  | "ready"
+  | "thinking"
+  | "calling_tool"
+  | "observing"
+  | "waiting_input"
+  | "waiting_approval"
+  | "waiting_children"
+  | "blocked"
   | Outcome;
 
 export interface Usage {
@@ -48,8 +54,7 @@ export interface Status<C extends Contract = Contract, N extends string = string
 
 /** `run` is this run or one of its children. More kinds may be added. */
 export type Blocked = { run: string; message: string } & (
-  | { kind: "call"; call: string; tool: string; args: unknown }
-  | { kind: "bug" | "model" }
+  { kind: "call"; call: string; tool: string; args: unknown } | { kind: "bug" | "model" }
 );
 
 export interface Approval {
@@ -108,7 +113,7 @@ export type TraceEvent<N extends string = string> = { seq: number; at: string; s
 
 /** More codes may be added. */
 export type RefusalCode =
-  | "invalid" | "unknown" | "decided" | "repeated" | "expired" | "unentitled" | "denied" | "full" | "ended";
+  "invalid" | "unknown" | "decided" | "repeated" | "expired" | "unentitled" | "denied" | "full" | "ended";
 
 export interface Refusal {
   code: RefusalCode;

@@ -1,0 +1,68 @@
+// What `finish`, `record` and `choose` do.
+import { z } from "zod";
+import { own, type ModelDef } from "../definition.js";
+import { isRecord, type Fields } from "../json.js";
+import { isObjectSchema, parse } from "../schema.js";
+import { listOf } from "../text.js";
+import { finishSchema, optionsOf } from "./brief.js";
+import { parseData } from "./data.js";
+import { leaveByNext, take } from "./routes.js";
+import type { Turn } from "./turn.js";
+
+export type Judgement =
+  /** The call is malformed. */
+  | { bad: string }
+  /** `verify` refuses it. */
+  | { objection: string }
+  | { said: string; leave?: () => void };
+
+export function runBuiltIn(turn: Turn, state: ModelDef, name: string, args: unknown): Judgement {
+  if (name === "finish" && state.output) return finish(turn, state, args);
+  if (name === "record" && state.collect) return record(turn, state, args);
+  if (name === "choose" && state.choose) return choose(turn, state, args);
+  return { bad: `There is no tool named ${name} here.` };
+}
+
+/** Ends the state with its answer, unless `verify` objects. */
+export function conclusion(turn: Turn, state: ModelDef, answer: object, said: string): Judgement {
+  const objection = turn.objection("verify", state.verify, answer);
+  if (objection !== undefined) return { objection };
+  return { said, leave: () => leaveByNext(turn, { ...answer, call: turn.visit.lastCall }) };
+}
+
+function finish(turn: Turn, state: ModelDef, args: unknown): Judgement {
+  const parsed = parse(finishSchema(state.output!), args, "args");
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+  const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
+  return conclusion(turn, state, { output }, "Accepted.");
+}
+
+function record(turn: Turn, state: ModelDef, args: unknown): Judgement {
+  const { run } = turn;
+  const fields = state.collect!;
+  if (!isRecord(args)) return { bad: "The arguments must be a JSON object." };
+  const stray = Object.keys(args).find((field) => !fields.includes(field));
+  if (stray !== undefined) return { bad: `args.${stray} cannot be recorded here. The fields are: ${listOf(fields)}.` };
+  const parsed = parseData(turn.machine, { ...run.data, ...args });
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+
+  const before = run.data;
+  run.data = parsed.value;
+  const missing = fields.filter((field) => own(run.data, field) === undefined);
+  if (missing.length > 0) return { said: `Recorded. Still missing: ${listOf(missing)}.` };
+  const judgement = conclusion(turn, state, {}, "Recorded.");
+  if ("objection" in judgement) run.data = before;
+  return judgement;
+}
+
+const Choice = z.object({ to: z.string(), reason: z.string().default("") });
+
+function choose(turn: Turn, state: ModelDef, args: unknown): Judgement {
+  const parsed = parse(Choice, args, "args");
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+  const { to, reason } = parsed.value;
+  const options = optionsOf(turn, state);
+  const option = options.find(({ name }) => name === to);
+  if (!option) return { bad: `args.to must be one of: ${listOf(options.map(({ name }) => name))}.` };
+  return { said: "Done.", leave: () => take(turn, option.edge, { via: "choose", branch: option.branch }, { reason }) };
+}

@@ -1,0 +1,167 @@
+// Judges an input against a snapshot. It changes nothing and runs no machine function, so update validators use it too.
+import { own, toolOf, type Definition } from "../definition.js";
+import { iso } from "../duration.js";
+import { bytes } from "../json.js";
+import { parse, type Parsed } from "../schema.js";
+import type { Snapshot, View } from "../snapshot.js";
+import { ownBlocks, rolesOf } from "../status.js";
+import { formatSize, listOf, messageOf, quote } from "../text.js";
+import type { Schema } from "../types/contract.js";
+import type { Vote } from "../types/scope.js";
+import type { Refusal, RefusalCode } from "../types/status.js";
+import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../wire.js";
+import { isRepeat, openQuestions, type Delivery } from "./inbox.js";
+
+export type Ruling =
+  | { refusal: Refusal }
+  | { repeat: string }
+  | { deliver: Delivery }
+  | { approval: string; vote: Vote; args?: unknown }
+  | { call: string; outcome: { result: unknown } | { error: string } | { retry: true } }
+  | { retry: true }
+  /** It is for this child, or for one of its descendants. */
+  | { forward: string };
+
+const refuse = (code: RefusalCode, message: string): Ruling => ({ refusal: { code, message } });
+
+/** What can be told from the input alone. */
+export function readInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
+  const parsed = parse(INPUTS[name], body, name) as Parsed<InputBody<K>>;
+  if (parsed.problem !== undefined) return parsed;
+  const size = bytes(body);
+  if (size <= LIMITS.input) return parsed;
+  const remedy = "Store the content elsewhere, and send a reference to it.";
+  return { problem: `The ${name} is ${formatSize(size)}, and the limit is ${formatSize(LIMITS.input)}. ${remedy}` };
+}
+
+export function screen(
+  machine: Definition | undefined,
+  run: Snapshot,
+  name: string,
+  body: unknown,
+  at: number,
+): Ruling {
+  if (!INPUT_NAMES.includes(name as InputName)) {
+    return refuse("unknown", `A run takes no signal named ${quote(name)}. It takes: ${listOf(INPUT_NAMES)}.`);
+  }
+  const parsed = readInput(name as InputName, body);
+  if (parsed.problem !== undefined) return refuse("invalid", parsed.problem);
+  if (name === "decide") return screenVote(machine, run, parsed.value as InputBody<"decide">, at);
+  if (name === "resolve") return screenResolution(machine, run, parsed.value as InputBody<"resolve">);
+  if (name === "event") return screenEvent(machine, run, parsed.value as InputBody<"event">, at);
+  const { text, id } = parsed.value as InputBody<"message">;
+  return screenDelivery(run, { name, payload: text, id }, at);
+}
+
+/** A refinement is the user's code, and its throw must not fail the workflow task. */
+function parseSafely(schema: Schema, value: unknown, root: string): Parsed {
+  try {
+    return parse(schema, value, root);
+  } catch (error) {
+    return { problem: `${root} could not be validated: ${messageOf(error)}` };
+  }
+}
+
+function screenEvent(machine: Definition | undefined, run: Snapshot, event: InputBody<"event">, at: number): Ruling {
+  const { name, id } = event;
+  // With no machine at hand the event is kept; the state that takes it validates it again.
+  if (!machine && name !== "message") return screenDelivery(run, { name, payload: event.payload ?? null, id }, at);
+  const { events = {} } = machine?.contract ?? {};
+  const schema = own(events, name);
+  if (!schema)
+    return refuse("unknown", `This agent has no event named ${quote(name)}. It has: ${listOf(Object.keys(events))}.`);
+  const parsed = parseSafely(schema, event.payload ?? null, "payload");
+  return parsed.problem === undefined
+    ? screenDelivery(run, { name, payload: parsed.value, id }, at)
+    : refuse("invalid", parsed.problem);
+}
+
+function screenDelivery(run: Snapshot, delivery: Delivery, at: number): Ruling {
+  if (isRepeat(run, delivery)) return { repeat: delivery.id! };
+  if (run.ending) return refuse("ended", "The run has ended.");
+  // An answer to a question takes no room in the inbox.
+  if (delivery.name === "message" && openQuestions(run, at).length > 0) return { deliver: delivery };
+  const size = run.inbox.reduce((sum, item) => sum + item.size, bytes(delivery.payload));
+  if (run.inbox.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
+  const limit = `${LIMITS.inboxItems} items or ${formatSize(LIMITS.inboxBytes)}`;
+  return refuse("full", `The inbox is full (${limit}). Send it again once the run has taken some.`);
+}
+
+function childWith(run: Snapshot, has: (view: View) => boolean): string | undefined {
+  return Object.keys(run.children).find((id) => has(run.children[id]!.view));
+}
+
+function notOpen(run: Snapshot, what: string, id: string): Ruling {
+  const outcome = run.closed.find((closed) => closed.id === id)?.outcome;
+  if (outcome === "expired") return refuse("expired", `The ${what} ${id} has expired.`);
+  if (outcome === "replaced")
+    return refuse("decided", `The ${what} ${id} was replaced by an edit. Decide on the new one.`);
+  if (outcome) return refuse("decided", `The ${what} ${id} has already been ${outcome}.`);
+  if (run.ended) return refuse("ended", "The run has ended.");
+  return refuse("unknown", `This run has no open ${what} ${quote(id)}. Its status lists what is open.`);
+}
+
+function screenVote(machine: Definition | undefined, run: Snapshot, decision: InputBody<"decide">, at: number): Ruling {
+  const { approval: id, args, ...vote } = decision;
+  const approval = own(run.approvals, id);
+  if (!approval) {
+    const child = childWith(run, (view) => view.approvals.some((open) => open.id === id));
+    return child === undefined ? notOpen(run, "approval", id) : { forward: child };
+  }
+
+  const { deadline = Infinity, escalation, reader, votes, tool } = approval;
+  if (at >= deadline) return refuse("expired", `The approval ${id} expired at ${iso(deadline)}.`);
+  if (reader !== undefined && vote.by.id !== "user") {
+    return refuse(
+      "unentitled",
+      'Only the user answers this question: by a message, or by a decision whose `by.id` is "user".',
+    );
+  }
+  const roles = rolesOf(approval, at >= (escalation?.at ?? Infinity));
+  if (roles.length > 0 && !roles.some((role) => vote.by.roles?.includes(role))) {
+    return refuse("unentitled", `${quote(vote.by.id)} has none of the roles that may decide: ${listOf(roles)}.`);
+  }
+  if (votes.some(({ by }) => by.id === vote.by.id) && args === undefined) {
+    return refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`);
+  }
+  if (args === undefined) return { approval: id, vote };
+
+  if (tool === undefined)
+    return refuse("invalid", "decide.args: this approval is not of a tool call, so it has no arguments to edit.");
+  const contract = toolOf(machine, tool);
+  if (!contract)
+    return refuse("invalid", `decide.args: the worker has no tool ${tool} to check the arguments against.`);
+  const parsed = parseSafely(contract.input, args, "args");
+  return parsed.problem === undefined ? { approval: id, vote, args: parsed.value } : refuse("invalid", parsed.problem);
+}
+
+function screenResolution(machine: Definition | undefined, run: Snapshot, resolution: InputBody<"resolve">): Ruling {
+  const { call: id, result, error, retry } = resolution;
+  if (id === undefined) {
+    if (run.ended) return refuse("ended", "The run has ended.");
+    const blocks = [...ownBlocks(run), ...Object.values(run.children).flatMap(({ view }) => view.blocks)];
+    const calls = blocks.flatMap(({ blocked }) => (blocked.kind === "call" ? [blocked.call] : []));
+    if (calls.length === 0 || calls.length < blocks.length) return { retry: true };
+    return refuse(
+      "invalid",
+      `The run is blocked on a call, which could take effect twice. Resolve it by its id: ${listOf(calls)}.`,
+    );
+  }
+
+  const call = own(run.visit.calls, id);
+  if (call?.status !== "blocked") {
+    const child = childWith(run, (view) =>
+      view.blocks.some(({ blocked }) => blocked.kind === "call" && blocked.call === id),
+    );
+    return child === undefined ? notOpen(run, "blocked call", id) : { forward: child };
+  }
+  if (retry) return { call: id, outcome: { retry } };
+  if (error !== undefined) return { call: id, outcome: { error } };
+  const contract = toolOf(machine, call.tool);
+  if (!contract)
+    return refuse("invalid", `resolve.result: the worker has no tool ${call.tool} to check the result against.`);
+  const parsed = parseSafely(contract.output, result, "result");
+  return parsed.problem === undefined
+    ? { call: id, outcome: { result: parsed.value } }
+    : refuse("invalid", parsed.problem);
+}
