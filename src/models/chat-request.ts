@@ -1,0 +1,84 @@
+// A request in the Chat Completions format.
+import { extraParams, wireArguments, wireId, wireResult, type Settings } from "./adapter.js";
+import { fields, list, text, type Fields } from "./json.js";
+import type { ModelMessage, ModelRequest } from "./model.js";
+import { wireTool } from "./schema.js";
+
+/** Google's documented value for a call that Gemini did not make. */
+const STAND_IN_SIGNATURE = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
+
+export function chatBody(request: ModelRequest, settings: Settings): Fields {
+  const { model, stream, quirks } = settings;
+  const messages = request.messages.filter(
+    (message) => message.role !== "assistant" || message.content || message.calls?.length,
+  );
+  return {
+    model,
+    messages: [
+      ...(request.system ? [{ role: "system", content: request.system }] : []),
+      ...wireMessages(quirks.has("alternateRoles") ? alternate(messages) : messages, settings),
+    ],
+    ...(request.tools.length > 0 && {
+      tools: request.tools.map((tool) => ({ type: "function", function: wireTool(tool, !quirks.has("noStrict")) })),
+      ...(!quirks.has("noToolChoice") && { tool_choice: request.toolChoice }),
+    }),
+    ...(stream && { stream, ...(!quirks.has("noStreamOptions") && { stream_options: { include_usage: true } }) }),
+    ...extraParams(request, settings),
+  };
+}
+
+function wireMessages(messages: ModelMessage[], { quirks }: Settings): Fields[] {
+  const ids = new Map<string, string>();
+  const taken = new Set<string>();
+  return messages.map((message) => {
+    if (message.role === "user") return { role: "user", content: message.content };
+    if (message.role === "tool") {
+      return {
+        role: "tool",
+        tool_call_id: ids.get(message.call) ?? wireId(message.call),
+        content: wireResult(message),
+      };
+    }
+    const opaque = fields(message.opaque);
+    const calls = (message.calls ?? []).map((call, index) => {
+      const kept = fields(list(opaque.calls)[index]);
+      // A signature may name the provider's id for its call, so that id goes back unless it is empty or repeats.
+      const id = text(kept.id) && !taken.has(text(kept.id)) ? text(kept.id) : wireId(call.id);
+      ids.set(call.id, id);
+      taken.add(id);
+      return {
+        ...(quirks.has("standInSignature") && index === 0 && STAND_IN_SIGNATURE),
+        ...kept,
+        id,
+        type: "function",
+        function: { name: call.name, arguments: wireArguments(call.args) },
+      };
+    });
+    return {
+      role: "assistant",
+      content: message.content || null,
+      ...(calls.length > 0 && { tool_calls: calls }),
+      ...(quirks.has("standInReasoning") && { reasoning_content: " " }),
+      ...fields(opaque.message),
+    };
+  });
+}
+
+/** Rewrites a transcript for chat templates in which a user speaks first, and then only after the assistant. */
+function alternate(messages: ModelMessage[]): ModelMessage[] {
+  const result: ModelMessage[] = messages[0]?.role === "assistant" ? [{ role: "user", content: "Begin." }] : [];
+  for (const message of messages) {
+    const last = result.at(-1);
+    const afterTool = last?.role === "tool" && message.role === "user";
+    const repeated = last?.role === message.role && last.role !== "tool" && !("calls" in last && last.calls?.length);
+    if (last && (repeated || (afterTool && message.note))) {
+      const content = [last.content, message.content].filter(Boolean).join("\n\n");
+      result[result.length - 1] = { ...(repeated ? message : last), content };
+    } else {
+      // A person's words must not pass for a tool's output.
+      if (afterTool) result.push({ role: "assistant", content: "I have the results." });
+      result.push(message);
+    }
+  }
+  return result;
+}

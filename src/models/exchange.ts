@@ -1,0 +1,106 @@
+// One HTTP request through the `openai` package, read as a sequence of JSON events.
+import OpenAI, { APIError } from "openai";
+import { _iterSSEMessages as serverSentEvents } from "openai/core/streaming";
+import { ProviderError, throwIfError } from "./failure.js";
+import { fields, isFields, parseJson, type Fields } from "./json.js";
+import type { Endpoint } from "./options.js";
+
+export type Event = { kind: "chunk" | "whole"; body: Fields } | { kind: "done" };
+
+/** The package keeps only `{ error: {…} }` bodies, and would lose the message of a flat one or an array. */
+class Client extends OpenAI {
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    const error = new APIError(status, undefined, undefined, headers);
+    error.cause = new ProviderError(body ?? text, status, headers);
+    return error;
+  }
+}
+
+export function createClient(endpoint: Endpoint): OpenAI {
+  return new Client({
+    baseURL: endpoint.url.href,
+    defaultQuery: endpoint.query,
+    // The package insists on a key. `defaultHeaders` replaces or removes the header that it makes of this one.
+    apiKey: "unused",
+    defaultHeaders: { authorization: null, ...endpoint.headers },
+    ...(!endpoint.isOpenAI && { organization: null, project: null }),
+    maxRetries: 0,
+    // Its log holds URLs and bodies.
+    logLevel: "off",
+  });
+}
+
+/** Yields each event of a stream, or a plain body once. The body's first character decides which; headers lie. */
+export async function* exchange(
+  client: OpenAI,
+  request: { path: string; body: Fields; idleTimeoutMs: number },
+  signal: AbortSignal,
+): AsyncGenerator<Event> {
+  signal.throwIfAborted();
+  const stop = new AbortController();
+  const abort = (): void => stop.abort(signal.reason);
+  const idle = setTimeout(() => {
+    stop.abort(new Error(`it sent nothing for ${request.idleTimeoutMs / 1000} s (\`idleTimeoutMs\`)`));
+  }, request.idleTimeoutMs);
+  signal.addEventListener("abort", abort);
+  try {
+    const response = await client.post(request.path, { body: request.body, signal: stop.signal }).asResponse();
+    idle.refresh();
+    yield* readEvents(decode(response, () => idle.refresh()));
+  } catch (error) {
+    stop.signal.throwIfAborted();
+    throw error instanceof APIError && error.cause instanceof ProviderError ? error.cause : error;
+  } finally {
+    clearTimeout(idle);
+    signal.removeEventListener("abort", abort);
+    stop.abort();
+  }
+}
+
+async function* decode(response: Response, onBytes: () => void): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  for await (const bytes of response.body ?? []) {
+    onBytes();
+    yield decoder.decode(bytes as Uint8Array, { stream: true });
+  }
+}
+
+async function* readEvents(pieces: AsyncGenerator<string>): AsyncGenerator<Event> {
+  let head = "";
+  while (head === "") {
+    const next = await pieces.next();
+    if (next.done) throw new Error("the reply was empty");
+    head = next.value.trimStart();
+  }
+  if (head.startsWith("<")) throw new Error("the reply was a web page. Check `baseURL`, which mostly ends in /v1");
+  if (head.startsWith("{") || head.startsWith("[")) {
+    for await (const piece of pieces) head += piece;
+    const body = parseJson(head);
+    if (body === undefined) throw new Error("the reply was cut off, or is not JSON");
+    throwIfError(body);
+    return yield { kind: "whole", body: fields(body) };
+  }
+
+  async function* whole(): AsyncGenerator<string> {
+    yield head;
+    yield* pieces;
+    // Some servers leave out the blank line after the last event.
+    yield "\n\n";
+  }
+  // The parser reads only `body`, and takes any async iterable of text.
+  const source = { body: whole() } as unknown as Response;
+  for await (const { event, data } of serverSentEvents(source, new AbortController())) {
+    if (data.trim() === "[DONE]") return yield { kind: "done" };
+    const body = parseJson(data);
+    if (event === "error") throw new ProviderError(body ?? data);
+    throwIfError(body);
+    if (isFields(body)) yield { kind: "chunk", body: { type: event, ...body } };
+    // Skipping a broken event would leave a hole in the text. Anything else is a keep-alive.
+    else if (data.trimStart().startsWith("{")) throw new Error("the stream held an event that is not JSON");
+  }
+}

@@ -1,0 +1,136 @@
+// `openai()`: a model behind the Responses or the Chat Completions API.
+import type { Adapter, RawReply, Reader } from "./adapter.js";
+import { ChatReader } from "./chat-reply.js";
+import { chatBody } from "./chat-request.js";
+import { parseArguments, visibleText } from "./content.js";
+import { createClient, exchange, type Event } from "./exchange.js";
+import { ProviderError } from "./failure.js";
+import { fields, type Fields } from "./json.js";
+import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "./model.js";
+import { dropNulls } from "./nulls.js";
+import { checkOptions, resolveEndpoint, type OpenAIOptions } from "./options.js";
+import { suspectedQuirks, type Quirk } from "./quirks.js";
+import { ResponsesReader } from "./responses-reply.js";
+import { responsesBody } from "./responses-request.js";
+import { describeError, redactor, safeMessage } from "./secrets.js";
+
+export type { OpenAIOptions };
+
+const ADAPTERS: Record<"chat" | "responses", Adapter> = {
+  chat: { path: "/chat/completions", body: chatBody, reader: () => new ChatReader() },
+  responses: { path: "/responses", body: responsesBody, reader: () => new ResponsesReader() },
+};
+
+/** A model at OpenAI, at Azure, or at any server that speaks Chat Completions. It connects on first use. */
+export function openai(options: OpenAIOptions): Model {
+  checkOptions(options);
+  const { model, name = model, price, contextWindow, attempts, fallbacks, params = {} } = options;
+  const endpoint = resolveEndpoint(options);
+  const { path, body: makeBody, reader } = ADAPTERS[endpoint.api];
+  const client = createClient(endpoint);
+  const redact = redactor(endpoint.secrets);
+  /** Marks opaque parts, since two providers may serve a model of one name and cannot read each other's. */
+  const source = `${endpoint.api} ${endpoint.url.hostname}`;
+  const learnt = new Set<Quirk>();
+
+  function bodyFor(request: ModelRequest, quirks: ReadonlySet<Quirk>): Fields {
+    const messages = request.messages.map((message) =>
+      message.role === "assistant" && (quirks.has("noOpaque") || fields(message.opaque).source !== source)
+        ? { ...message, opaque: undefined }
+        : message,
+    );
+    const stream = options.stream !== false && !quirks.has("noStream");
+    return makeBody({ ...request, messages }, { model, stream, params, quirks });
+  }
+
+  /** Sends the request again, without the part in question, each time the provider refuses its form. */
+  async function negotiate(request: ModelRequest, context: ModelContext): Promise<RawReply> {
+    const quirks = new Set(learnt);
+    for (;;) {
+      const body = bodyFor(request, quirks);
+      try {
+        const events = exchange(client, { path, body, idleTimeoutMs: endpoint.idleTimeoutMs }, context.signal);
+        const reply = await read(events, reader(), context);
+        // Only a success proves the guess. Refused reasoning is a fault of one transcript, not of the provider.
+        for (const quirk of quirks) if (quirk !== "noOpaque") learnt.add(quirk);
+        return reply;
+      } catch (error) {
+        const changesBody = (quirk: Quirk): boolean =>
+          JSON.stringify(bodyFor(request, new Set([...quirks, quirk]))) !== JSON.stringify(body);
+        const quirk = error instanceof ProviderError ? suspectedQuirks(error).find(changesBody) : undefined;
+        if (!quirk) throw error;
+        quirks.add(quirk);
+      }
+    }
+  }
+
+  /** It has no `cause`, which could carry a secret into history. */
+  function modelError(error: unknown): ModelError {
+    const who = `${name} at ${endpoint.url.host}`;
+    if (!(error instanceof ProviderError)) {
+      return new ModelError(
+        "transient",
+        safeMessage(`${who} gave no complete reply: ${describeError(error)}.`, redact),
+      );
+    }
+    const label = [error.status, error.codes].filter(Boolean).join(" ") || "an error";
+    const message = safeMessage(`${who} answered ${label}: ${error.message}`, redact);
+    const remedy = error.kind === "setup" ? " (Check the API key, the balance, the model's name and `baseURL`.)" : "";
+    return new ModelError(error.kind, message + remedy, { retryAfterMs: error.retryAfterMs });
+  }
+
+  async function generate(request: ModelRequest, context: ModelContext): Promise<ModelReply> {
+    if (endpoint.isOpenAI && !endpoint.headers.authorization) {
+      throw new ModelError(
+        "setup",
+        `${name} has no API key. Set OPENAI_API_KEY or pass \`apiKey\`, and restart the worker.`,
+      );
+    }
+    try {
+      return finish(await negotiate(request, context), request, source);
+    } catch (error) {
+      context.signal.throwIfAborted();
+      throw modelError(error);
+    }
+  }
+
+  return { name, price, contextWindow, attempts, fallbacks, generate };
+}
+
+async function read(events: AsyncIterable<Event>, reader: Reader, context: ModelContext): Promise<RawReply> {
+  let shown = "";
+  const show = (text: string): void => {
+    if (text !== shown) context.onText((shown = text));
+  };
+  try {
+    for await (const event of events) {
+      const before = reader.text.length;
+      reader.take(event);
+      if (reader.closed) break;
+      if (reader.text.length > before) show(visibleText(reader.text, true));
+    }
+  } catch (error) {
+    // A break after the finish reason loses only the usage.
+    if (!reader.finished || error instanceof ProviderError || context.signal.aborted) throw error;
+  }
+  if (!reader.finished) throw new Error("the stream was cut off");
+  const reply = reader.reply();
+  const text = visibleText(reply.text);
+  show(text);
+  return { ...reply, text };
+}
+
+function finish({ text, calls, finish, usage, opaque }: RawReply, request: ModelRequest, source: string): ModelReply {
+  // A call from a reply that was cut short may parse and still be half of what was meant.
+  const whole = finish === "stop";
+  return {
+    text,
+    calls: (whole ? calls : []).map(({ name, args }) => ({
+      name,
+      args: dropNulls(parseArguments(args), request.tools.find((tool) => tool.name === name)?.parameters),
+    })),
+    finish,
+    ...(usage && { usage }),
+    ...(whole && opaque && { opaque: { source, ...opaque } }),
+  };
+}

@@ -1,0 +1,158 @@
+// The options of `openai()`: checked, and completed from the environment.
+import { fields, isFields } from "./json.js";
+import type { Model, Price } from "./model.js";
+import { basicAuthorization, checkHeaders, secretsOf, urlSecrets } from "./secrets.js";
+
+export interface OpenAIOptions {
+  /** The provider's name for the model; on Azure, the deployment's. */
+  model: string;
+  /** Shown in the trace; `model` if left out. */
+  name?: string;
+  /** `OPENAI_BASE_URL` if left out, and else OpenAI. */
+  baseURL?: string;
+  /** `OPENAI_API_KEY` if left out. Only OpenAI itself is known to need one. */
+  apiKey?: string;
+  /** "responses" for OpenAI and Azure, and "chat" for any other host, if left out. */
+  api?: "responses" | "chat";
+  /** Dollars per million tokens. Needed for `budget.dollars`. */
+  price?: Price;
+  /** Added to each request, such as `temperature` or `reasoning`. */
+  params?: Record<string, unknown>;
+  /** Added to each request. */
+  headers?: Record<string, string>;
+  /** In tokens; 128,000 if left out. */
+  contextWindow?: number;
+  /** How often a call is tried before its state fails; 8 if left out. */
+  attempts?: number;
+  /** Tried in order, within the same attempt, when this model fails. */
+  fallbacks?: readonly Model[];
+  /** The longest silence within one attempt: 2 minutes for streamed Chat Completions, and else 5, if left out. */
+  idleTimeoutMs?: number;
+  /** `false` for a server that cannot stream. */
+  stream?: boolean;
+}
+
+export interface Endpoint {
+  /** Without credentials or a query. */
+  url: URL;
+  query: Record<string, string>;
+  /** Names are in lower case. */
+  headers: Record<string, string>;
+  isOpenAI: boolean;
+  api: "responses" | "chat";
+  idleTimeoutMs: number;
+  secrets: string[];
+}
+
+/** Node's `fetch` gives up after this much silence, whatever we ask. */
+const MAX_IDLE_MS = 300_000;
+const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
+const AZURE_HOST = /\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$/;
+
+const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
+const isCount = (value: unknown): value is number => Number.isInteger(value) && (value as number) > 0;
+const isRate = (value: unknown): boolean => Number.isFinite(value) && (value as number) >= 0;
+
+const RULES: Record<keyof OpenAIOptions, [test: (value: unknown) => boolean, wanted: string]> = {
+  model: [isText, 'the name of a model, such as "gpt-5-mini"'],
+  name: [isText, "text"],
+  baseURL: [isText, 'a URL, such as "http://127.0.0.1:11434/v1"'],
+  apiKey: [(value) => typeof value === "string", "a string"],
+  api: [(value) => value === "responses" || value === "chat", '"responses" or "chat"'],
+  price: [
+    (value) => isFields(value) && isRate(value.input) && isRate(value.output) && isRate(value.cachedInput ?? 0),
+    "dollars per million tokens, such as { input: 0.25, output: 2 }",
+  ],
+  params: [isFields, "an object, such as { temperature: 0 }"],
+  headers: [isFields, 'an object, such as { "x-team": "support" }'],
+  contextWindow: [isCount, "a whole number of tokens, such as 128000"],
+  attempts: [isCount, "a whole number, 1 or more"],
+  fallbacks: [
+    (value) => Array.isArray(value) && value.every((model) => typeof fields(model).generate === "function"),
+    'a list of models, such as [openai({ model: "gpt-5-mini" })]',
+  ],
+  idleTimeoutMs: [(value) => isCount(value) && value <= MAX_IDLE_MS, `whole milliseconds from 1 to ${MAX_IDLE_MS}`],
+  stream: [(value) => typeof value === "boolean", "true or false"],
+};
+
+const RESERVED_PARAMS: [names: string[], remedy: string][] = [
+  [["model", "stream"], "It is an option of openai() itself."],
+  [["messages", "input", "instructions"], "Use the machine's `instructions` and the state's `prompt`."],
+  [["tools", "tool_choice", "functions"], "Each state names its own tools."],
+  [["response_format"], "Many servers refuse it beside tools. Give the state an `output` schema."],
+  [["previous_response_id", "conversation", "background"], "The run's transcript is the only state."],
+];
+
+export function checkOptions(options: OpenAIOptions): void {
+  if (!isFields(options)) throw new Error('openai() takes options, such as { model: "gpt-5-mini" }.');
+  for (const [name, value] of Object.entries({ ...options, model: options.model ?? "" })) {
+    if (!Object.hasOwn(RULES, name)) {
+      const known = Object.keys(RULES).join(", ");
+      throw new Error(`openai(): \`${name}\` is no option. Request fields go in \`params\`; the options are ${known}.`);
+    }
+    const [test, wanted] = RULES[name as keyof OpenAIOptions];
+    if (value !== undefined && !test(value)) throw new Error(`openai(): \`${name}\` must be ${wanted}.`);
+  }
+  checkHeaders(options.headers ?? {}, "openai()");
+  for (const [names, remedy] of RESERVED_PARAMS) {
+    const name = names.find((reserved) => Object.hasOwn(options.params ?? {}, reserved));
+    if (name) throw new Error(`openai(): \`params.${name}\` is not allowed. ${remedy}`);
+  }
+}
+
+export function resolveEndpoint(options: OpenAIOptions): Endpoint {
+  const given = parseBaseURL(options);
+  const isOpenAI = OPENAI_HOST.test(given.hostname);
+  const isAzure = AZURE_HOST.test(given.hostname);
+  const url = new URL(given.origin);
+  url.pathname = given.pathname.replace(/\/+$/, "") || (isOpenAI ? "/v1" : isAzure ? "/openai/v1" : "/");
+
+  // With `apiKey: process.env.GROQ_API_KEY` unset, OpenAI's key must not go to Groq.
+  const ownKey =
+    "apiKey" in options && !isOpenAI && (options.baseURL ?? env("OPENAI_BASE_URL")) !== env("OPENAI_BASE_URL");
+  const key = (options.apiKey ?? (ownKey ? undefined : env("OPENAI_API_KEY")))?.trim();
+  if (key && !/^[\x20-\x7e]+$/.test(key)) {
+    throw new Error("openai(): the API key holds a line break or a character outside ASCII. Copy it again.");
+  }
+  const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
+  // The `openai` package adds these by itself.
+  const inherited = (env("OPENAI_CUSTOM_HEADERS") ?? "").split("\n").map((line) => line.split(/:(.*)/));
+
+  // An Azure deployment's own path has no Responses API.
+  const hasResponses = isOpenAI || (isAzure && !url.pathname.includes("/deployments/"));
+  const api = options.api ?? (hasResponses ? "responses" : "chat");
+  return {
+    url,
+    query: Object.fromEntries(given.searchParams),
+    headers: {
+      ...(key && { authorization: `Bearer ${key}` }),
+      ...basicAuthorization(given),
+      ...Object.fromEntries(headers),
+    },
+    isOpenAI,
+    api,
+    // The others send nothing while the model reasons.
+    idleTimeoutMs: options.idleTimeoutMs ?? (api === "chat" && options.stream !== false ? 120_000 : MAX_IDLE_MS),
+    secrets: [
+      key ?? "",
+      ...urlSecrets(given),
+      ...[...headers, ...inherited].flatMap(([name = "", value = ""]) => secretsOf(name, value.trim())),
+    ],
+  };
+}
+
+function parseBaseURL(options: OpenAIOptions): URL {
+  const source = options.baseURL === undefined ? "OPENAI_BASE_URL" : "`baseURL`";
+  const address = (options.baseURL ?? env("OPENAI_BASE_URL") ?? "https://api.openai.com/v1").trim();
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new Error(`openai(): ${source} must be an http or https URL, such as "http://127.0.0.1:11434/v1".`);
+  }
+  const url = new URL(address);
+  const path = /\/(chat\/completions|responses)\/?$/.exec(url.pathname);
+  if (path) throw new Error(`openai(): take "${path[0]}" off the end of ${source}; it is added to each request.`);
+  return url;
+}
+
+function env(name: string): string | undefined {
+  return process.env[name]?.trim() || undefined;
+}

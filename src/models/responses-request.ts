@@ -1,0 +1,65 @@
+// A request in the Responses format. The provider stores nothing, so each request holds the whole transcript.
+import { extraParams, wireArguments, wireId, wireResult, type Settings } from "./adapter.js";
+import { fields, list, text, type Fields } from "./json.js";
+import type { ModelMessage, ModelRequest } from "./model.js";
+import { wireTool } from "./schema.js";
+
+export function responsesBody(request: ModelRequest, settings: Settings): Fields {
+  const { model, stream, params, quirks } = settings;
+  const include = new Set([
+    ...list(params.include),
+    ...(quirks.has("noInclude") ? [] : ["reasoning.encrypted_content"]),
+  ]);
+  return {
+    model,
+    ...(request.system && { instructions: request.system }),
+    input: request.messages.flatMap(wireItems),
+    ...(request.tools.length > 0 && {
+      // Left out, `strict` counts as true here.
+      tools: request.tools.map((tool) => ({
+        type: "function",
+        strict: false,
+        ...wireTool(tool, !quirks.has("noStrict")),
+      })),
+      ...(!quirks.has("noToolChoice") && { tool_choice: request.toolChoice }),
+    }),
+    store: false,
+    ...(stream && { stream }),
+    ...extraParams(request, settings),
+    ...(include.size > 0 && { include: [...include] }),
+  };
+}
+
+function wireItems(message: ModelMessage): Fields[] {
+  if (message.role === "user") return [{ role: "user", content: message.content }];
+  if (message.role === "tool") {
+    return [{ type: "function_call_output", call_id: `call_${wireId(message.call)}`, output: wireResult(message) }];
+  }
+  const calls = (message.calls ?? []).map((call) => ({
+    type: "function_call",
+    call_id: `call_${wireId(call.id)}`,
+    name: call.name,
+    arguments: wireArguments(call.args),
+  }));
+  const layout = list(fields(message.opaque).items).map(fields);
+  const hasPlace = layout.some((item) => item.type === "message");
+  const items: Fields[] = message.content && !hasPlace ? [{ role: "assistant", content: message.content }] : [];
+
+  // Reasoning is refused unless the item that followed it follows it again, under its own id.
+  let reasoning: Fields[] = [];
+  for (const place of layout) {
+    if (place.type === "reasoning") {
+      reasoning.push(place);
+      continue;
+    }
+    const item = place.type === "message" ? outputMessage(text(place.text ?? message.content)) : calls.shift();
+    if (item) items.push(...reasoning, { ...item, id: place.id, phase: place.phase });
+    reasoning = [];
+  }
+  return [...items, ...calls];
+}
+
+function outputMessage(words: string): Fields | undefined {
+  const content = [{ type: "output_text", text: words, annotations: [] }];
+  return words ? { type: "message", role: "assistant", status: "completed", content } : undefined;
+}
