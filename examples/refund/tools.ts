@@ -1,0 +1,44 @@
+// The code behind the agent's tools. It runs in the worker, where it may use anything in Node.
+import { implement, ToolError, type Handlers, type Implementation } from "stateline/worker";
+import { refund } from "./agent.js";
+import { openShop, type Payment } from "./shop.js";
+
+interface OrderRow {
+  id: string;
+  item: string;
+  cents: number;
+  daysSinceDelivery: number;
+}
+
+/** The tools, on the SQLite database at `path`. */
+export function refundTools(path: string): Implementation {
+  return implement(refund, refundHandlers(path));
+}
+
+export function refundHandlers(path: string) {
+  const shop = openShop(path);
+  const findOrder = shop.prepare<[string], OrderRow>("SELECT * FROM orders WHERE id = ?");
+  const findPayment = shop.prepare<[string], Payment>("SELECT * FROM payments WHERE orderId = ?");
+  const addPayment = shop.prepare("INSERT INTO payments (orderId, cents, idempotencyKey) VALUES (?, ?, ?)");
+
+  const payOnce = shop.transaction((orderId: string, cents: number, idempotencyKey: string) => {
+    if (!findPayment.get(orderId)) addPayment.run(orderId, cents, idempotencyKey);
+    return findPayment.get(orderId);
+  });
+
+  return {
+    getOrder({ id }) {
+      const order = findOrder.get(id);
+      if (!order) throw new ToolError(`There is no order ${id}.`, { code: "not_found" });
+      return { ...order, refunded: findPayment.get(id) !== undefined };
+    },
+    pay({ orderId, cents }, { idempotencyKey }) {
+      const payment = payOnce.immediate(orderId, cents, idempotencyKey);
+      // A retry of this call has the same key, and gets the same receipt. Another key is another run's.
+      if (payment?.idempotencyKey !== idempotencyKey) {
+        throw new ToolError(`Order ${orderId} has already been refunded.`, { code: "refunded" });
+      }
+      return { receipt: payment.receipt };
+    },
+  } satisfies Handlers<typeof refund.contract>;
+}

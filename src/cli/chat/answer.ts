@@ -1,0 +1,44 @@
+// What a typed line does to a run.
+import type { Approval, Run } from "../../client.js";
+import type { Vote } from "../../index.js";
+import { parseJson } from "../options.js";
+
+export const CHAT_HELP = "Commands: /say <text>, /send <event> [json], /retry, /cancel, /quit";
+
+/** An approval that the next line decides. */
+export interface Question {
+  approval: Approval;
+  by: Vote["by"];
+}
+
+/** Rejects, having changed nothing, if the line cannot be read or the run refuses it. */
+export async function answer(run: Run, text: string, question: Question | undefined): Promise<void> {
+  const [word, rest] = firstWord(text);
+  switch (word) {
+    case "":
+      return;
+    case "/say":
+      return run.say(rest);
+    case "/send": {
+      const [name, payload] = firstWord(rest);
+      return run.send(name, parseJson("The payload", payload || "{}"));
+    }
+    case "/retry":
+      return run.retry();
+    case "/cancel":
+      return run.cancel();
+  }
+  if (/^\/\w+$/.test(word)) throw new Error(CHAT_HELP);
+  if (!question) return run.say(text);
+
+  // A comment follows a colon, so that a sentence which starts with "yes" or "no" decides nothing.
+  const [, yes, no, comment] = /^(?:(y|yes)|(n|no))\s*(?::\s*(.*))?$/i.exec(text.trim()) ?? [];
+  if (!yes && !no) throw new Error('Answer "y" or "n", with a comment as in "n: too much". /say sends a message.');
+  const vote: Vote = { verdict: yes ? "approve" : "reject", by: question.by, ...(comment ? { comment } : {}) };
+  return run.decide(question.approval.id, vote);
+}
+
+function firstWord(text: string): [string, string] {
+  const [, word = "", rest = ""] = /^(\S*)\s*(.*)$/s.exec(text.trim()) ?? [];
+  return [word, rest];
+}

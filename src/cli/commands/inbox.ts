@@ -1,0 +1,18 @@
+import type { Command } from "commander";
+import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
+import { describeApproval } from "../describe.js";
+import { positiveInteger } from "../options.js";
+import { note, report } from "../output.js";
+
+export function inboxCommand(): Command {
+  return clientCommand("inbox", "List open approvals across runs", ["inbox --role finance"])
+    .option("--role <role>", "only those that this role may decide")
+    .option("--agent <name>", "only this agent's")
+    .option("--limit <count>", "the most to list", positiveInteger, 50)
+    .action(async (flags: ClientFlags & { role?: string; agent?: string; limit: number }) => {
+      const { role, agent, limit } = flags;
+      const { items, more } = await withClient(flags, (client) => take(client.approvals({ role, agent }), limit));
+      report(flags, items, () => items.map(describeApproval).join("\n\n") || "No approval is open.");
+      if (more) note(`More than ${limit} are open. Raise --limit to see them.`);
+    });
+}

@@ -1,0 +1,36 @@
+import { Option, type Command } from "commander";
+import type { Run } from "../../client.js";
+import { clientCommand, withClient, type ClientFlags } from "../connection.js";
+import { parseJson } from "../options.js";
+import { report } from "../output.js";
+import { line } from "../text.js";
+
+interface Flags extends ClientFlags {
+  result?: string;
+  error?: string;
+  retry?: boolean;
+}
+
+export function resolveCommand(): Command {
+  return clientCommand("resolve", "Give the outcome of a call that blocks a run", [
+    `resolve refund-1042 <call> --result '{"receipt": "R-17"}'`,
+    'resolve refund-1042 <call> --error "The bank has no record of it."',
+  ])
+    .argument("<run>", "the run's id")
+    .argument("<call>", "the call's id, from `status`")
+    .addOption(new Option("--result <json>", "it took effect, with this result").conflicts(["error", "retry"]))
+    .addOption(new Option("--error <text>", "it had no effect, and fails with this message").conflicts("retry"))
+    .option("--retry", "run it again")
+    .action(async (run: string, call: string, flags: Flags) => {
+      const outcome = outcomeOf(flags);
+      await withClient(flags, (client) => client.get(run).resolve(call, outcome));
+      report(flags, { run, call, accepted: true }, () => line(`${run} accepted the outcome of ${call}.`));
+    });
+}
+
+function outcomeOf({ result, error, retry }: Flags): Parameters<Run["resolve"]>[1] {
+  if (result !== undefined) return { result: parseJson("--result", result) };
+  if (error !== undefined) return { error };
+  if (retry) return { retry };
+  throw new Error("Say what became of the call: --result <json>, --error <text> or --retry.");
+}

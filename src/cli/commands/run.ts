@@ -1,0 +1,68 @@
+import type { Command } from "commander";
+import type { Client, Run } from "../../client.js";
+import { chat } from "../chat/chat.js";
+import { clientCommand, withClient, type ClientFlags } from "../connection.js";
+import { INTERRUPTED, onInterrupt } from "../interrupt.js";
+import { parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
+import { colors, note, print } from "../output.js";
+import { block, json, line, shellWord } from "../text.js";
+
+interface Flags extends ClientFlags, VoterFlags {
+  id?: string;
+  input?: string;
+  memo?: string[];
+}
+
+export function runCommand(): Command {
+  return withVoterOptions(
+    clientCommand("run", "Start a run and chat with it, or pick one up again", [
+      `run refund --input '{"orderId": "1042"}'`,
+      "run --id refund-1042",
+    ])
+      .argument("[agent]", "the agent's name; leave it out to pick up the run --id")
+      .option("--input <json>", "the agent's input, or @file (default: {})")
+      .option("--id <id>", "the run's id; a run that has it already is picked up")
+      .option("--memo <key=value>", "a value for the tools, hidden from the model; may be repeated", repeated),
+  ).action(async (agent: string | undefined, flags: Flags) => {
+    const open = opener(agent, flags);
+    await withClient(flags, async (client) => follow(await open(client), flags));
+  });
+}
+
+/** Reads the flags before anything connects. */
+function opener(agent: string | undefined, flags: Flags): (client: Client) => Run | Promise<Run> {
+  const { id } = flags;
+  if (agent === undefined) {
+    if (id === undefined) throw new Error("Name an agent to start, or give --id to pick up a run.");
+    if (flags.input !== undefined || flags.memo) throw new Error("--input and --memo start a run: name its agent too.");
+    return (client) => client.get(id);
+  }
+  const input = parseJson("--input", flags.input ?? "{}");
+  const memo = Object.fromEntries((flags.memo ?? []).map(memoEntry));
+  return (client) => client.start(agent, { id, input, memo, stream: true });
+}
+
+function memoEntry(text: string): [string, string] {
+  const at = text.indexOf("=");
+  if (at < 1) throw new Error(`--memo takes key=value, not "${text}".`);
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+async function follow(run: Run, flags: Flags): Promise<void> {
+  const interrupted = onInterrupt();
+  const again = `Pick it up with: stateline run --id ${shellWord(run.id)}`;
+  if (!flags.json) print(`${colors.bold("Run")} ${line(run.id)}`);
+
+  const status = await chat(run, flags, interrupted);
+  if (!status) {
+    note(`The run goes on. ${again}`);
+    if (interrupted.aborted) process.exitCode = INTERRUPTED;
+    return;
+  }
+  if (status.phase !== "completed") process.exitCode = 1;
+  if (flags.json) return print(json({ type: "status", status }));
+  if (status.phase === "completed") return print(`${colors.green("Completed")} ${json(status.output)}`);
+  // A run's own reason for ending is in its result alone.
+  const reason = await run.result().catch((error: Error) => error.message);
+  print(`${colors.red(status.phase === "failed" ? "Failed" : "Cancelled")} ${block(String(reason))}`);
+}

@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { clientCommand, withClient, type ClientFlags } from "../connection.js";
+import { AGENT } from "../describe.js";
+import { report } from "../output.js";
+import { block, line } from "../text.js";
+
+export function sayCommand(): Command {
+  return clientCommand("say", "Send a user's message to a run", ['say refund-1042 "The mug arrived broken." --wait'])
+    .argument("<run>", "the run's id")
+    .argument("<text>", "the message")
+    .option("--id <id>", "the message's id; a repeated one is dropped")
+    .option("--wait", "wait until the run settles, and print its replies")
+    .action((id: string, text: string, flags: ClientFlags & { id?: string; wait?: boolean }) =>
+      withClient(flags, async (client) => {
+        const run = client.get(id);
+        await run.say(text, { id: flags.id });
+        const replies = flags.wait ? (await run.settled()).replies : undefined;
+        const answer = replies?.map((reply) => AGENT + block(reply)).join("\n");
+        report(flags, { run: id, accepted: true, replies }, () => answer || `${line(id)} accepted the message.`);
+      }),
+    );
+}

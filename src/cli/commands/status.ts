@@ -1,0 +1,43 @@
+import type { Command } from "commander";
+import type { Status } from "../../client.js";
+import { clientCommand, withClient, type ClientFlags } from "../connection.js";
+import { describeApproval, describeBlock } from "../describe.js";
+import { colors, fields, report } from "../output.js";
+import { block, clip, count, json, line } from "../text.js";
+
+export function statusCommand(): Command {
+  return clientCommand("status", "Show where a run is and what it waits for", [
+    "status refund-1042",
+    "status refund-1042 --wait --json",
+  ])
+    .argument("<run>", "the run's id")
+    .option("--wait", "first wait until the run ends or needs an input")
+    .action(async (id: string, flags: ClientFlags & { wait?: boolean }) => {
+      const status = await withClient(flags, (client) =>
+        flags.wait ? client.get(id).settled() : client.get(id).status(),
+      );
+      report(flags, status, () => describeStatus(status));
+    });
+}
+
+function describeStatus(status: Status): string {
+  const { id, usage, error, blocked, output } = status;
+  const dollars = usage.dollars ? `, $${usage.dollars.toFixed(4)}` : "";
+  const summary = fields({
+    agent: line(status.agent),
+    state: line(status.state),
+    phase: line(status.phase),
+    path: line(status.path.join(" → ")),
+    usage: `${count(usage.modelCalls, "model call")}, ${count(usage.inputTokens + usage.outputTokens, "token")}${dollars}`,
+    data: clip(json(status.data), 1000),
+    replies: status.replies.map((reply) => block(reply, "")).join("\n"),
+    children: status.children.map(line).join("\n"),
+    error: error && block(`${error.kind} in ${error.state}: ${error.message}`, ""),
+    output: output === undefined ? undefined : json(output),
+  });
+  return [
+    `${colors.bold("Run")} ${line(id)}\n${summary}`,
+    ...status.approvals.map(describeApproval),
+    ...(blocked ? [describeBlock(id, blocked)] : []),
+  ].join("\n\n");
+}

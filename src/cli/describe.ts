@@ -1,0 +1,87 @@
+// How approvals, blocks and trace events read in a terminal. Everything returned is safe to print.
+import type { Approval, Blocked, TraceEvent } from "../client.js";
+import { colors, fields } from "./output.js";
+import { block, clip, json, line, shellWord } from "./text.js";
+
+export const AGENT = `${colors.green("agent:")} `;
+export const USER = `${colors.blue("user:")} `;
+
+/** The subject is never clipped: a decision applies to what was shown. */
+export function describeApproval(approval: Approval): string {
+  const { id, run, tool, subject, reason, quorum, votes, deadline } = approval;
+  const voters = votes.map(({ by }) => line(by.id)).join(", ");
+  const details = fields({
+    run: line(run),
+    reason: block(reason, ""),
+    [tool ? "call" : "subject"]: tool ? `${line(tool)} ${json(subject)}` : json(subject),
+    "decided by": line(deciders(approval)),
+    votes: `${votes.length} of ${quorum}${voters && ` (${voters})`}`,
+    deadline: deadline && line(deadline),
+  });
+  return `${colors.yellow("Approval")} ${line(id)}\n${details}`;
+}
+
+function deciders({ askUser, roles }: Approval): string {
+  return askUser ? "the user, in the chat" : roles.join(" or ") || "anyone";
+}
+
+/** Says what blocks the run `id`, and the command that frees it. */
+export function describeBlock(id: string, blocked: Blocked): string {
+  const details =
+    blocked.kind === "call"
+      ? {
+          call: `${line(blocked.tool)} ${json(blocked.args)}`,
+          remedy:
+            "Find out whether the call took effect, then:\n" +
+            `stateline resolve ${shellWord(id)} ${shellWord(blocked.call)} --result <json> | --error <text> | --retry`,
+        }
+      : { remedy: `Mend the cause, then: stateline retry ${shellWord(id)}` };
+  const run = blocked.run === id ? undefined : line(blocked.run);
+  return `${colors.red("Blocked")} ${block(blocked.message)}\n${fields({ run, ...details })}`;
+}
+
+/** Undefined for events that only a full trace needs. */
+export function describeEvent(event: TraceEvent): string | undefined {
+  const { dim, red, yellow } = colors;
+  switch (event.type) {
+    case "entered":
+      return colors.cyan(`→ ${line(event.state)}`);
+    case "message":
+      return USER + block(event.text);
+    case "reply":
+      return AGENT + block(event.text);
+    case "event":
+      return dim(`  event ${line(event.name)} ${clip(json(event.payload))}`);
+    case "call":
+      return dim(`  ${event.undoes ? "undo" : "call"} ${line(event.tool)} ${clip(json(event.args))}`);
+    case "result": {
+      const attempts = event.attempts > 1 ? ` (attempt ${event.attempts})` : "";
+      if (event.error) return red(`  failed ${clip(line(event.error.message))}${attempts}`);
+      return dim(`  result ${clip(json(event.result))}${attempts}`);
+    }
+    case "approval":
+      return yellow(`  approval asked of ${line(deciders(event.approval))}`);
+    case "vote": {
+      const { verdict, by, comment } = event.vote;
+      return yellow(
+        line(`  ${verdict === "approve" ? "approved" : "rejected"} by ${by.id}${comment ? `: ${comment}` : ""}`),
+      );
+    }
+    case "escalated":
+      return yellow(`  approval escalated to ${line(event.roles.join(" or "))}`);
+    case "closed":
+      return event.outcome === "approved" || event.outcome === "rejected"
+        ? undefined
+        : yellow(`  approval ${event.outcome}`);
+    case "child":
+      return dim(`  child ${line(event.run)} ${event.outcome ?? "started"}`);
+    case "ignored":
+      return dim(`  ignored: ${line(event.reason)}`);
+    case "error":
+      return red(`  ${line(event.error.kind)} error: ${block(event.error.message)}`);
+    case "blocked":
+      return red(`  blocked: ${clip(line(event.blocked.message))}`);
+    default:
+      return undefined;
+  }
+}

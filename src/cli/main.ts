@@ -1,0 +1,55 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { approveCommand } from "./commands/approve.js";
+import { cancelCommand } from "./commands/cancel.js";
+import { checkCommand } from "./commands/check.js";
+import { devCommand } from "./commands/dev.js";
+import { inboxCommand } from "./commands/inbox.js";
+import { mcpCommand } from "./commands/mcp.js";
+import { rejectCommand } from "./commands/reject.js";
+import { resolveCommand } from "./commands/resolve.js";
+import { retryCommand } from "./commands/retry.js";
+import { runCommand } from "./commands/run.js";
+import { runsCommand } from "./commands/runs.js";
+import { sayCommand } from "./commands/say.js";
+import { sendCommand } from "./commands/send.js";
+import { statusCommand } from "./commands/status.js";
+import { printError } from "./output.js";
+
+// Every command's module loads on every start, so each imports what is heavy inside its action.
+const GROUPS: Record<string, Command[]> = {
+  "Develop:": [devCommand(), runCommand(), checkCommand(), mcpCommand()],
+  "Inspect:": [runsCommand(), statusCommand(), inboxCommand()],
+  "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
+  "Operate:": [cancelCommand(), resolveCommand(), retryCommand()],
+};
+
+const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+const program = new Command("stateline")
+  .description("LLM agents as checked state machines that run on Temporal.")
+  .version(version)
+  .helpCommand(false)
+  .enablePositionalOptions();
+for (const [heading, commands] of Object.entries(GROUPS)) {
+  for (const command of commands) program.addCommand(command.helpGroup(heading));
+}
+
+let json = false;
+program.hook("preAction", (_program, command) => void (json = command.opts().json === true));
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  if (error.code !== "EPIPE") throw error;
+  process.exit();
+});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  printError(error, { json });
+  process.exitCode = 1;
+}
+
+// A user's module may hold a timer or a pool open. The timer lets a command that leaves nothing open end by itself.
+process.stdout.write("", () => setTimeout(() => process.exit(), 200).unref());

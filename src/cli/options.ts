@@ -1,0 +1,78 @@
+// Options and argument parsers that commands share.
+import { readFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { Command, InvalidArgumentError } from "commander";
+import { messageOf } from "./output.js";
+import { block, line } from "./text.js";
+
+export interface TemporalFlags {
+  address?: string;
+  namespace?: string;
+  taskQueue?: string;
+}
+
+export interface VoterFlags {
+  as?: string;
+  role?: string[];
+}
+
+/** A command whose help ends with examples, each given without the leading `stateline`. */
+export function command(name: string, description: string, examples: string[]): Command {
+  return new Command(name)
+    .description(description)
+    .configureOutput({ outputError: (text, write) => write(`${block(text.trimEnd(), "")}\n`) })
+    .showHelpAfterError(`See \`stateline ${name} --help\`.`)
+    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  $ stateline ${example}`).join("\n")}`);
+}
+
+/** Adds `TemporalFlags`. Options added afterwards are the command's own. */
+export function withTemporalOptions(target: Command): Command {
+  return target
+    .optionsGroup("Connection:")
+    .option("--address <host:port>", "the Temporal server (default: TEMPORAL_ADDRESS, else this machine)")
+    .option("--namespace <name>", "the namespace (default: TEMPORAL_NAMESPACE, else default)")
+    .option("--task-queue <name>", "the workers' task queue (default: stateline)")
+    .optionsGroup("Options:");
+}
+
+/** Adds `VoterFlags`. */
+export function withVoterOptions(target: Command): Command {
+  return target
+    .option("--as <person>", "who decides (default: your user name)")
+    .option("--role <role>", "a role that this person holds; may be repeated", repeated);
+}
+
+export function voter(flags: VoterFlags): { id: string; roles: string[] } {
+  return { id: flags.as ?? userName(), roles: flags.role ?? [] };
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch (cause) {
+    throw new Error("This account has no user name. Say who decides with --as <person>.", { cause });
+  }
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function positiveInteger(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
+/**
+ * JSON text, or `@file` for a file that holds it. Call it in the action: as an option's parser,
+ * commander would turn `null` into "", and its error would not follow --json.
+ */
+export function parseJson(name: string, text: string): unknown {
+  const source = text.startsWith("@") ? readFileSync(text.slice(1), "utf8") : text;
+  try {
+    return JSON.parse(source);
+  } catch (cause) {
+    const remedy = `Write it like '{"key": "value"}', or as @file.json.`;
+    throw new Error(`${name} is not JSON: ${line(messageOf(cause))}. ${remedy}`, { cause });
+  }
+}
