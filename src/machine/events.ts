@@ -44,8 +44,10 @@ export type Happening =
   | { type: "fork"; self: Identity; from: RunState }
   /** `sentAt` is when the server received it, where that may be well before `now`. */
   | { type: "input"; name: string; body: unknown; via: Via; ticket?: string; sentAt?: number }
+  /** The first event after a rollover. */
+  | { type: "resume" }
   | { type: "cancel" }
-  /** The timer that was set for `at` has fired. */
+  /** The timer has fired, and every input up to `at` has come before this. */
   | { type: "wake"; at: number }
   | { type: "model"; id: string; outcome: ModelOutcome }
   | { type: "tool"; id: string; outcome: ToolOutcome }

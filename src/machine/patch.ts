@@ -14,7 +14,8 @@ export function diff(before: unknown, after: unknown): Patch | undefined {
   if (before === after) return undefined;
   if (after === undefined) return [];
   if (Array.isArray(before) && Array.isArray(after)) return diffArrays(before, after);
-  if (!isRecord(before) || !isRecord(after)) return [after];
+  // With another id it is another thing, and whole it can be stored as a reference.
+  if (!isRecord(before) || !isRecord(after) || !equal(before.id, after.id)) return [after];
   return diffFields(before, after);
 }
 

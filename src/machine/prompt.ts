@@ -3,7 +3,7 @@ import type { ModelMessage, ModelRequest } from "../models/model.js";
 import { afterCompaction, capResults, compact, sizeOf, squeeze } from "./compaction.js";
 import type { ModelCommand } from "./events.js";
 import { bytes, isRecord } from "./json.js";
-import { cut, resultText, threadOf, type Message, type ModelContext, type Thread } from "./transcript.js";
+import { cut, resultText, threadOf, type Message, type PromptContext, type Thread } from "./transcript.js";
 
 /** Low on purpose: JSON and most scripts take more tokens than English prose does. */
 export const BYTES_PER_TOKEN = 3.5;
@@ -27,7 +27,7 @@ export interface Reader {
 type Asker = Omit<ModelRequest["run"], "data">;
 
 /** What is stable comes first and the data last, because providers cache by prefix. */
-export function assemble({ transcript, data }: ModelContext, run: Asker, reader: Reader): Assembled {
+export function assemble({ transcript, data }: PromptContext, run: Asker, reader: Reader): Assembled {
   const { instructions, prompt, tools, offer, callRequired } = transcript.brief!;
   const capacity = reader.window * BYTES_PER_TOKEN;
   const frame = {

@@ -117,7 +117,7 @@ export interface Visit {
   callsMade?: number;
   badTurns?: number;
   objections?: number;
-  lastCall?: { tool: string; args: unknown; result?: unknown; error?: Failure };
+  lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
 
   verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
   brood?: Brood;

@@ -15,6 +15,7 @@ export function statusOf(run: Snapshot): Status {
     settled,
     data: run.data,
     step: run.step,
+    seq: run.seq,
     usage,
     usageByState: run.usageByState,
     path: run.path,

@@ -43,7 +43,7 @@ export interface Transcript {
 }
 
 /** All that a model request is made from. */
-export interface ModelContext {
+export interface PromptContext {
   transcript: Transcript;
   data: Fields;
 }
@@ -56,7 +56,7 @@ export function withThread(transcript: Transcript, thread: Thread): Transcript {
   return { ...transcript, [transcript.fresh ? "fresh" : "shared"]: thread };
 }
 
-export function contextOf(transcript: Transcript, data: Fields): ModelContext {
+export function contextOf(transcript: Transcript, data: Fields): PromptContext {
   const show = transcript.brief?.show;
   const shown = show ? Object.fromEntries(Object.entries(data).filter(([field]) => show.includes(field))) : data;
   return { transcript, data: shown };

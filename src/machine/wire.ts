@@ -1,5 +1,7 @@
 // The names and shapes that cross Temporal. Outside programs and stored histories rely on them.
 import { z } from "zod";
+import type { RunState } from "./snapshot.js";
+import type { Approval, TraceEvent } from "./types/status.js";
 
 export const DEFAULT_TASK_QUEUE = "stateline";
 
@@ -10,6 +12,8 @@ export const MEMO = {
   stream: "stateline.stream",
   /** Marks a run as an agent's where the search attributes cannot. */
   agent: "stateline.agent",
+  /** Set at a rollover, which gives the workflow a new start time. */
+  startedAt: "stateline.startedAt",
   /** The run's open approvals, so that listing them needs no worker. */
   approvals: "stateline.approvals",
 } as const;
@@ -125,3 +129,21 @@ export interface DraftBeat {
   attempt: number;
   text: string;
 }
+
+/** The answer to a `trace` read. It is empty where the events wanted are with one of the `earlier` executions. */
+export interface TracePage {
+  events: TraceEvent[];
+  /** The `seq` of the first event that this execution holds, and of the last. */
+  first: number;
+  last: number;
+  earlier: Earlier[];
+}
+
+/** The answer to a `past` read. With no state, the step is yet to come or with one of the `earlier` executions. */
+export interface PastPage {
+  state?: RunState;
+  earlier: Earlier[];
+}
+
+/** `"query"` stands for a list too long for a memo. */
+export type ApprovalsMemo = Approval[] | "query";

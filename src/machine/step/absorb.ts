@@ -15,6 +15,7 @@ export function absorb(turn: Turn, event: Event): void {
   switch (event.type) {
     case "start":
     case "fork":
+    case "resume":
       return;
     case "input": {
       const at = event.sentAt ?? event.now;
@@ -22,7 +23,7 @@ export function absorb(turn: Turn, event: Event): void {
       return receiveInput(turn, event, at);
     }
     case "wake":
-      return moveClock(turn, Math.max(event.at, event.now));
+      return moveClock(turn, event.at);
     case "heard":
       if (run.family)
         run.family = {

@@ -2,7 +2,7 @@
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own, type StateDef } from "../definition.js";
 import { millis } from "../duration.js";
-import { parse } from "../schema.js";
+import { isObjectSchema, parse } from "../schema.js";
 import type { Stop } from "../snapshot.js";
 import { readUserAnswer } from "./ask.js";
 import { advanceChildren, beginChildren } from "./children.js";
@@ -33,7 +33,8 @@ export function advance(turn: Turn): boolean {
 
 function start(turn: Turn, input: unknown): void {
   const { run, machine } = turn;
-  const parsed = parse(machine.contract.input, input, "input");
+  const schema = machine.contract.input;
+  const parsed = parse(schema, input === undefined && isObjectSchema(schema) ? {} : input, "input");
   if (parsed.problem !== undefined) {
     const failure = { kind: "input", message: `The input is invalid: ${parsed.problem}`, state: run.state } as const;
     run.error = failure;

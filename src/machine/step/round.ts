@@ -62,7 +62,7 @@ export function settleCall(turn: Turn, state: ModelDef | undefined, id: string, 
 
   if (call.effect && state) {
     if (!error) applyUpdate(turn, `onTool.${tool}`, own(state.onTool, tool), { args, result });
-    if (state.next !== undefined) visit.lastCall = { tool, args, ...(error ? { error } : { result }) };
+    if (state.next !== undefined) visit.lastCall = { id, tool, args, ...(error ? { error } : { result }) };
     const repeats = visit.stop ? 0 : countRepeats(turn.run, call);
     if (repeats === REPEATS_BEFORE_WARNING) {
       remarks.push(

@@ -37,6 +37,16 @@ export interface Agent<C extends Contract = Contract, N extends string = string>
   readonly states: readonly N[];
 }
 
+export interface Problem {
+  severity: "error" | "warning";
+  code: string;
+  /** What is wrong, and the remedy. */
+  message: string;
+  state?: string;
+  /** A path through the machine that shows the problem. */
+  path?: string[];
+}
+
 export type Data<C extends Contract> = z.output<C["data"]>;
 export type ToolName<C extends Contract> = Extract<keyof Get<C, "tools", {}>, string>;
 export type EventName<C extends Contract> = keyof Get<C, "events", {}> & string;

@@ -34,6 +34,8 @@ export interface Status<C extends Contract = Contract, N extends string = string
   data: z.output<C["data"]>;
   /** States entered and model calls made since the start. */
   step: number;
+  /** The `seq` of the latest trace event. */
+  seq: number;
   /** Children included; a running child is counted as of when it last waited. */
   usage: Usage;
   /** A child's usage counts for the state that started it, once the child has ended. */

@@ -1,0 +1,30 @@
+import { Context } from "@temporalio/activity";
+
+const BEATS_PER_TIMEOUT = 4;
+
+/** Heartbeats while the work runs, which is how Temporal tells a slow call from a dead worker, and delivers a cancel. */
+export async function withHeartbeat<T>(work: () => Promise<T>, details: () => unknown = () => undefined): Promise<T> {
+  const context = Context.current();
+  const interval = (context.info.heartbeatTimeoutMs || 10_000) / BEATS_PER_TIMEOUT;
+  const timer = setInterval(() => context.heartbeat(details()), interval);
+  try {
+    return await work();
+  } finally {
+    clearInterval(timer);
+  }
+}
+
+/** Whether the run asked for the activity to stop, as opposed to a time-out or a shutdown. */
+export function isAborted(context: Context): boolean {
+  return context.cancellationSignal.aborted && context.cancellationDetails?.cancelRequested === true;
+}
+
+/** Rejects when the signal aborts, even if the work pays it no heed. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}

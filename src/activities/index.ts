@@ -1,0 +1,56 @@
+import { ApplicationFailure, Context } from "@temporalio/activity";
+import { digest } from "../machine/json.js";
+import { valueLimit } from "../machine/size.js";
+import { messageOf } from "../machine/text.js";
+import type { Notification } from "../machine/types/status.js";
+import { ACTIVITIES } from "../machine/wire.js";
+import type { Model } from "../models/model.js";
+import { untilAborted, withHeartbeat } from "./heartbeat.js";
+import { modelActivity } from "./model.js";
+import type { Activities, Environment, JournalRecord, JournalRequest } from "./protocol.js";
+import { cancelSelf, findClosed, signalTimes } from "./temporal.js";
+import { toolActivity, type FindTool } from "./tool.js";
+
+/** Hears when an approval opens, escalates or closes. If it throws, it is called again for about a day. */
+export type NotifyHandler = (notification: Notification, context: { signal: AbortSignal }) => unknown;
+
+export interface ActivityOptions {
+  models: Record<string, Model>;
+  findTool: FindTool;
+  notify?: NotifyHandler;
+  hasStore: boolean;
+  environment(agent: string): Environment;
+}
+
+export function createActivities({ models, findTool, notify, hasStore, environment }: ActivityOptions): Activities {
+  return {
+    [ACTIVITIES.journal]: (request) =>
+      Promise.resolve(journal(request, environment(Context.current().info.workflowType ?? ""))),
+    [ACTIVITIES.model]: modelActivity(models, hasStore),
+    [ACTIVITIES.tool]: toolActivity(findTool, hasStore),
+    [ACTIVITIES.notify]: (notification) => deliver(notify, notification),
+    [ACTIVITIES.signalTimes]: signalTimes,
+    [ACTIVITIES.findClosed]: findClosed,
+    [ACTIVITIES.cancelSelf]: cancelSelf,
+  };
+}
+
+/** It may run twice for one decision, so it has no effects. */
+function journal({ entry, size, known }: JournalRequest, environment: Environment): JournalRecord {
+  if (entry === undefined) throw new Error("Stateline could not decide this step. Restart the worker to see why.");
+  const limit = valueLimit(Boolean(environment.store));
+  return {
+    ...(size > limit ? { tooLarge: { size, limit } } : { entry }),
+    ...(known !== digest(environment) && { environment }),
+  };
+}
+
+async function deliver(handler: NotifyHandler | undefined, notification: Notification): Promise<void> {
+  const { cancellationSignal: signal } = Context.current();
+  try {
+    if (!handler) throw new Error("This worker has no `notify` handler.");
+    await withHeartbeat(() => untilAborted(Promise.resolve(handler(notification, { signal })), signal));
+  } catch (error) {
+    throw ApplicationFailure.retryable(messageOf(error), "NotifyFailure");
+  }
+}

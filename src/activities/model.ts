@@ -1,0 +1,57 @@
+import { ApplicationFailure, Context } from "@temporalio/activity";
+import { own } from "../machine/definition.js";
+import type { ModelOutcome } from "../machine/events.js";
+import { assemble, assembleConfirmation } from "../machine/prompt.js";
+import { head, listOf, quote } from "../machine/text.js";
+import type { DraftBeat } from "../machine/wire.js";
+import type { Model } from "../models/model.js";
+import { ContextCache } from "./context-cache.js";
+import { isAborted, withHeartbeat } from "./heartbeat.js";
+import type { ModelTask } from "./protocol.js";
+import { asModelError, runModel, type ModelAttempt } from "./run-model.js";
+
+/** Keeps a heartbeat under the size at which a store would take it, in any script. */
+const MAX_DRAFT = 60_000;
+
+export function modelActivity(
+  models: Record<string, Model>,
+  hasStore: boolean,
+): (task: ModelTask) => Promise<ModelOutcome> {
+  const contexts = new ContextCache();
+
+  return async ({ model: key, state, confirm, context, seq }) => {
+    const activity = Context.current();
+    const { attempt, workflowType = "", workflowExecution } = activity.info;
+    const model = own(models, key);
+    if (!model) {
+      return {
+        blocked: `This worker has no model ${quote(key)}; it has: ${listOf(Object.keys(models))}. Add it, then retry the run.`,
+      };
+    }
+
+    const asker = { id: workflowExecution!.workflowId, agent: workflowType, state };
+    let draft: DraftBeat | undefined;
+    const onText = (text: string): void => {
+      if (seq === undefined || head(text, MAX_DRAFT) === (draft?.text ?? "")) return;
+      draft = { state, seq, attempt, text: head(text, MAX_DRAFT) };
+      activity.heartbeat(draft);
+    };
+    const call = async (): Promise<ModelOutcome> => {
+      const known = context && (await contexts.get(context));
+      const make: ModelAttempt["assemble"] = (reader) =>
+        known ? assemble(known, asker, reader) : assembleConfirmation(confirm!, asker);
+      return runModel(model, { attempt, hasStore, signal: activity.cancellationSignal, onText, assemble: make });
+    };
+
+    try {
+      return await withHeartbeat(call, () => draft);
+    } catch (error) {
+      if (isAborted(activity)) return { aborted: true };
+      const { message, retryAfterMs } = asModelError(error);
+      // A provider that asks for no wait at all must not use up the attempts at once.
+      const backoff = Math.min(30_000, 250 * 2 ** attempt);
+      const nextRetryDelay = Math.ceil(Math.max(retryAfterMs ?? 0, backoff));
+      throw ApplicationFailure.create({ message, type: "ModelFailure", nextRetryDelay });
+    }
+  };
+}

@@ -1,0 +1,79 @@
+// What the workflow and its activities pass each other. Stored histories hold these shapes.
+import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
+import type { Patch } from "../machine/patch.js";
+import type { Identity } from "../machine/snapshot.js";
+import type { Notification, TraceEvent } from "../machine/types/status.js";
+import type { ACTIVITIES } from "../machine/wire.js";
+
+/** What the shell must know of the worker. It comes through the journal, so replay sees what the run saw. */
+export interface Environment {
+  heartbeatMs: number;
+  /** The namespace has the search attributes. */
+  attributes?: true;
+  store?: true;
+  notify?: true;
+  observe?: true;
+  /** History events after which a run rolls over, if Temporal has not suggested it before. */
+  rolloverAfter?: number;
+  /** Tools that other task queues serve. */
+  queues?: Record<string, string>;
+}
+
+export interface JournalRequest {
+  /** A packed decision. Absent where `step` threw during a replay. */
+  entry?: unknown;
+  /** Of the entry, or of the largest command that it leads to. */
+  size: number;
+  /** A digest of the environment that the run has. */
+  known?: string;
+}
+
+export interface JournalRecord {
+  entry?: unknown;
+  /** Given instead of the entry. */
+  tooLarge?: { size: number; limit: number };
+  /** Given only when it has changed. */
+  environment?: Environment;
+}
+
+export interface ModelTask extends Pick<ModelCommand, "model" | "confirm"> {
+  state: string;
+  /** The context is `patch` applied to the version before; with no patch, it must be read from the run. */
+  context?: { version: number; patch?: Patch };
+  /** Set in a run that streams: where its trace had got to. */
+  seq?: number;
+}
+
+export interface ToolTask extends Pick<ToolCommand, "tool" | "args" | "effect" | "attempts"> {
+  key: string;
+  state: string;
+  rootId?: string;
+  memo?: Record<string, string>;
+}
+
+export interface ClosedRun {
+  run: string;
+  why: string;
+}
+
+type Names = typeof ACTIVITIES;
+
+interface Signatures {
+  journal(request: JournalRequest): Promise<JournalRecord>;
+  model(task: ModelTask): Promise<ModelOutcome>;
+  tool(task: ToolTask): Promise<ToolOutcome>;
+  notify(notification: Notification): Promise<void>;
+  /** When the server received this execution's signals, from the one with this index on. */
+  signalTimes(from: number): Promise<number[]>;
+  findClosed(runs: string[]): Promise<ClosedRun[]>;
+  cancelSelf(): Promise<void>;
+}
+
+export type Activities = { [K in keyof Names as Names[K]]: Signatures[K] };
+
+/** New trace events, for logs, spans and metrics. A replay reports none. */
+export interface Observation {
+  self: Identity;
+  startedAt: number;
+  events: TraceEvent[];
+}

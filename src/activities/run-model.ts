@@ -1,0 +1,119 @@
+// One attempt at a model call, through its fallbacks. It knows nothing of Temporal.
+import type { ModelOutcome } from "../machine/events.js";
+import { bytes, copy, findNonJson } from "../machine/json.js";
+import { BYTES_PER_TOKEN, type Assembled, type Reader } from "../machine/prompt.js";
+import { tooLarge } from "../machine/size.js";
+import type { Answer } from "../machine/snapshot.js";
+import { messageOf } from "../machine/text.js";
+import type { Usage } from "../machine/types/status.js";
+import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../models/model.js";
+import { untilAborted } from "./heartbeat.js";
+
+const DEFAULT_WINDOW = 128_000;
+const DEFAULT_ATTEMPTS = 8;
+const OVERFLOW_RETRIES = 3;
+/** Temporal allows a workflow 2,000 pending activities. */
+const MAX_CALLS = 1000;
+
+export interface ModelAttempt extends ModelContext {
+  attempt: number;
+  hasStore: boolean;
+  assemble(reader: Reader): Assembled;
+}
+
+/** A model, then its fallbacks and theirs. */
+export function chainOf(model: Model): Model[] {
+  return [model, ...(model.fallbacks ?? []).flatMap(chainOf)];
+}
+
+/** Throws a transient `ModelError` where the call should be tried again. */
+export async function runModel(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
+  const errors: ModelError[] = [];
+  const messages: string[] = [];
+  for (const candidate of chainOf(model)) {
+    try {
+      return await generate(candidate, call);
+    } catch (error) {
+      call.signal.throwIfAborted();
+      errors.push(asModelError(error));
+      messages.push(`${candidate.name}: ${messageOf(error)}`);
+      call.onText("");
+    }
+  }
+
+  const message = messages.join(" | ");
+  const transient = errors.filter(({ kind }) => kind === "transient");
+  if (transient.length > 0 && call.attempt < (model.attempts ?? DEFAULT_ATTEMPTS)) {
+    const retryAfterMs = Math.max(...transient.map(({ retryAfterMs = 0 }) => retryAfterMs)) || undefined;
+    throw new ModelError("transient", message, { retryAfterMs });
+  }
+  if (errors.some(({ kind }) => kind === "setup")) return { blocked: `${message} Mend it, then retry the run.` };
+  return { failed: call.attempt > 1 ? `${message} (after ${call.attempt} attempts)` : message };
+}
+
+/** By name, so that it holds across copies of the package. */
+export function asModelError(error: unknown): ModelError {
+  return error instanceof Error && error.name === "ModelError"
+    ? (error as ModelError)
+    : new ModelError("transient", messageOf(error));
+}
+
+async function generate(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
+  const { signal, onText, attempt } = call;
+  const startedAt = Date.now();
+  let assembled = call.assemble({ name: model.name, window: model.contextWindow ?? DEFAULT_WINDOW });
+  for (let overflows = 0; ; overflows++) {
+    const { request, compacted } = assembled;
+    try {
+      const reply = await untilAborted(model.generate(request, { signal, onText }), signal);
+      const answer = answerOf(model, reply, call.hasStore);
+      return {
+        answer,
+        usage: usageOf(model, request, reply),
+        attempts: attempt,
+        ms: Date.now() - startedAt,
+        compacted,
+      };
+    } catch (error) {
+      if (asModelError(error).kind !== "overflow" || overflows === OVERFLOW_RETRIES) throw error;
+      // The real window is smaller than this request, whatever it was said to be.
+      assembled = call.assemble({ name: model.name, window: sizeOf(request) / BYTES_PER_TOKEN / 1.5 });
+      if (sizeOf(assembled.request) >= sizeOf(request)) throw error;
+    }
+  }
+}
+
+function sizeOf({ system, messages, tools }: ModelRequest): number {
+  return bytes([system, messages, tools]);
+}
+
+function answerOf(model: Model, { text = "", calls = [], finish, opaque }: ModelReply, hasStore: boolean): Answer {
+  const answer: Answer = { model: model.name, text, opaque };
+  if (finish === "length" || finish === "refusal") answer.finish = finish;
+  else if (calls.length > 0) answer.calls = calls.map(({ name, args }) => ({ name: String(name), args: args ?? {} }));
+  const problem =
+    (typeof text === "string" ? undefined : "reply.text is not a string") ??
+    (calls.length > MAX_CALLS
+      ? `The reply has ${calls.length} tool calls, and the limit is ${MAX_CALLS}.`
+      : undefined) ??
+    findNonJson(answer, "reply") ??
+    tooLarge("The reply", answer, hasStore);
+  if (problem) throw new ModelError("invalid", problem);
+  return copy(answer);
+}
+
+/** Missing usage is estimated, or a budget would never trip. */
+function usageOf({ price }: Model, request: ModelRequest, { usage, text, calls }: ModelReply): Usage {
+  const count = (given: number | undefined, size: () => number): number =>
+    given !== undefined && Number.isFinite(given) && given >= 0 ? given : Math.ceil(size() / BYTES_PER_TOKEN);
+  const inputTokens = count(usage?.inputTokens, () => sizeOf(request));
+  const outputTokens = count(usage?.outputTokens, () => bytes([text, calls ?? []]));
+  if (!price) return { modelCalls: 1, inputTokens, outputTokens };
+  const cached = Math.min(
+    inputTokens,
+    count(usage?.cachedInputTokens, () => 0),
+  );
+  const cost =
+    (inputTokens - cached) * price.input + cached * (price.cachedInput ?? price.input) + outputTokens * price.output;
+  return { modelCalls: 1, inputTokens, outputTokens, dollars: cost / 1e6 };
+}

@@ -1,0 +1,6 @@
+// For backends that start and follow runs. It does not load the worker's native module.
+export { connect } from "./client/connect.js";
+export { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./client/errors.js";
+export { folderStore, type Store } from "./client/store.js";
+export type { Client, ClientOptions, Draft, Run, RunCheck, RunSummary, StartOptions } from "./client/types.js";
+export type { Approval, Blocked, Phase, Status, TraceEvent, Usage } from "./machine/types/status.js";

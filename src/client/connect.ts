@@ -1,0 +1,49 @@
+import { Connection } from "@temporalio/client";
+import { millis } from "../machine/duration.js";
+import type { Agent } from "../machine/types/contract.js";
+import { checkOpenRuns } from "./check.js";
+import { Link } from "./link.js";
+import { listApprovals, listRuns } from "./list.js";
+import { runOf } from "./run.js";
+import { settingsOf, unreachable } from "./settings.js";
+import { nameOf, start } from "./start.js";
+import { withStore } from "./store.js";
+import type { Client, ClientOptions, Run, StartOptions } from "./types.js";
+
+const CONNECT_TIMEOUT = "5s";
+
+/** Connects to Temporal. One client serves a whole process. */
+export async function connect(options: ClientOptions = {}): Promise<Client> {
+  const { temporal, store, timeout = "8s" } = options;
+  const settings = settingsOf(options, temporal?.namespace);
+  const timeoutMs = millis(timeout);
+  const given = options.connection ?? temporal?.connection;
+  const connection = given ?? Connection.lazy({ connectTimeout: CONNECT_TIMEOUT, ...settings.connection });
+  try {
+    await connection.ensureConnected();
+  } catch (cause) {
+    if (!given) await connection.close();
+    throw unreachable(settings.connection.address, cause);
+  }
+
+  const dataConverter = withStore(temporal?.dataConverter, store);
+  const link = new Link(
+    { ...temporal, connection, namespace: settings.namespace, dataConverter },
+    settings.taskQueue,
+    timeoutMs,
+  );
+  // The overloads only narrow the types of one untyped run.
+  return {
+    start: (async (agent: Agent | string, how: StartOptions): Promise<Run> =>
+      runOf(link, await start(link, agent, how))) as Client["start"],
+    get: ((agent: Agent | string, id?: string): Run => runOf(link, id ?? (agent as string))) as Client["get"],
+    list: ({ agent, ...filter } = {}) => listRuns(link, { ...filter, agent: agent && nameOf(agent) }),
+    approvals: ({ agent, role } = {}) =>
+      listApprovals(link, agent && nameOf(agent), typeof role === "string" ? [role] : role),
+    check: (agents) => checkOpenRuns(link, agents),
+    async close() {
+      await link.drain();
+      if (!given) await connection.close();
+    },
+  };
+}

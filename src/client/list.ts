@@ -1,0 +1,132 @@
+// Finds runs and approvals through Temporal's visibility store, which needs no worker.
+import { defineSearchAttributeKey } from "@temporalio/common";
+import type { WorkflowExecutionInfo } from "@temporalio/client";
+import type { Snapshot } from "../machine/snapshot.js";
+import { ownApprovals } from "../machine/status.js";
+import type { Outcome } from "../machine/types/contract.js";
+import type { Approval, Waiting } from "../machine/types/status.js";
+import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/wire.js";
+import { grpcCodeOf, type Link } from "./link.js";
+import type { RunSummary } from "./types.js";
+
+const STATE = defineSearchAttributeKey(ATTRIBUTES.state, "KEYWORD");
+const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
+const INVALID_ARGUMENT = 3;
+const OUTCOMES: Record<string, Outcome> = {
+  COMPLETED: "completed",
+  CANCELLED: "cancelled",
+  FAILED: "failed",
+  TERMINATED: "failed",
+  TIMED_OUT: "failed",
+};
+
+export interface Filter {
+  agent?: string;
+  state?: string;
+  waiting?: Waiting;
+  open?: boolean;
+  taskQueue?: string;
+}
+
+/** A value in a visibility query. Where the parser could misread it, the caller's own filter does the work alone. */
+function equals(field: string, value: string | undefined): string[] {
+  return value !== undefined && /^[^"'`\\\p{Cc}\p{Cs}]*$/u.test(value) ? [`${field} = "${value}"`] : [];
+}
+
+export async function* listRuns(link: Link, filter: Filter): AsyncIterable<RunSummary> {
+  for await (const { summary } of search(link, filter)) yield summary;
+}
+
+async function* search(
+  link: Link,
+  filter: Filter,
+  ...more: string[]
+): AsyncIterable<{ summary: RunSummary; info: WorkflowExecutionInfo }> {
+  const { agent, state, waiting, taskQueue, open = waiting === undefined ? undefined : true } = filter;
+  const query = [
+    open ? 'ExecutionStatus = "Running"' : 'ExecutionStatus != "ContinuedAsNew"',
+    ...(open === false ? ['ExecutionStatus != "Running"'] : []),
+    ...equals("WorkflowType", agent),
+    ...equals("TaskQueue", taskQueue),
+    ...equals(ATTRIBUTES.state, state),
+    ...equals(ATTRIBUTES.waiting, waiting),
+    ...more,
+  ].join(" AND ");
+
+  const seen = new Set<string>();
+  const executions = link.temporal.workflow.list({ query })[Symbol.asyncIterator]();
+  for (;;) {
+    const next = await link
+      .call("", "server", () => executions.next())
+      .catch((cause: unknown) => {
+        if (grpcCodeOf(cause) !== INVALID_ARGUMENT || (state ?? waiting) === undefined) throw cause;
+        const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword`;
+        throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`, { cause });
+      });
+    if (next.done) return;
+    const info = next.value;
+    const summary = summaryOf(info);
+    const found = { ...summary, taskQueue: info.taskQueue };
+    const fits = (["agent", "state", "waiting", "taskQueue"] as const).every(
+      (key) => (filter[key] ?? found[key]) === found[key],
+    );
+    const isAgent = summary.state !== undefined || info.memo?.[MEMO.agent] !== undefined;
+    // Just after a rollover, both executions of a run may show.
+    if (!fits || !isAgent || seen.has(summary.id)) continue;
+    seen.add(summary.id);
+    yield { summary, info };
+  }
+}
+
+function summaryOf({
+  workflowId,
+  type,
+  startTime,
+  status,
+  memo,
+  typedSearchAttributes,
+}: WorkflowExecutionInfo): RunSummary {
+  const [state, waiting, outcome] = [
+    typedSearchAttributes.get(STATE),
+    typedSearchAttributes.get(WAITING),
+    OUTCOMES[status.name],
+  ];
+  const began = memo?.[MEMO.startedAt];
+  return {
+    id: workflowId,
+    agent: type,
+    startedAt: typeof began === "string" ? began : startTime.toISOString(),
+    ...(state && { state }),
+    ...(outcome ? { outcome } : waiting && { waiting: waiting as Waiting }),
+  };
+}
+
+export async function* listApprovals(
+  link: Link,
+  agent: string | undefined,
+  roles: readonly string[] | undefined,
+): AsyncIterable<Approval & { agent: string }> {
+  const narrowing = (await hasAttributes(link)) ? [`${ATTRIBUTES.waiting} IN ("approval", "blocked")`] : [];
+  for await (const { summary, info } of search(link, { agent, open: true }, ...narrowing)) {
+    const memo = (info.memo?.[MEMO.approvals] ?? []) as ApprovalsMemo;
+    const approvals =
+      memo === "query" ? ownApprovals(await link.read<Snapshot>(summary.id, { what: "snapshot" })) : memo;
+    for (const approval of approvals) {
+      const entitled = approval.roles.length === 0 || approval.roles.some((role) => roles?.includes(role));
+      if (!roles || (entitled && !approval.askUser)) yield { ...approval, agent: summary.agent };
+    }
+  }
+}
+
+/** It asks by a query, since hosted namespaces do not let a client list their search attributes. */
+export async function hasAttributes(link: Pick<Link, "temporal" | "call">): Promise<boolean> {
+  try {
+    await link.call("", "server", () =>
+      link.temporal.workflow.count(`${ATTRIBUTES.state} = "-" AND ${ATTRIBUTES.waiting} = "-"`),
+    );
+    return true;
+  } catch (error) {
+    if (grpcCodeOf(error) === INVALID_ARGUMENT) return false;
+    throw error;
+  }
+}

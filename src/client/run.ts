@@ -1,0 +1,106 @@
+import { randomUUID } from "node:crypto";
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  WorkflowFailedError,
+  WorkflowUpdateFailedError,
+} from "@temporalio/client";
+import { isRecord } from "../machine/json.js";
+import { readInput } from "../machine/step/screen.js";
+import { messageOf, quote } from "../machine/text.js";
+import type { Failure } from "../machine/types/scope.js";
+import type { RefusalCode, Status } from "../machine/types/status.js";
+import type { InputName } from "../machine/wire.js";
+import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
+import { follow } from "./follow.js";
+import type { Link } from "./link.js";
+import type { Run } from "./types.js";
+
+const FIRST_POLL_MS = 15;
+const LAST_POLL_MS = 250;
+
+export function runOf(link: Link, id: string): Run {
+  if (typeof id !== "string" || id === "") throw new TypeError("A run's id is a string that is not empty.");
+  // With an id of its own, an input that the SDK sends twice, on either side of a rollover, still counts once.
+  return {
+    id,
+    say: (text, options) => update(link, id, "message", { text, id: options?.id ?? randomUUID() }),
+    send: (name, payload, options) => update(link, id, "event", { name, payload, id: options?.id ?? randomUUID() }),
+    decide: (approval, vote) => update(link, id, "decide", { ...vote, approval }),
+    resolve: (call, outcome) => update(link, id, "resolve", { ...outcome, call }),
+    retry: () => update(link, id, "resolve", { retry: true }),
+    cancel: () => cancel(link, id),
+    status: () => status(link, id),
+    settled: (options) => settled(link, id, options?.signal),
+    events: (options = {}) => follow(link, id, options, false),
+    stream: (options = {}) => follow(link, id, options, true),
+    result: () => result(link, id),
+  };
+}
+
+async function update(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
+  const { problem } = readInput(name, body);
+  if (problem !== undefined) throw new RefusedError("invalid", problem);
+  const ended = new RefusedError("ended", `The run ${quote(id)} has ended.`);
+  try {
+    await link.call(id, "worker", () => link.temporal.workflow.getHandle(id).executeUpdate(name, { args: [body] }));
+  } catch (error) {
+    // Temporal says the same of a run that has closed as of one that never was.
+    if (error instanceof RunNotFoundError) throw await link.describe(id).then(() => ended);
+    if (!(error instanceof WorkflowUpdateFailedError && error.cause instanceof ApplicationFailure)) throw error;
+    const { type, message } = error.cause;
+    if (type === "AcceptedUpdateCompletedWorkflow") throw ended;
+    throw type && /^[a-z]+$/.test(type) ? new RefusedError(type as RefusalCode, message) : error;
+  }
+}
+
+async function cancel(link: Link, id: string): Promise<void> {
+  try {
+    await link.call(id, "server", () => link.temporal.workflow.getHandle(id).cancel());
+  } catch (error) {
+    if (!(error instanceof RunNotFoundError)) throw error;
+    await link.describe(id);
+  }
+}
+
+async function status(link: Link, id: string, signal?: AbortSignal): Promise<Status> {
+  const { value, cutShort } = await link.readWary<Status>(id, { what: "status" }, signal);
+  return cutShort
+    ? { ...value, phase: "failed", settled: true, approvals: [], blocked: undefined, output: undefined }
+    : value;
+}
+
+async function settled(link: Link, id: string, signal?: AbortSignal): Promise<Status> {
+  let current = await status(link, id, signal);
+  for (let wait = FIRST_POLL_MS; !current.settled; wait = Math.min(LAST_POLL_MS, wait * 1.4)) {
+    await link.pause(wait, signal);
+    current = await link.patiently(() => status(link, id, signal), signal);
+  }
+  return current;
+}
+
+/** It may wait for months, so no outage of the server ends it. */
+async function result(link: Link, id: string): Promise<unknown> {
+  for (;;) {
+    try {
+      return await link.call<unknown>(id, "time", () => link.temporal.workflow.getHandle(id).result());
+    } catch (error) {
+      if (error instanceof WorkflowFailedError) throw runErrorOf(id, error.cause);
+      if (!(error instanceof UnavailableError)) throw error;
+      await link.pause(500);
+    }
+  }
+}
+
+function runErrorOf(id: string, cause: Error | undefined): RunError {
+  if (cause instanceof CancelledFailure)
+    return new RunError("cancelled", `The run ${quote(id)} was cancelled.`, { cause });
+  if (!(cause instanceof ApplicationFailure)) {
+    return new RunError("failed", `The run ${quote(id)} was ended from outside: ${messageOf(cause)}`, { cause });
+  }
+  const [failure] = cause.details ?? [];
+  return new RunError("failed", cause.message, {
+    cause,
+    failure: isRecord(failure) ? (failure as unknown as Failure) : undefined,
+  });
+}

@@ -1,0 +1,36 @@
+// Where Temporal is: the options first, then Temporal's standard environment variables and profile.
+import { loadClientConnectConfig, type ClientConnectConfig } from "@temporalio/envconfig";
+import { DEFAULT_TASK_QUEUE } from "../machine/wire.js";
+import { UnavailableError } from "./errors.js";
+
+export interface TemporalTarget {
+  /** `TEMPORAL_ADDRESS`, else "localhost:7233". TLS and the API key come from the environment too. */
+  address?: string;
+  /** `TEMPORAL_NAMESPACE`, else "default". */
+  namespace?: string;
+  /** "stateline" if left out. */
+  taskQueue?: string;
+}
+
+export interface Settings {
+  connection: ClientConnectConfig["connectionOptions"] & { address: string };
+  namespace: string;
+  taskQueue: string;
+}
+
+export function settingsOf({ address, namespace, taskQueue }: TemporalTarget, passedNamespace?: string): Settings {
+  const config = loadClientConnectConfig();
+  return {
+    connection: {
+      ...config.connectionOptions,
+      address: address ?? (config.connectionOptions.address || "localhost:7233"),
+    },
+    namespace: namespace ?? passedNamespace ?? (config.namespace || "default"),
+    taskQueue: taskQueue ?? DEFAULT_TASK_QUEUE,
+  };
+}
+
+export function unreachable(address: string, cause: unknown): UnavailableError {
+  const remedy = "Start it (`stateline dev` does), or set TEMPORAL_ADDRESS.";
+  return new UnavailableError(`Cannot reach Temporal at ${address}. ${remedy}`, { cause });
+}

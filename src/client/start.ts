@@ -1,0 +1,62 @@
+import { randomUUID } from "node:crypto";
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { z } from "zod";
+import { parse } from "../machine/schema.js";
+import { tooLarge } from "../machine/size.js";
+import { quote } from "../machine/text.js";
+import type { Agent } from "../machine/types/contract.js";
+import { MEMO } from "../machine/wire.js";
+import { RefusedError } from "./errors.js";
+import type { Link } from "./link.js";
+import type { StartOptions } from "./types.js";
+
+const Options = z.object({
+  id: z.string().min(1).max(250).optional(),
+  memo: z
+    .record(z.string(), z.string())
+    .refine(
+      (memo) => Object.keys(memo).every((key) => !key.startsWith(MEMO.prefix)),
+      `keys that start with "${MEMO.prefix}" are reserved`,
+    )
+    .refine((memo) => JSON.stringify(memo).length <= 10_000, "must be at most 10,000 characters in all")
+    .optional(),
+});
+
+export function nameOf(agent: Agent | string): string {
+  return typeof agent === "string" ? agent : agent.contract.name;
+}
+
+/** Returns the run's id. `more` are further arguments of the workflow. */
+export async function start(
+  link: Link,
+  agent: Agent | string,
+  options: StartOptions,
+  ...more: unknown[]
+): Promise<string> {
+  const name = nameOf(agent);
+  const { id = `${name}-${randomUUID()}`, input, memo, stream, temporal } = options;
+  const problem =
+    parse(Options, { id: options.id, memo }, "").problem ??
+    parse(typeof agent === "string" ? z.unknown() : agent.contract.input, input ?? null, "input").problem ??
+    tooLarge("The input", [input, ...more], link.hasStore);
+  if (problem !== undefined) throw new RefusedError("invalid", problem);
+
+  const begin = (): Promise<unknown> =>
+    link.temporal.workflow.start(name, {
+      ...temporal,
+      workflowId: id,
+      taskQueue: link.taskQueue,
+      args: [input, ...more],
+      memo: { ...memo, [MEMO.agent]: name, ...(stream && { [MEMO.stream]: "true" }) },
+      workflowIdReusePolicy: "REJECT_DUPLICATE",
+    });
+  try {
+    await link.call(id, "server", begin);
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    const { type } = await link.describe(id);
+    if (type !== name)
+      throw new RefusedError("invalid", `The id ${quote(id)} belongs to a run of ${quote(type)}. Choose another.`);
+  }
+  return id;
+}

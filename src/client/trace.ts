@@ -1,0 +1,42 @@
+// Reads a run's trace across its rollovers.
+import type { TraceEvent } from "../machine/types/status.js";
+import type { Earlier, TracePage } from "../machine/wire.js";
+import { RunNotFoundError } from "./errors.js";
+import type { Link } from "./link.js";
+
+/** The next events after `after`, and whether there are more. Those that Temporal no longer keeps are skipped. */
+export async function readTrace(
+  link: Link,
+  id: string,
+  after: number,
+  signal?: AbortSignal,
+): Promise<{ events: TraceEvent[]; more: boolean }> {
+  const read = (runId?: string): Promise<TracePage> =>
+    link.read<TracePage>(id, { what: "trace", after }, { runId, signal });
+  const latest = await read();
+  let page = latest;
+  for (
+    let earlier = await firstKept(page.earlier, after, read);
+    earlier;
+    earlier = await firstKept(page.earlier, after, read)
+  ) {
+    page = earlier;
+  }
+  const { events } = page;
+  return { events, more: (events.at(-1)?.seq ?? Infinity) < latest.last };
+}
+
+async function firstKept(
+  earlier: Earlier[],
+  after: number,
+  read: (runId: string) => Promise<TracePage>,
+): Promise<TracePage | undefined> {
+  for (const { runId } of earlier.filter(({ seq }) => seq > after)) {
+    try {
+      return await read(runId);
+    } catch (error) {
+      if (!(error instanceof RunNotFoundError)) throw error;
+    }
+  }
+  return undefined;
+}

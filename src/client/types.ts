@@ -1,0 +1,129 @@
+import type { ClientOptions as TemporalClientOptions, ConnectionLike, WorkflowOptions } from "@temporalio/client";
+import type { z } from "zod";
+import type { Agent, Contract, Duration, Outcome, Problem } from "../machine/types/contract.js";
+import type { Vote } from "../machine/types/scope.js";
+import type { Approval, Status, TraceEvent, Waiting } from "../machine/types/status.js";
+import type { TemporalTarget } from "./settings.js";
+import type { Store } from "./store.js";
+
+export interface ClientOptions extends TemporalTarget {
+  /** The same store as the workers have. */
+  store?: Store;
+  /** How long a call waits for Temporal or a worker; "8s" if left out. */
+  timeout?: Duration;
+  /** A connection of the caller's own, which `close` leaves open. */
+  connection?: ConnectionLike;
+  /** Passed to Temporal's client: `dataConverter.payloadCodecs`, `interceptors` and so on. */
+  temporal?: TemporalClientOptions;
+}
+
+export interface StartOptions<Input = unknown> {
+  /** A random one if left out. */
+  id?: string;
+  input: Input;
+  /** For tools, as `context.run.memo`. It passes to children, and is never shown to the model. */
+  memo?: Record<string, string>;
+  /** Publishes drafts for `run.stream`. */
+  stream?: boolean;
+  /** Passed to Temporal's start call. */
+  temporal?: Partial<
+    Pick<
+      WorkflowOptions,
+      "workflowTaskTimeout" | "typedSearchAttributes" | "priority" | "requestEagerStart" | "staticSummary"
+    >
+  >;
+}
+
+export interface Client {
+  /** Starting an id again returns the run that has it, even one that has ended. */
+  start<C extends Contract, N extends string>(
+    agent: Agent<C, N>,
+    options: StartOptions<NoInfer<z.input<C["input"]>>>,
+  ): Promise<Run<C, N>>;
+  /** Untyped, for a service that does not import the agent. A bad input then fails the run. */
+  start(agent: string, options: StartOptions): Promise<Run>;
+  get<C extends Contract, N extends string>(agent: Agent<C, N>, id: string): Run<C, N>;
+  /** Untyped, for a service that does not import the agent. */
+  get(id: string): Run;
+  /** Open runs first, newest first. May lag behind `status`. `state` and `waiting` need the search attributes. */
+  list<N extends string>(filter?: {
+    agent?: Agent<Contract, N> | string;
+    state?: NoInfer<N>;
+    waiting?: Waiting;
+    /** Only runs that have not ended, or with `false` only those that have. */
+    open?: boolean;
+  }): AsyncIterable<RunSummary>;
+  /**
+   * The open approvals of all runs. With `role`, those that it may decide now, and no questions to the user.
+   * May lag behind `status`.
+   */
+  approvals(filter?: {
+    agent?: Agent | string;
+    role?: string | readonly string[];
+  }): AsyncIterable<Approval & { agent: string }>;
+  /** What deploying these agents would do to each open run on the task queue. It needs a worker to be up. */
+  check(agents: readonly Agent[]): AsyncIterable<RunCheck>;
+  close(): Promise<void>;
+}
+
+type EventName<C extends Contract> = "events" extends keyof C ? keyof NonNullable<C["events"]> & string : never;
+type Payload<C extends Contract, E extends string> = z.input<NonNullable<C["events"]>[E]>;
+
+export type Resolution = { result: unknown } | { error: string } | { retry: true };
+
+export interface FollowOptions {
+  /** The `seq` of the last event already seen. */
+  after?: number;
+  signal?: AbortSignal;
+}
+
+/** `say`, `send`, `decide` and `resolve` return once the run has accepted them, or reject with a `RefusedError`. */
+export interface Run<C extends Contract = Contract, N extends string = string> {
+  readonly id: string;
+  /** A repeated `id` is dropped. */
+  say(text: string, options?: { id?: string }): Promise<void>;
+  send<E extends EventName<C>>(name: E, payload: Payload<C, E>, options?: { id?: string }): Promise<void>;
+  /** `args` replaces the arguments of a tool call, and voids the votes cast so far. */
+  decide(approval: string, vote: Vote | (Vote & { verdict: "approve"; args: Record<string, unknown> })): Promise<void>;
+  /** Gives the outcome of a call that blocks the run. */
+  resolve(call: string, outcome: Resolution): Promise<void>;
+  /** Makes a run that is blocked on a bug or a model try again now. */
+  retry(): Promise<void>;
+  /** Returns once Temporal has the request; `result` tells how the run ended. */
+  cancel(): Promise<void>;
+  status(): Promise<Status<C, N>>;
+  /** The first status with `settled` set, after everything that the run has accepted so far. */
+  settled(options?: { signal?: AbortSignal }): Promise<Status<C, N>>;
+  /** The trace after `seq`, followed live until the run ends. With `follow: false` it stops at the latest event. */
+  events(options?: FollowOptions & { follow?: boolean }): AsyncIterable<TraceEvent<N>>;
+  /** As `events`, with drafts in between if the run was started with `stream`. */
+  stream(options?: FollowOptions): AsyncIterable<TraceEvent<N> | Draft<N>>;
+  /** Rejects with a `RunError` if the run fails or is cancelled. */
+  result(): Promise<z.output<C["output"]>>;
+}
+
+export interface RunSummary {
+  id: string;
+  agent: string;
+  startedAt: string;
+  state?: string;
+  waiting?: Waiting;
+  outcome?: Outcome;
+}
+
+export interface RunCheck {
+  run: string;
+  agent: string;
+  state: string;
+  problems: Problem[];
+}
+
+/**
+ * The whole text so far of the model call in flight. It replaces the draft before it, so a retry
+ * starts again from "". The next `model`, `error` or `entered` event ends it. Drafts are not stored.
+ */
+export interface Draft<N extends string = string> {
+  type: "draft";
+  state: N;
+  text: string;
+}

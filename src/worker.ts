@@ -1,0 +1,21 @@
+// For the process that runs agents, their models and their tools.
+export type { NotifyHandler } from "./activities/index.js";
+export type { ToolContext } from "./activities/run-tool.js";
+export { ToolError } from "./activities/tool-error.js";
+export { folderStore, type Store } from "./client/store.js";
+export type { Notification } from "./machine/types/status.js";
+export { mcp, type McpTool } from "./mcp/server.js";
+export {
+  ModelError,
+  type Model,
+  type ModelContext,
+  type ModelMessage,
+  type ModelReply,
+  type ModelRequest,
+} from "./models/model.js";
+export { openai, type OpenAIOptions } from "./models/openai.js";
+export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";
+export type { Worker } from "./worker/host.js";
+export { implement, type Handlers, type Implementation } from "./worker/implement.js";
+export { createToolWorker } from "./worker/tool-worker.js";
+export { webhook } from "./worker/webhook.js";

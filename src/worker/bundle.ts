@@ -1,0 +1,113 @@
+// Bundles the user's agents with the workflow shell.
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { createRequire, isBuiltin } from "node:module";
+import { tmpdir } from "node:os";
+import { dirname, extname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { bundleWorkflowCode, DefaultLogger, type BundleOptions, type WorkflowBundle } from "@temporalio/worker";
+import type { Agent } from "../machine/types/contract.js";
+import { COURIER_WORKFLOW } from "../machine/wire.js";
+import { pathOf } from "./load.js";
+
+const here = fileURLToPath(import.meta.url);
+const source = (name: string): string => join(dirname(here), "..", name + extname(here));
+const NODE_ONLY =
+  /^(stateline\/(worker|client|testing|capsule\/worker)|@temporalio\/(activity|client|worker|testing))$/;
+/** Temporal gives the sandbox its own versions of these. */
+const PROVIDED = /^(node:)?(assert|url|util)$/;
+
+export interface BundleSources {
+  agents: URL;
+  workflows?: URL;
+}
+
+export async function bundle(
+  sources: BundleSources,
+  agents: Agent[],
+  extra: Partial<BundleOptions> = {},
+): Promise<WorkflowBundle> {
+  const agentsPath = pathOf(sources.agents);
+  const folder = await mkdtemp(join(tmpdir(), "stateline-"));
+  const entry = join(folder, "workflows.js");
+  const errors: string[] = [];
+  const refused = new Set<string>();
+  try {
+    await writeFile(entry, entrySource(agentsPath, sources.workflows && pathOf(sources.workflows), agents));
+    const { code } = await bundleWorkflowCode({
+      logger: new DefaultLogger("ERROR", ({ message }) => errors.push(message)),
+      ...extra,
+      payloadConverterPath: extra.payloadConverterPath ?? source("workflows/payloads"),
+      workflowsPath: entry,
+      // Loaded once for all runs, which is most of what keeps a cached run small.
+      preloadModules: [agentsPath, source("workflows/index"), ...(extra.preloadModules ?? [])],
+      webpackConfigHook: (config) => {
+        const hooked = configure(config, refused, extra.ignoreModules ?? []);
+        return extra.webpackConfigHook?.(hooked) ?? hooked;
+      },
+    });
+    if (refused.size === 0) return { code };
+  } catch (cause) {
+    if (refused.size === 0)
+      throw new Error(`Cannot bundle ${agentsPath}:\n${errors.join("\n") || String(cause)}`, { cause });
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+  throw new Error(
+    [
+      `${agentsPath} runs in Temporal's workflow sandbox, which has no I/O. It cannot import:`,
+      ...[...refused].slice(0, 10).map((line) => `- ${line}`),
+      "Keep only `agent` and `tool` declarations there. Move each tool's code to the worker's module, and pass it to `implement`.",
+    ].join("\n"),
+  );
+}
+
+/** Beside a team's own workflows, each agent is exported by name, so that no unknown type is taken for an agent. */
+function entrySource(agentsPath: string, workflowsPath: string | undefined, agents: Agent[]): string {
+  const text = JSON.stringify;
+  const names = workflowsPath ? agents.map(({ contract }) => contract.name) : ["default"];
+  return [
+    `const { agentWorkflow, courier } = require(${text(source("workflows/index"))});`,
+    `const workflow = agentWorkflow(require(${text(agentsPath)}));`,
+    `module.exports = { ${workflowsPath ? `...require(${text(workflowsPath)}), ` : ""}${COURIER_WORKFLOW}: courier };`,
+    `for (const name of ${text(names)}) module.exports[name] = workflow;`,
+  ].join("\n");
+}
+
+type WebpackConfig = Parameters<NonNullable<BundleOptions["webpackConfigHook"]>>[0];
+
+function configure(config: WebpackConfig, refused: Set<string>, ignored: string[]): WebpackConfig {
+  const sdk = createRequire(here).resolve("@temporalio/workflow");
+  const sdkModules = sdk.slice(0, sdk.lastIndexOf("node_modules") + "node_modules".length);
+  const refuse = async ({
+    request = "",
+    contextInfo,
+  }: {
+    request?: string;
+    contextInfo?: { issuer: string };
+  }): Promise<string | undefined> => {
+    const forbidden =
+      NODE_ONLY.test(request) || request.endsWith(".node") || (isBuiltin(request) && !PROVIDED.test(request));
+    if (!forbidden || ignored.includes(request.replace(/^node:/, ""))) return undefined;
+    const issuer = contextInfo?.issuer ?? "";
+    const inPackage = /.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/.exec(issuer)?.[1];
+    refused.add(inPackage ? `${inPackage}, which needs Node` : `${request}, in ${relative(process.cwd(), issuer)}`);
+    return Promise.resolve("var undefined");
+  };
+  return {
+    ...config,
+    externals: [refuse, ...[config.externals ?? []].flat()],
+    resolve: {
+      ...config.resolve,
+      // The entry lies in a temporary folder, with no node_modules above it.
+      modules: [...(config.resolve?.modules ?? []), sdkModules],
+      extensionAlias: { ...config.resolve?.extensionAlias, ".mjs": [".mts", ".mjs"] },
+      alias: { ...config.resolve?.alias, stateline$: source("index"), "stateline/capsule$": source("capsule/index") },
+    },
+    module: {
+      ...config.module,
+      rules: (config.module?.rules ?? []).map((rule) =>
+        rule && typeof rule === "object" && String(rule.test) === String(/\.ts$/) ? { ...rule, test: /\.m?ts$/ } : rule,
+      ),
+    },
+  };
+}

@@ -1,0 +1,112 @@
+import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle } from "@temporalio/worker";
+import { createActivities, type NotifyHandler } from "../activities/index.js";
+import type { Environment } from "../activities/protocol.js";
+import { Link } from "../client/link.js";
+import { hasAttributes } from "../client/list.js";
+import { millis } from "../machine/duration.js";
+import type { Agent, Duration } from "../machine/types/contract.js";
+import type { Model } from "../models/model.js";
+import { bundle } from "./bundle.js";
+import { hostWorker, type Host, type HostOptions, type Worker } from "./host.js";
+import { partsOf, type Implementation } from "./implement.js";
+import { loadAgents } from "./load.js";
+import { vetAgents, vetSetup } from "./vet.js";
+
+export interface WorkerOptions extends HostOptions {
+  /** The module that exports the agents. Their children are included. */
+  agents: URL;
+  /** By the keys that states name; "default" for those that name none. */
+  models: Record<string, Model>;
+  tools?: readonly Implementation[];
+  /** Tells approvers of their approvals. See `webhook`. */
+  notify?: NotifyHandler;
+  /** How long a worker may be silent before its calls go to another; "10s" if left out. */
+  failover?: Duration;
+  /** The history events after which a run continues as new, if Temporal has not suggested it before. */
+  rolloverAfter?: number;
+  /** A module of a team's own Temporal workflows, to share this worker. */
+  workflows?: URL;
+  /** What `bundleAgents` made of the same modules. It saves bundling them at each start. */
+  bundle?: WorkflowBundle;
+}
+
+const PROBE_INTERVAL_MS = 30_000;
+const MAX_STICKY_MS = 2000;
+
+/** Rejects if `check` finds an error, or if a model or an implementation is missing. */
+export async function createWorker(options: WorkerOptions): Promise<Worker> {
+  const { models = {}, notify, rolloverAfter, failover = "10s" } = options;
+  const heartbeatMs = millis(failover);
+  if (heartbeatMs < 1000) throw new RangeError('`failover` must be at least "1s".');
+  if (rolloverAfter !== undefined && !(rolloverAfter >= 20))
+    throw new RangeError("`rolloverAfter` must be at least 20 events.");
+  const tools = (options.tools ?? []).map(partsOf);
+  const agents = await loadAgents(options.agents);
+  vetAgents(agents);
+  vetSetup(agents, models, tools);
+  const workflowBundle = options.bundle ?? (await bundleFor(options, agents));
+
+  return hostWorker(options, tools, async (host): Promise<Partial<TemporalWorkerOptions>> => {
+    const { hasStore, findTool } = host;
+    const namespace = await watchAttributes(host);
+    const environment = (agent: string): Environment => {
+      const queues = Object.assign(
+        {},
+        ...tools.filter((parts) => parts.agent === agent).map((parts) => parts.queues),
+      ) as Record<string, string>;
+      return {
+        heartbeatMs,
+        attributes: namespace.hasAttributes || undefined,
+        store: hasStore || undefined,
+        notify: notify && true,
+        rolloverAfter,
+        queues: Object.keys(queues).length > 0 ? queues : undefined,
+      };
+    };
+    return {
+      workflowBundle,
+      activities: createActivities({ models, findTool, notify, hasStore, environment }),
+      stickyQueueScheduleToStartTimeout: Math.max(1000, Math.min(MAX_STICKY_MS, heartbeatMs / 2)),
+    };
+  });
+}
+
+type BundleOptions = Pick<WorkerOptions, "agents" | "workflows" | "temporal">;
+
+/** Checks and bundles agents ahead of time, for `createWorker`'s `bundle`. */
+export async function bundleAgents(options: BundleOptions): Promise<WorkflowBundle> {
+  const agents = await loadAgents(options.agents);
+  vetAgents(agents);
+  return bundleFor(options, agents);
+}
+
+function bundleFor(options: BundleOptions, agents: Agent[]): Promise<WorkflowBundle> {
+  const { bundlerOptions, dataConverter, interceptors } = options.temporal ?? {};
+  return bundle(options, agents, {
+    ...bundlerOptions,
+    payloadConverterPath: dataConverter?.payloadConverterPath,
+    failureConverterPath: dataConverter?.failureConverterPath,
+    workflowInterceptorModules: interceptors?.workflowModules,
+  });
+}
+
+/** Writing a search attribute that is not registered would leave a run stuck, so the worker keeps asking. */
+async function watchAttributes({
+  connection,
+  namespace,
+  taskQueue,
+  onClose,
+}: Host): Promise<{ hasAttributes: boolean }> {
+  const link = new Link({ connection, namespace }, taskQueue, PROBE_INTERVAL_MS);
+  const found = { hasAttributes: false };
+  // A namespace that is missing or forbidden is reported by Temporal's worker, in better words.
+  const probe = async (): Promise<void> =>
+    void (found.hasAttributes = await hasAttributes(link).catch(() => found.hasAttributes));
+  const timer = setInterval(() => void probe(), PROBE_INTERVAL_MS).unref();
+  onClose(() => {
+    clearInterval(timer);
+    return link.drain();
+  });
+  await probe();
+  return found;
+}

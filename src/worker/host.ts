@@ -1,0 +1,105 @@
+// A Temporal worker with its connection, as both kinds of Stateline worker need it.
+import {
+  NativeConnection,
+  Worker as TemporalWorker,
+  type WorkerOptions as TemporalWorkerOptions,
+} from "@temporalio/worker";
+import type { FindTool } from "../activities/tool.js";
+import { settingsOf, unreachable, type Settings, type TemporalTarget } from "../client/settings.js";
+import { withStore, type Store } from "../client/store.js";
+import { closeMcpTool, isMcpTool } from "../mcp/server.js";
+import type { Parts } from "./implement.js";
+
+export interface HostOptions extends TemporalTarget {
+  /** Keeps values that are too large for history. All workers and clients need the same one. */
+  store?: Store;
+  /** A connection of the caller's own, which stays open after `shutdown`. */
+  connection?: NativeConnection;
+  /** Passed to Temporal's worker: `dataConverter.payloadCodecs`, `maxCachedWorkflows`, a team's own `activities` and so on. */
+  temporal?: Partial<Omit<TemporalWorkerOptions, "workflowsPath" | "workflowBundle" | "taskQueue" | "connection">>;
+}
+
+export interface Worker {
+  /** Resolves after `shutdown`, once running calls have ended. */
+  run(): Promise<void>;
+  shutdown(): void;
+}
+
+export interface Host extends Pick<Settings, "namespace" | "taskQueue"> {
+  connection: NativeConnection;
+  hasStore: boolean;
+  findTool: FindTool;
+  /** Runs when the worker has stopped, before the connection closes. */
+  onClose(action: () => unknown): void;
+}
+
+/** `configure` gives the options that are Stateline's own. */
+export async function hostWorker(
+  options: HostOptions,
+  tools: Parts[],
+  configure: (host: Host) => Promise<Partial<TemporalWorkerOptions>>,
+): Promise<Worker> {
+  const { temporal = {} } = options;
+  const { namespace, taskQueue, connection: target } = settingsOf(options, temporal.namespace);
+  const dataConverter = withStore(temporal.dataConverter, options.store);
+  const connection =
+    options.connection ??
+    (await NativeConnection.connect(target).catch((cause: unknown) => {
+      throw unreachable(target.address, cause);
+    }));
+
+  const closers: (() => unknown)[] = tools
+    .flatMap(({ served }) => served.map(({ handler }) => handler))
+    .filter(isMcpTool)
+    .map((tool) => () => closeMcpTool(tool));
+  const close = async (): Promise<void> => {
+    await Promise.allSettled(closers.map(async (closer) => await closer()));
+    if (!options.connection) await connection.close();
+  };
+  const findTool: FindTool = (agent, name) =>
+    tools.flatMap((parts) => (parts.agent === agent ? parts.served : [])).find((tool) => tool.name === name);
+
+  try {
+    const hasStore = dataConverter.externalStorage !== undefined;
+    const own = await configure({
+      connection,
+      namespace,
+      taskQueue,
+      hasStore,
+      findTool,
+      onClose: (action) => closers.push(action),
+    });
+    const worker = await TemporalWorker.create({
+      // Drafts travel in heartbeats, and so does a cancel.
+      maxHeartbeatThrottleInterval: 100,
+      // A call under way is never cut off by a shutdown; its own time-out bounds it.
+      shutdownGraceTime: "1d",
+      ...own,
+      ...temporal,
+      activities: { ...temporal.activities, ...own.activities },
+      sinks: { ...temporal.sinks, ...own.sinks },
+      bundlerOptions: undefined,
+      connection,
+      namespace,
+      taskQueue,
+      dataConverter,
+    });
+    return lifecycleOf(worker, close);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+function lifecycleOf(worker: TemporalWorker, close: () => Promise<void>): Worker {
+  let running: Promise<void> | undefined;
+  const run = (): Promise<void> => (running ??= worker.run().finally(close));
+  return {
+    run,
+    shutdown() {
+      // Temporal frees a worker only by running it, so one that never ran is started and stopped.
+      if (!running) run().catch(() => undefined);
+      if (worker.getState() === "RUNNING") worker.shutdown();
+    },
+  };
+}

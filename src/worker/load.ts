@@ -1,0 +1,57 @@
+// Loads the user's modules, also where they are TypeScript and Node is plain.
+import { statSync } from "node:fs";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { isAgent, withDescendants } from "../machine/definition.js";
+import type { Fields } from "../machine/json.js";
+import { quote } from "../machine/text.js";
+import type { Agent } from "../machine/types/contract.js";
+
+const NEEDS_LOADER = ["ERR_UNKNOWN_FILE_EXTENSION", "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX", "ERR_MODULE_NOT_FOUND"];
+
+/** When each module was written, as first seen. Node's cache would hide a later edit that the bundle does not. */
+const firstSeen = new Map<string, number>();
+
+/** A module's file. Source that names `./agent.ts` finds `./agent.js` once it is compiled, and the reverse. */
+export function pathOf(url: URL): string {
+  if (!(url instanceof URL)) throw new TypeError('Name the module by a URL: new URL("./agents.ts", import.meta.url).');
+  const path = fileURLToPath(url);
+  const twin = path.replace(
+    /\.(m?)([jt])s$/,
+    (_all, m: string, language: string) => `.${m}${language === "j" ? "t" : "j"}s`,
+  );
+  const found = [path, twin].find((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
+  if (!found) throw new Error(`There is no module ${path}. Check the path, which is relative to the URL's base.`);
+  return found;
+}
+
+export async function importModule(url: URL): Promise<Fields> {
+  const path = pathOf(url);
+  const written = statSync(path).mtimeMs;
+  if (!firstSeen.has(path)) firstSeen.set(path, written);
+  const specifier =
+    pathToFileURL(path).href + (firstSeen.get(path) === written ? "" : `?written=${Math.round(written)}`);
+  try {
+    return (await import(specifier)) as Fields;
+  } catch (error) {
+    const { code = "" } = error as { code?: string };
+    if (!/\.m?ts$/.test(path) || !(NEEDS_LOADER.includes(code) || error instanceof SyntaxError)) throw error;
+    const { tsImport } = await import("tsx/esm/api");
+    return (await tsImport(specifier, import.meta.url)) as Fields;
+  }
+}
+
+/** The agents that a module exports, and their descendants. */
+export async function loadAgents(url: URL): Promise<Agent[]> {
+  const module = await importModule(url);
+  // A module that was compiled to CommonJS shows its exports under `default`.
+  const exported = [...Object.values(module), ...Object.values(module.default ?? {})];
+  const agents = withDescendants(exported.filter(isAgent));
+  if (agents.length === 0) {
+    throw new Error(`${pathOf(url)} exports no agent. Export one: export const name = agent({…}).machine({…}).`);
+  }
+  const names = agents.map(({ contract }) => contract?.name);
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice !== undefined)
+    throw new Error(`Two agents are named ${quote(twice)}. The name is the workflow type, so give each its own.`);
+  return agents;
+}

@@ -1,0 +1,93 @@
+// Runs model and tool calls as activities, and posts their outcomes.
+import {
+  CancellationScope,
+  isCancellation,
+  scheduleActivity,
+  TimeoutFailure,
+  workflowInfo,
+} from "@temporalio/workflow";
+import type { Environment, ModelTask, ToolTask } from "../activities/protocol.js";
+import { own } from "../machine/definition.js";
+import type { Happening, ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
+import type { RunState } from "../machine/snapshot.js";
+import { plain } from "../machine/summaries.js";
+import { messageOf } from "../machine/text.js";
+import { ACTIVITIES, MEMO } from "../machine/wire.js";
+import { ContextFeed } from "./context-feed.js";
+import { userMemo } from "./origin.js";
+
+/** The activity counts a model's own attempts. This bounds only those that die with their worker. */
+const MAX_MODEL_ATTEMPTS = 100;
+
+export class Calls {
+  readonly feed = new ContextFeed();
+  private readonly running = new Map<string, CancellationScope>();
+
+  constructor(private readonly post: (happening: Happening) => void) {}
+
+  get isIdle(): boolean {
+    return this.running.size === 0;
+  }
+
+  abort(id: string): void {
+    this.running.get(id)?.cancel();
+  }
+
+  model({ id, model, confirm }: ModelCommand, state: RunState, { heartbeatMs }: Environment): ModelTask {
+    const { snapshot } = state;
+    const task: ModelTask = { model, state: snapshot.state, confirm };
+    if (!confirm) task.context = this.feed.next(state);
+    if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
+    this.track(id, async () => {
+      const outcome = await scheduleActivity<ModelOutcome>(ACTIVITIES.model, [task], {
+        summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
+        startToCloseTimeout: "1h",
+        heartbeatTimeout: heartbeatMs,
+        retry: { initialInterval: 500, maximumInterval: "30s", maximumAttempts: MAX_MODEL_ATTEMPTS },
+        cancellationType: "WAIT_CANCELLATION_COMPLETED",
+      }).catch((error: unknown): ModelOutcome =>
+        isCancellation(error) ? { aborted: true } : { failed: explain(error) },
+      );
+      return { type: "model", id, outcome };
+    });
+    return task;
+  }
+
+  tool(command: ToolCommand, { snapshot }: RunState, { heartbeatMs, queues }: Environment): ToolTask {
+    const { id, tool, args, effect, attempts, timeoutMs } = command;
+    const { self, state } = snapshot;
+    const memo = userMemo();
+    const task: ToolTask = { tool, args, effect, attempts, state, key: `${self.key}:${id.split("_")[0]}` };
+    if (self.rootId !== self.id) task.rootId = self.rootId;
+    if (Object.keys(memo).length > 0) task.memo = memo;
+    this.track(id, async () => {
+      const outcome = await scheduleActivity<ToolOutcome>(ACTIVITIES.tool, [task], {
+        summary: plain(`${state}: ${tool}`),
+        taskQueue: own(queues, tool),
+        startToCloseTimeout: timeoutMs,
+        heartbeatTimeout: heartbeatMs,
+        retry: { initialInterval: 200, backoffCoefficient: 3, maximumInterval: "1m", maximumAttempts: attempts },
+        cancellationType: "WAIT_CANCELLATION_COMPLETED",
+      }).catch((error: unknown): ToolOutcome =>
+        isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
+      );
+      return { type: "tool", id, outcome };
+    });
+    return task;
+  }
+
+  private track(id: string, call: () => Promise<Happening>): void {
+    const scope = new CancellationScope();
+    this.running.set(id, scope);
+    void scope.run(call).then((happening) => {
+      this.running.delete(id);
+      this.post(happening);
+    });
+  }
+}
+
+function explain(error: unknown): string {
+  const cause = error instanceof Error ? (error.cause ?? error) : error;
+  if (!(cause instanceof TimeoutFailure)) return messageOf(cause);
+  return cause.timeoutType === "HEARTBEAT" ? "its worker stopped while it ran." : "it timed out.";
+}

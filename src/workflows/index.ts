@@ -1,0 +1,23 @@
+// What a generated workflow bundle imports.
+import { CancellationScope, workflowInfo } from "@temporalio/workflow";
+import { definitionOf, isAgent, withDescendants } from "../machine/definition.js";
+import { readOrigin } from "./origin.js";
+import { Shell } from "./shell.js";
+
+export { courier } from "./notifier.js";
+
+/** The workflow that runs the agents of a module. The workflow type says which. */
+export function agentWorkflow(module: object): (input?: unknown, origin?: unknown) => Promise<unknown> {
+  return (input, origin) => {
+    const { workflowType } = workflowInfo();
+    const agents = withDescendants(Object.values(module).filter(isAgent));
+    const agent = agents.find(({ contract }) => contract.name === workflowType);
+    const root = CancellationScope.current();
+    // A cancel is one more event for `step`, which says what stops and what is awaited.
+    return CancellationScope.nonCancellable(() => {
+      const shell = new Shell(agent && definitionOf(agent), input, readOrigin(origin));
+      root.cancelRequested.catch(() => shell.cancel());
+      return shell.run();
+    });
+  };
+}

@@ -1,0 +1,76 @@
+// Every decision passes through a local activity that returns it. Replay then follows the recorded
+// decision and not today's code, which is why a machine, and `step` itself, can change while runs wait.
+import { scheduleLocalActivity, workflowInfo } from "@temporalio/workflow";
+import type { Environment, JournalRecord, JournalRequest } from "../activities/protocol.js";
+import type { Definition } from "../machine/definition.js";
+import type { Command, Decision, Event } from "../machine/events.js";
+import { bytes, digest } from "../machine/json.js";
+import { pack, unpack } from "../machine/references.js";
+import { oversize } from "../machine/size.js";
+import type { RunState } from "../machine/snapshot.js";
+import { step } from "../machine/step/step.js";
+import { summaryOf } from "../machine/summaries.js";
+import { ACTIVITIES } from "../machine/wire.js";
+
+export class Journal {
+  /** Set by the first decision of each execution. */
+  environment: Environment = { heartbeatMs: 10_000 };
+  private known?: string;
+
+  constructor(private readonly machine: Definition | undefined) {}
+
+  /** Returns the recorded decision, and its stored size. */
+  async decide(state: RunState | undefined, event: Event): Promise<{ decision: Decision; size: number }> {
+    const source = { e: event, s: state?.snapshot };
+    let request: JournalRequest = { size: 0, known: this.known };
+    let decision: Decision | undefined;
+    try {
+      decision = step(this.machine, state, event);
+      const entry = pack(decision, source, placesOf(state));
+      const size = event.tooLarge ? 0 : Math.max(bytes(entry), ...(decision.commands ?? []).map(bytes));
+      request = { ...request, entry, size };
+    } catch (error) {
+      if (!workflowInfo().unsafe.isReplaying) throw error;
+    }
+
+    const options = { startToCloseTimeout: "1m", summary: decision && summaryOf(event, decision) } as const;
+    const record = await scheduleLocalActivity<JournalRecord>(ACTIVITIES.journal, [request], options);
+    if (record.environment) {
+      this.environment = record.environment;
+      this.known = digest(record.environment);
+    }
+    if (record.tooLarge) {
+      const { size, limit } = record.tooLarge;
+      const source = sourceOf(decision?.commands?.find((command) => bytes(command) > limit));
+      return this.decide(state, { ...event, tooLarge: oversize(source, size, Boolean(this.environment.store)) });
+    }
+    if (record.entry === undefined)
+      throw new Error("The journal cannot be read. Does this worker have the payload codec?");
+    return { decision: unpack(record.entry, source) as Decision, size: bytes(record.entry) };
+  }
+}
+
+function sourceOf(command: Command | undefined): string {
+  if (!command) return "The change to the run's data and prompt";
+  if (command.type === "tool") return `The call to ${command.tool}`;
+  if (command.type === "startChild") return `The input of the child ${command.agent}`;
+  const ends = command.type === "finish" || (command.type === "report" && command.report.ended);
+  return ends ? "The run's output" : "The subject of an approval";
+}
+
+/** Where a decision's large values are likely to have come from. */
+function placesOf(state: RunState | undefined): (string | number)[][] {
+  if (!state) return [["e"]];
+  const { visit, inbox } = state.snapshot;
+  return [
+    ["e"],
+    ...Object.keys(visit.calls)
+      .slice(0, 1)
+      .map((id) => ["s", "visit", "calls", id]),
+    ...inbox.map((_item, index) => ["s", "inbox", index, "payload"]),
+    ["s", "visit"],
+    ["s", "approvals"],
+    ["s", "start"],
+    ["s", "ending"],
+  ];
+}

@@ -1,0 +1,52 @@
+// The workflow's second argument, which only Stateline itself passes.
+import { workflowInfo } from "@temporalio/workflow";
+import type { Command, Happening } from "../machine/events.js";
+import { isRecord } from "../machine/json.js";
+import { FORMAT, type Amounts, type RunState } from "../machine/snapshot.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import { MEMO, type Earlier } from "../machine/wire.js";
+
+/** What one execution hands to the next at a rollover. */
+export interface Carry {
+  state: RunState;
+  /** Decided, but not yet performed. */
+  held: Command[];
+  /** The end of the trace, so that a client that follows it misses nothing. */
+  tail: TraceEvent[];
+  earlier: Earlier[];
+}
+
+export interface Origin {
+  stateline: typeof FORMAT;
+  carry?: Carry;
+  child?: { parent: string; rootId: string; allowance: Amounts };
+  fork?: RunState;
+}
+
+export function readOrigin(argument: unknown): Origin {
+  if (!isRecord(argument) || typeof argument.stateline !== "number") return { stateline: FORMAT };
+  assertFormat(argument.stateline);
+  return argument as unknown as Origin;
+}
+
+/** Fails the workflow task, which leaves the run as it is for a worker that can read it. */
+export function assertFormat(format: number): void {
+  if (format === FORMAT) return;
+  throw new Error(`This run is stored in format ${format}, and this worker reads format ${FORMAT}. Upgrade Stateline.`);
+}
+
+export function firstEvent(input: unknown, { child, fork }: Origin): Happening {
+  const { workflowId: id, workflowType: agent, firstExecutionRunId: key } = workflowInfo();
+  const self = { id, agent, key, rootId: child?.rootId ?? id, parent: child?.parent };
+  return fork ? { type: "fork", self, from: fork } : { type: "start", self, input, allowance: child?.allowance };
+}
+
+/** The memo as the run's starter gave it. */
+export function userMemo(): Record<string, string> {
+  const entries = Object.entries(workflowInfo().memo ?? {});
+  return Object.fromEntries(
+    entries.filter(
+      (entry): entry is [string, string] => typeof entry[1] === "string" && !entry[0].startsWith(MEMO.prefix),
+    ),
+  );
+}

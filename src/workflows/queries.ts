@@ -1,0 +1,111 @@
+// Queries never run a machine's functions, and no answer is large enough to hurt the run.
+import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
+import { bytes, isRecord } from "../machine/json.js";
+import { statusOf } from "../machine/status.js";
+import { clip } from "../machine/text.js";
+import type { Status } from "../machine/types/status.js";
+import { NO_USAGE } from "../machine/usage.js";
+import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/wire.js";
+import type { ContextFeed } from "./context-feed.js";
+import type { RunRecord } from "./record.js";
+
+export interface Queried {
+  record: RunRecord;
+  feed: ContextFeed;
+  /** An event has come that has no decision yet. */
+  isDeciding(): boolean;
+  /** The largest answer that a client with no store can take. */
+  answerLimit(): number;
+}
+
+export function answerQueries(run: Queried): void {
+  const fit = (value: object): unknown =>
+    bytes(value) <= run.answerLimit() ? value : abridge(value, run.answerLimit());
+  setHandler(defineQuery(QUERIES.status), () => fit(status(run)), {
+    description: "Where the run is, and what it waits for",
+  });
+  setHandler(
+    defineQuery<unknown[], [unknown]>(QUERIES.trace),
+    (request) => run.record.page(isRecord(request) ? Math.floor(Number(request.after)) || 0 : 0).events.map(fit),
+    { description: '{ "after": 0 }: the next page of what has happened' },
+  );
+
+  // A document of several pages is kept until its last, so that a busy run can still be read whole.
+  let open: { key: string; text: string; revision: string } | undefined;
+  setHandler(
+    defineQuery<ReadPage, [ReadRequest]>(QUERIES.read),
+    ({ offset = 0, ...document }) => {
+      const key = JSON.stringify(document);
+      if (offset === 0 || open?.key !== key) {
+        const revision = `${workflowInfo().runId}/${run.record.decisions}/${run.isDeciding()}`;
+        open = { key, text: JSON.stringify(read(run, document) ?? null), revision };
+      }
+      const { text, revision } = open;
+      let page = text.slice(offset, offset + LIMITS.page);
+      while (bytes(page) > LIMITS.page) page = page.slice(0, page.length * 0.75);
+      const next = offset + page.length;
+      if (next < text.length) return { text: page, next, revision };
+      open = undefined;
+      return { text: page, revision };
+    },
+    { description: "For Stateline's own client" },
+  );
+}
+
+function read(run: Queried, document: Document): unknown {
+  switch (document.what) {
+    case "status":
+      return status(run);
+    case "snapshot":
+      return run.record.state?.snapshot;
+    case "trace":
+      return run.record.page(document.after);
+    case "context":
+      return run.feed.read(document.version, document.have);
+    case "past":
+      return run.record.past(document.step);
+  }
+}
+
+function status(run: Queried): Status {
+  const snapshot = run.record.state?.snapshot;
+  if (!snapshot) {
+    const { workflowId: id, workflowType: agent } = workflowInfo();
+    const nothing = {
+      data: {},
+      step: 0,
+      seq: 0,
+      usage: NO_USAGE,
+      usageByState: {},
+      path: [],
+      replies: [],
+      approvals: [],
+      children: [],
+    };
+    return { id, agent, state: "", phase: "ready", settled: false, ...nothing };
+  }
+  const status = statusOf(snapshot);
+  if (snapshot.ended || !run.isDeciding()) return status;
+  return {
+    ...status,
+    settled: false,
+    phase: status.phase === "calling_tool" || status.phase === "thinking" ? "observing" : status.phase,
+  };
+}
+
+/** Shortens texts and lists until the value fits, and marks it as `truncated`. */
+function abridge(value: object, limit: number): object {
+  const shorten = (item: unknown, length: number): unknown => {
+    if (typeof item === "string") return clip(item, length);
+    if (Array.isArray(item)) return item.slice(0, length / 10).map((child) => shorten(child, length));
+    if (!isRecord(item)) return item;
+    const fields = Object.entries(item).slice(0, Math.max(20, length / 10));
+    return Object.fromEntries(fields.map(([key, child]) => [clip(key, 1000), shorten(child, length)]));
+  };
+  for (let length = 10_000; length >= 100; length /= 10) {
+    const short = { ...(shorten(value, length) as object), truncated: true };
+    if (bytes(short) <= limit) return short;
+  }
+  const scalars = Object.entries(value).filter(([, item]) => typeof item !== "object");
+  return { ...(shorten(Object.fromEntries(scalars), 1000) as object), truncated: true };
+}

@@ -1,0 +1,67 @@
+// What this execution has seen: the run's state, its trace, and the way from where it began.
+import type { Decision } from "../machine/events.js";
+import { bytes } from "../machine/json.js";
+import { applyPatch, type Patch } from "../machine/patch.js";
+import type { RunState } from "../machine/snapshot.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import { LIMITS, type Earlier, type PastPage, type TracePage } from "../machine/wire.js";
+import { assertFormat, type Carry } from "./origin.js";
+
+const TAIL_BYTES = 16_000;
+
+export class RunRecord {
+  state?: RunState;
+  readonly earlier: Earlier[];
+  private readonly trace: TraceEvent[];
+  private readonly began?: RunState;
+  private readonly patches: (Patch | undefined)[] = [];
+
+  constructor(carry: Carry | undefined) {
+    this.state = this.began = carry?.state;
+    this.earlier = carry?.earlier ?? [];
+    this.trace = [...(carry?.tail ?? [])];
+  }
+
+  get decisions(): number {
+    return this.patches.length;
+  }
+
+  apply({ patch, trace = [] }: Decision): RunState {
+    this.state = applyPatch(this.state, patch);
+    assertFormat(this.state.snapshot.format);
+    this.patches.push(patch);
+    for (const event of trace) this.trace.push(event);
+    return this.state;
+  }
+
+  /** At least one event where there is one, and then as many as fit in a page. */
+  page(after: number): TracePage {
+    const last = this.state?.snapshot.seq ?? 0;
+    const first = last - this.trace.length + 1;
+    const events: TraceEvent[] = [];
+    let room: number = LIMITS.page * 0.8;
+    for (let index = Math.max(0, after + 1 - first); index < this.trace.length; index++) {
+      room -= bytes(this.trace[index]);
+      if (room < 0 && events.length > 0) break;
+      events.push(this.trace[index]!);
+    }
+    return { events, first, last, earlier: after + 1 < first ? this.earlier : [] };
+  }
+
+  tail(): TraceEvent[] {
+    let [start, room] = [this.trace.length, TAIL_BYTES];
+    while (start > 0 && (room -= bytes(this.trace[start - 1])) >= 0) start--;
+    return this.trace.slice(start);
+  }
+
+  /** The state after the first decision that reached the step. */
+  past(step: number): PastPage {
+    let state = this.began;
+    if (state && state.snapshot.step >= step) return { earlier: this.earlier };
+    for (const patch of this.patches) {
+      state = applyPatch(state, patch);
+      if (state.snapshot.step >= step) return { state, earlier: [] };
+    }
+    return { earlier: [] };
+  }
+}

@@ -1,0 +1,33 @@
+// Shows a run in lists and on its page in Temporal UI. Each part is written only when it changes.
+import { defineSearchAttributeKey } from "@temporalio/common";
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from "@temporalio/workflow";
+import type { Environment } from "../activities/protocol.js";
+import { detailsOf } from "../machine/details.js";
+import { bytes, equal } from "../machine/json.js";
+import type { Snapshot } from "../machine/snapshot.js";
+import { ownApprovals, waitingOf } from "../machine/status.js";
+import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/wire.js";
+
+const STATE = defineSearchAttributeKey(ATTRIBUTES.state, "KEYWORD");
+const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
+const MAX_MEMO_BYTES = 8000;
+
+export function publish(run: Snapshot, { attributes }: Environment): void {
+  const { typedSearchAttributes, memo = {} } = workflowInfo();
+  if (attributes) {
+    const wanted = [
+      { key: STATE, value: run.state || null },
+      { key: WAITING, value: waitingOf(run) ?? null },
+    ];
+    const changed = wanted.filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
+    if (changed.length > 0) upsertSearchAttributes(changed);
+  } else if (!(MEMO.agent in memo)) {
+    upsertMemo({ [MEMO.agent]: run.self.agent });
+  }
+
+  const open = ownApprovals(run);
+  const approvals: ApprovalsMemo = bytes(open) > MAX_MEMO_BYTES ? "query" : open;
+  if (!equal(approvals, memo[MEMO.approvals] ?? []))
+    upsertMemo({ [MEMO.approvals]: open.length > 0 ? approvals : null });
+  setCurrentDetails(detailsOf(run));
+}
