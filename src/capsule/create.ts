@@ -1,0 +1,123 @@
+// `capsule new`.
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { DEFAULT_PIPELINE, FOLDER, TASK_ID, TASK_ID_RULE } from "./files/capsule.js";
+import { commit, isIgnored, only, readBlob, refuseMidMerge, type Repo, tryGit } from "./files/git.js";
+import { writeAtomic } from "./files/text.js";
+import { listCapsules, listOpenCapsules } from "./locate.js";
+import { repoPath } from "./pipeline.js";
+import { fail } from "./problem.js";
+import { artifactsOf, command, positionAt } from "./rules/work.js";
+import { softwarePipeline } from "./software.js";
+import { readPipeline, versionsOf } from "./task.js";
+
+export interface NewOptions {
+  goal?: string;
+  markdown?: boolean;
+  /** From the repository's root. */
+  pipeline?: string;
+  /** The test command of a starter pipeline; guessed from the project's files if left out. */
+  test?: string;
+}
+
+const TEST_COMMANDS = [
+  ["package.json", "npm test"],
+  ["Cargo.toml", "cargo test"],
+  ["go.mod", "go test ./..."],
+  ["pyproject.toml", "python -m pytest"],
+  ["requirements.txt", "python -m pytest"],
+  ["pom.xml", "mvn test"],
+  ["gradlew", "./gradlew test"],
+] as const;
+
+const PIPELINE_HEADER = `# Each role is a contract, and a task starts at the first.
+#   inputs, outputs  artifacts that the role needs, and that it must write
+#   paths            the other files that it may change
+#   links            where each requirement must be named
+#   done             commands that must pass; their results are the evidence
+#   next, back       where finished work goes, and where the task may be sent back
+# A task under way takes up edits to this file with \`stateline capsule accept\`.
+
+`;
+
+const CAPSULE_HEADER = `# Add decisions, risks and comments freely. \`stateline capsule advance\` sets the stage, role and status.\n`;
+
+/** Writes and commits a capsule, with the starter pipeline if there is none. `test` is set if that was written. */
+export async function create(
+  repo: Repo,
+  id: string,
+  options: NewOptions = {},
+): Promise<{ file: string; test?: string }> {
+  refuseMidMerge(repo);
+  if (!TASK_ID.test(id))
+    fail("task", { file: FOLDER }, `The id "${id}" ${TASK_ID_RULE}.`, "Choose one such as fix-login or 42.");
+  const file = `${FOLDER}/${id}/capsule.${options.markdown ? "md" : "yaml"}`;
+  const taken = (await listCapsules(repo)).find((each) =>
+    each.toLowerCase().startsWith(`${FOLDER}/${id.toLowerCase()}/`),
+  );
+  if (taken)
+    fail(
+      "task",
+      { file: taken },
+      `The task "${id}" exists.`,
+      `Choose another id, or go on with ${command(taken, "next")}.`,
+    );
+  if ((await versionsOf(repo, file)).length > 0)
+    fail("task", { file }, `A deleted task had the id "${id}".`, "Choose another id.");
+  if (await isIgnored(repo, file))
+    fail("git", { file }, "Git ignores this path.", `Take ${FOLDER}/ out of .gitignore.`);
+  const pipelineFile = repoPath.safeParse(options.pipeline ?? DEFAULT_PIPELINE).data;
+  if (!pipelineFile)
+    fail(
+      "field",
+      { file: options.pipeline ?? "" },
+      "The pipeline is outside the repository.",
+      "Give its path from the repository's root.",
+    );
+
+  const starter = pipelineFile === DEFAULT_PIPELINE && !existsSync(join(repo.root, pipelineFile));
+  if (!starter && options.test !== undefined) {
+    fail(
+      "field",
+      { file: pipelineFile },
+      "--test is for a new pipeline, and this one exists.",
+      "Edit its `done` commands instead.",
+    );
+  }
+  const guess = TEST_COMMANDS.find(([sign]) => existsSync(join(repo.root, sign)))?.[1] ?? "make test";
+  const test = starter ? (options.test ?? guess) : undefined;
+  const written = starter ? [pipelineFile, file] : [file];
+  try {
+    if (test !== undefined) {
+      await writeAtomic(
+        join(repo.root, pipelineFile),
+        PIPELINE_HEADER + stringify(softwarePipeline({ test }), { lineWidth: 0 }),
+      );
+    }
+    const pipeline = await readPipeline(repo, pipelineFile);
+    const [first = ""] = Object.keys(pipeline.roles);
+    const capsule = {
+      task_id: id,
+      goal: options.goal?.replace(/\r\n?/g, "\n").trim() || undefined,
+      pipeline: pipelineFile === DEFAULT_PIPELINE ? undefined : pipelineFile,
+      ...positionAt(pipeline, first, first),
+      artifacts: artifactsOf(pipeline, { task_id: id, artifacts: {} }),
+      decisions: [],
+      open_risks: [],
+      next_action: pipeline.roles[first]?.instruction,
+      stop_conditions: pipeline.stop_conditions,
+    };
+    const yaml = CAPSULE_HEADER + stringify(capsule, { lineWidth: 0 });
+    await writeAtomic(join(repo.root, file), options.markdown ? `---\n${yaml}---\n\n# ${id}\n` : yaml);
+    // Other tasks pass over this commit, so it must not carry an edit to a pipeline that binds them.
+    const shared = (await listOpenCapsules(repo)).length > 1 && (await readBlob(repo, "HEAD", pipelineFile));
+    await commit(repo, file, `${id}: Start the task`, shared ? [file] : [pipelineFile, file]);
+  } catch (error) {
+    await tryGit(repo.root, ["rm", "-q", "--cached", "--ignore-unmatch", ...only(...written)]);
+    for (const each of written) await rm(join(repo.root, each), { force: true });
+    throw error;
+  }
+  return { file, test };
+}

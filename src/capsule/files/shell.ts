@@ -1,0 +1,66 @@
+// Runs a `done` command.
+import { spawn } from "node:child_process";
+import { stripVTControlCharacters } from "node:util";
+
+export interface ShellOptions {
+  env?: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+}
+
+export interface ShellResult {
+  exitCode: number;
+  /** The end of stdout and stderr together. */
+  output: string;
+}
+
+const KEPT_CHARACTERS = 4000;
+/** As the `timeout` program reports it. */
+const TIMED_OUT = 124;
+
+export function shell(
+  command: string,
+  cwd: string,
+  seconds: number,
+  { env, signal }: ShellOptions,
+): Promise<ShellResult> {
+  signal?.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    // In a group of its own, so that what the command started ends with it.
+    const detached = process.platform !== "win32";
+    const child = spawn(command, { cwd, env, shell: true, detached, stdio: ["ignore", "pipe", "pipe"] });
+    let output = "";
+    let timedOut = false;
+    const kill = (): void => {
+      try {
+        if (detached && child.pid) process.kill(-child.pid, "SIGKILL");
+        else child.kill("SIGKILL");
+      } catch {
+        // It has ended already.
+      }
+    };
+    const timer = setTimeout(() => {
+      timedOut = true;
+      kill();
+      // A process that left the group may still hold the pipes.
+      child.stdout.destroy();
+      child.stderr.destroy();
+    }, seconds * 1000);
+    signal?.addEventListener("abort", kill);
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.setEncoding("utf8").on("data", (text: string) => (output = (output + text).slice(-KEPT_CHARACTERS)));
+    }
+    child.on("error", reject);
+    child.on("exit", kill);
+    child.on("close", (code) => {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", kill);
+      if (signal?.aborted) return reject(new Error(`Interrupted: ${command}`, { cause: signal.reason }));
+      const text = stripVTControlCharacters(output).replace(/\r\n?/g, "\n").trim();
+      resolve(
+        timedOut
+          ? { exitCode: TIMED_OUT, output: `${text}\nStopped after ${seconds} s.`.trim() }
+          : { exitCode: code ?? 1, output: text },
+      );
+    });
+  });
+}

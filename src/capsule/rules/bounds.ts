@@ -1,0 +1,115 @@
+// Which files a role may change.
+import { posix } from "node:path";
+import picomatch from "picomatch";
+import { FOLDER } from "../files/capsule.js";
+import { patch } from "../files/changes.js";
+import { problem, type Problem, quote } from "../problem.js";
+import { artifactsOf, command, orAccept, type Standing, type Work } from "./work.js";
+
+/** A pattern that names a folder covers what is in it, and one that starts with `!` excludes. */
+export function matcher(globs: readonly string[]): (path: string) => boolean {
+  const compile = (patterns: string[], nocase: boolean): ((path: string) => boolean) => {
+    const trimmed = patterns
+      .map((glob) => (glob === "." ? "**" : glob.normalize().replace(/\/+$/, "")))
+      .filter(Boolean);
+    return picomatch(
+      trimmed.flatMap((glob) => [glob, `${glob}/**`]),
+      { dot: true, nocase },
+    );
+  };
+  const included = compile(
+    globs.filter((glob) => !glob.startsWith("!")),
+    false,
+  );
+  const excluded = compile(
+    globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1)),
+    true,
+  );
+  return (path) => included(path.normalize()) && !excluded(path.normalize());
+}
+
+/** Plain JSON, so that the runtime can store it. */
+export interface Bounds {
+  role: string;
+  capsule: string;
+  pipeline: string;
+  artifacts: Record<string, string>;
+  outputs: string[];
+  paths: string[];
+}
+
+export function boundsOf(file: string, { capsule, pipeline, role }: Standing): Bounds {
+  const { outputs, paths } = role;
+  return {
+    role: capsule.current_role,
+    capsule: file,
+    pipeline: capsule.pipeline,
+    artifacts: artifactsOf(pipeline, capsule),
+    outputs,
+    paths,
+  };
+}
+
+/** Some file systems ignore case and Unicode form, so a protected name is protected in all of them. */
+function fold(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+function artifactAt({ artifacts }: Bounds, path: string): string | undefined {
+  return Object.entries(artifacts).find(([, each]) => fold(each) === fold(path))?.[0];
+}
+
+/** Gives the reason why the role may not change a path, or undefined if it may. */
+export function fence(bounds: Bounds): (path: string) => string | undefined {
+  const inPaths = matcher(bounds.paths);
+  const outputs = bounds.outputs.map((name) => bounds.artifacts[name] ?? name);
+  const ownFolder = `${posix.dirname(bounds.capsule)}/`;
+  return (path) => {
+    if (fold(path) === fold(bounds.capsule)) return "it is the task's capsule";
+    if (fold(path) === fold(bounds.pipeline)) return "it is the pipeline, which no role may change";
+    if (outputs.includes(path)) return undefined;
+    const artifact = artifactAt(bounds, path);
+    if (artifact) return `it is the ${artifact}, which is not this role's to write`;
+    const inOwnFolder = ownFolder !== `${FOLDER}/` && path.startsWith(ownFolder) && !/\/capsule\.\w+$/i.test(path);
+    if (fold(path).startsWith(`${FOLDER}/`) && !inOwnFolder)
+      return `${FOLDER}/ is kept for pipelines and each task's own files`;
+    return inPaths(path)
+      ? undefined
+      : `the role may change only: ${[...outputs, ...bounds.paths].join(", ") || "(nothing)"}`;
+  };
+}
+
+/** Finding a line costs a git call for each file. */
+const MOST_WITH_LINES = 10;
+
+export async function boundsProblems({ repo, standing, view, source, changes }: Work): Promise<Problem[]> {
+  const bounds = boundsOf(source.file, standing);
+  const refusal = fence(bounds);
+  const problems: Problem[] = [];
+  for (const { path, kind } of changes) {
+    const reason = refusal(path);
+    if (!reason) continue;
+    const hunks =
+      kind === "changed" && problems.length < MOST_WITH_LINES
+        ? await patch(repo, standing.base, view.tree, [path], ["-U0"])
+        : "";
+    const line = /^@@ \S+ \+(\d+)/m.exec(hunks)?.[1];
+    const undo =
+      kind === "added"
+        ? "Delete it, or have git ignore it"
+        : `Undo it with \`git checkout ${standing.base.slice(0, 10)} -- ${quote(path)}\``;
+    const artifact = artifactAt(bounds, path) ?? "";
+    const owner = standing.role.back.find((name) => standing.pipeline.roles[name]?.outputs.includes(artifact));
+    problems.push(
+      problem(
+        "bounds",
+        line ? { file: path, line: Math.max(1, Number(line)) } : { file: path },
+        `The ${bounds.role} ${kind} this file, but ${reason}.`,
+        owner
+          ? `${undo}, then send the task back: ${command(source.file, "advance", `--to ${owner} --reason "..."`)}.`
+          : `${undo}. ${orAccept(source.file)}`,
+      ),
+    );
+  }
+  return problems;
+}

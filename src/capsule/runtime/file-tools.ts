@@ -1,0 +1,140 @@
+// A role's file tools. Every path passes through `reach`.
+import { lstat, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { ToolError } from "../../worker.js";
+import { fields, isIgnored, listFiles, type Repo, tryGit } from "../files/git.js";
+import { decode, encode, PLAIN, readIfPresent, type Style, writeAtomic } from "../files/text.js";
+import { fence, matcher } from "../rules/bounds.js";
+import { hash, saveSeat, type Seat } from "./seat.js";
+
+export interface Desk {
+  repo: Repo;
+  run: string;
+  seat: Seat;
+}
+
+const MOST_CHARACTERS = 40_000;
+const MOST_BYTES = 10_000_000;
+/** `.git`, under any name that some file system gives it. */
+const GIT_FOLDER = /^(\.git[. ]*|git~\d+)$/i;
+
+function refuse(path: string, reason: string): never {
+  throw new ToolError(`Refused ${JSON.stringify(path)}: ${reason}.`, { code: "bounds" });
+}
+
+function readable({ bounds, role }: Seat): (path: string) => boolean {
+  const inReads = matcher(role.reads ?? ["**"]);
+  const refusal = fence(bounds);
+  const given = [bounds.capsule, ...role.inputs.map((name) => bounds.artifacts[name])];
+  return (path) => inReads(path) || given.includes(path) || !refusal(path);
+}
+
+/** The absolute path, if the role may use it. No link is followed, wherever it leads. */
+async function reach({ repo, seat }: Desk, given: string, use: "read" | "write" | "remove"): Promise<string> {
+  const parts = given.split("/").filter((part) => part !== "" && part !== ".");
+  const path = parts.join("/");
+  if (!path || given.startsWith("/") || /[\\:\p{Cc}]/u.test(given) || parts.includes("..")) {
+    refuse(given, "give a file's path from the repository's root, with forward slashes and no `..`");
+  }
+  if (parts.some((part) => GIT_FOLDER.test(part.replace(/\p{Cf}/gu, "")))) refuse(given, "it is git's own");
+  const reason =
+    use !== "read"
+      ? fence(seat.bounds)(path)
+      : readable(seat)(path)
+        ? undefined
+        : "it is outside what the role may read";
+  if (reason) refuse(given, reason);
+
+  for (let depth = 1; depth <= parts.length; depth++) {
+    const last = depth === parts.length;
+    const found = await lstat(join(repo.root, ...parts.slice(0, depth))).catch((error: NodeJS.ErrnoException) =>
+      error.code === "ENOENT" ? undefined : refuse(given, `the file system answered ${error.code}`),
+    );
+    if (!found) break;
+    if (found.isSymbolicLink() && !(last && use === "remove")) refuse(given, "file tools follow no link");
+    if (!last && !found.isDirectory()) refuse(given, `${parts[depth - 1]} is not a folder`);
+    if (last && !found.isFile() && !found.isSymbolicLink()) refuse(given, "it is not a file");
+    if (last && use !== "remove" && found.size > MOST_BYTES) refuse(given, "it is over 10 MB");
+  }
+  // Ignored files are where secrets are kept, and a change to one would reach no commit.
+  if (await isIgnored(repo, path)) refuse(given, "git ignores it");
+  return join(repo.root, path);
+}
+
+/** As many lines as fit, and `more` for the rest. */
+function page(lines: string[], more: (shown: number) => string): string {
+  let size = 0;
+  const over = lines.findIndex((line) => (size += line.length + 1) > MOST_CHARACTERS);
+  if (over === -1) return lines.join("\n");
+  const shown = over === 0 ? [`${lines[0]?.slice(0, MOST_CHARACTERS)} [line cut]`] : lines.slice(0, over);
+  return [...shown, ...(shown.length < lines.length ? [`[${more(shown.length)}]`] : [])].join("\n");
+}
+
+function selector(seat: Seat, glob: string | undefined): (path: string) => boolean {
+  const [mayRead, wanted] = [readable(seat), matcher([glob?.replace(/^\.\//, "") || "**"])];
+  return (path) => mayRead(path) && wanted(path);
+}
+
+async function readText(file: string, path: string): Promise<{ text: string; style: Style }> {
+  const bytes = await readIfPresent(file);
+  if (!bytes) throw new ToolError(`There is no file ${JSON.stringify(path)}.`, { code: "missing" });
+  const decoded = decode(bytes);
+  if (decoded.lossy) refuse(path, "it is not UTF-8 or UTF-16 text");
+  return decoded;
+}
+
+function lineFeeds(text: string): string {
+  return text.replaceAll("\r\n", "\n");
+}
+
+export async function list({ repo, seat }: Desk, { glob }: { glob?: string }): Promise<string> {
+  const deleted = new Set(fields((await tryGit(repo.root, ["ls-files", "-z", "--deleted"])).stdout.toString()));
+  const files = (await listFiles(repo)).filter(selector(seat, glob)).filter((path) => !deleted.has(path));
+  return page(files, (shown) => `${files.length - shown} more files; give a narrower glob`) || "No file matches.";
+}
+
+export async function search({ repo, seat }: Desk, { text, glob }: { text: string; glob?: string }): Promise<string> {
+  if (/[\0\n]/.test(text) || text.length > 1000)
+    throw new ToolError("Search for part of one line, up to 1,000 characters.");
+  const options = ["-z", "-n", "-I", "-F", "--untracked", "--no-color", "--no-column", "--no-recurse-submodules"];
+  const { stdout } = await tryGit(repo.root, ["grep", ...options, "-e", text]);
+  const selected = selector(seat, glob);
+  const hits = [...stdout.toString().matchAll(/([^\0]*)\0(\d+)\0([^\n]*)\n/g)]
+    .filter(([, path = ""]) => selected(path))
+    .map(([, path, line, content = ""]) => `${path}:${line}: ${content.trim().slice(0, 300)}`);
+  return page(hits, (shown) => `${hits.length - shown} more lines; narrow the search`) || "No line matches.";
+}
+
+export async function read(desk: Desk, { path, line = 1 }: { path: string; line?: number }): Promise<string> {
+  const { text } = await readText(await reach(desk, path, "read"), path);
+  return page(text.split("\n").slice(line - 1), (shown) => `Read on with line: ${line + shown}`);
+}
+
+/** A file that is replaced keeps its encoding and line endings. */
+export async function write(desk: Desk, { path, text }: { path: string; text: string }): Promise<string> {
+  const file = await reach(desk, path, "write");
+  const old = await readIfPresent(file);
+  await writeAtomic(file, encode(lineFeeds(text), old ? decode(old).style : PLAIN));
+  return `Wrote ${path}.`;
+}
+
+export async function edit(desk: Desk, args: { path: string; old: string; new: string }, key: string): Promise<string> {
+  const { repo, run, seat } = desk;
+  const file = await reach(desk, args.path, "write");
+  const { text, style } = await readText(file, args.path);
+  // The new text may hold the old, so a retry could otherwise apply it twice.
+  if (seat.edit?.key !== key || seat.edit.result !== hash(await readFile(file))) {
+    const pieces = text.split(lineFeeds(args.old));
+    if (pieces.length !== 2)
+      throw new ToolError(`\`old\` occurs ${pieces.length - 1} times in ${args.path}, and must occur once.`);
+    const bytes = encode(pieces.join(lineFeeds(args.new)), style);
+    await saveSeat(repo, run, { ...seat, edit: { key, result: hash(bytes) } });
+    await writeAtomic(file, bytes);
+  }
+  return `Edited ${args.path}.`;
+}
+
+export async function remove(desk: Desk, { path }: { path: string }): Promise<string> {
+  await rm(await reach(desk, path, "remove"), { force: true });
+  return `${path} is gone.`;
+}

@@ -1,0 +1,97 @@
+import { type Handlers, type ToolContext, ToolError } from "../../worker.js";
+import { openRepo } from "../files/git.js";
+import { shell } from "../files/shell.js";
+import { CapsuleError } from "../problem.js";
+import type { PipelineContract } from "./contract.js";
+import { type Desk, edit, list, read, remove, search, write } from "./file-tools.js";
+import { hash, loadSeat } from "./seat.js";
+import { type Call, goOn, halt, handOver, open } from "./task-tools.js";
+
+export interface CapsuleOptions {
+  /** The checkout to work in. A function can give each run a git worktree of its own. */
+  repo: string | ((run: ToolContext["run"]) => string);
+  /** For `done` commands. If left out: the worker's, less the variables that look like secrets. */
+  env?: Record<string, string | undefined>;
+}
+
+const SECRET = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|^TEMPORAL_|^OPENAI_/i;
+const URL_WITH_PASSWORD = /:\/\/[^/\s]*:[^/\s]*@/;
+
+/** Commands run code that a model wrote, and their output enters the run's history. */
+function withoutSecrets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(env).filter(([name, value = ""]) => !SECRET.test(name) && !URL_WITH_PASSWORD.test(value)),
+  );
+}
+
+/** The last call in each checkout. A retry waits for the attempt that it replaces. */
+const queues = new Map<string, Promise<unknown>>();
+
+function inTurn<T>(root: string, work: () => Promise<T>): Promise<T> {
+  const result = (queues.get(root) ?? Promise.resolve()).then(work, work);
+  queues.set(root, result);
+  const forget = (): unknown => queues.get(root) === result && queues.delete(root);
+  void result.then(forget, forget);
+  return result;
+}
+
+/** The code of a `pipelineAgent`'s tools, for `implement`. */
+export function capsuleHandlers(options: CapsuleOptions): Handlers<PipelineContract> {
+  function handler<A, R>(
+    work: (call: Call, args: A, state: string) => Promise<R>,
+  ): (args: A, context: ToolContext) => Promise<R> {
+    return async (args, { run, idempotencyKey, signal }) => {
+      try {
+        const repo = await openRepo(typeof options.repo === "string" ? options.repo : options.repo(run));
+        const call = {
+          repo,
+          run: run.id,
+          key: hash(idempotencyKey),
+          env: options.env ?? withoutSecrets(process.env),
+          signal,
+        };
+        return await inTurn(repo.root, () => {
+          signal.throwIfAborted();
+          return work(call, args, run.state);
+        });
+      } catch (error) {
+        throw error instanceof CapsuleError ? new ToolError(error.message, { code: error.problems[0]?.code }) : error;
+      }
+    };
+  }
+
+  /** The task and the role come from the run, so no argument of a model's can widen them. */
+  function forRole<A, R>(
+    work: (desk: Desk & Call, args: A, key: string) => Promise<R>,
+  ): (args: A, context: ToolContext) => Promise<R> {
+    return handler(async (call, args, state) => {
+      const seat = await loadSeat(call.repo, call.run);
+      if (seat.bounds.role !== state)
+        throw new ToolError(`The task is with the ${seat.bounds.role}, not the ${state}.`);
+      return work({ ...call, seat }, args, call.key);
+    });
+  }
+
+  return {
+    list: forRole(list),
+    search: forRole(search),
+    read: forRole(read),
+    write: forRole(write),
+    edit: forRole(edit),
+    remove: forRole(remove),
+    run: forRole(async ({ repo, seat, env, signal }, { name }: { name: string }) => {
+      const commands = new Map(Object.entries(seat.role.done));
+      const command = commands.get(name);
+      if (!command)
+        throw new ToolError(
+          `There is no command "${name}". Use one of: ${[...commands.keys()].join(", ") || "(none)"}.`,
+        );
+      const { exitCode, output } = await shell(command, repo.root, seat.timeoutSeconds, { env, signal });
+      return { exit_code: exitCode, output };
+    }),
+    capsule_open: handler(open),
+    capsule_handoff: handler(handOver),
+    capsule_stop: handler(halt),
+    capsule_resume: handler(goOn),
+  };
+}

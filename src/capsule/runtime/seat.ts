@@ -1,0 +1,37 @@
+// What a run may do in a checkout. It is kept in the git folder, where no file tool reaches and a new worker finds it.
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { ToolError } from "../../worker.js";
+import type { Repo } from "../files/git.js";
+import { readIfPresent, writeAtomic } from "../files/text.js";
+import type { FullRole } from "../pipeline.js";
+import type { Bounds } from "../rules/bounds.js";
+import type { Position } from "./contract.js";
+
+export interface Seat {
+  position: Position;
+  bounds: Bounds;
+  role: FullRole;
+  timeoutSeconds: number;
+  /** The latest `edit` call, and the hash of the file that it gives. */
+  edit?: { key: string; result: string };
+}
+
+export function hash(content: string | Buffer): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, 20);
+}
+
+function pathOf(repo: Repo, run: string): string {
+  return join(repo.gitDir, "stateline", `run-${hash(run)}.json`);
+}
+
+export function saveSeat(repo: Repo, run: string, seat: Seat): Promise<void> {
+  return writeAtomic(pathOf(repo, run), JSON.stringify(seat));
+}
+
+export async function loadSeat(repo: Repo, run: string): Promise<Seat> {
+  const bytes = await readIfPresent(pathOf(repo, run));
+  if (!bytes)
+    throw new ToolError("This run began in another checkout. Give every worker of the task queue the same one.");
+  return JSON.parse(bytes.toString()) as Seat;
+}

@@ -1,0 +1,104 @@
+// The machine's own tools: the commands of `stateline capsule`, made safe to retry.
+import { advance, resume, settle, stop } from "../advance.js";
+import { brief, formatBriefing } from "../briefing.js";
+import { create } from "../create.js";
+import type { Repo } from "../files/git.js";
+import type { ShellOptions } from "../files/shell.js";
+import { findCapsule, locate } from "../locate.js";
+import { attempt, CapsuleError } from "../problem.js";
+import { boundsOf } from "../rules/bounds.js";
+import { turnOf } from "../rules/work.js";
+import type { Task } from "../task.js";
+import { type Position, type Report, shapeOf, STOP } from "./contract.js";
+import { loadSeat, saveSeat } from "./seat.js";
+
+export interface Call extends ShellOptions {
+  repo: Repo;
+  run: string;
+  /** The same for every attempt of one call. */
+  key: string;
+}
+
+const MOST_CHARACTERS = 12_000;
+
+/** Seats the run in the task's current role. */
+async function locateRun({ repo, run }: Call, task: Task): Promise<Position> {
+  const { standing, source } = task;
+  const briefing = brief(task);
+  const position = {
+    status: standing.capsule.status,
+    role: briefing.role,
+    turn: turnOf(standing.capsule),
+    commit: standing.commit,
+    briefing: formatBriefing(briefing),
+    ...(briefing.stopped && { stopped: briefing.stopped.join("\n") }),
+    shape: shapeOf(standing.role),
+  };
+  const bounds = boundsOf(source.file, standing);
+  await saveSeat(repo, run, {
+    position,
+    bounds,
+    role: standing.role,
+    timeoutSeconds: standing.pipeline.timeout_seconds,
+  });
+  return position;
+}
+
+async function currentTask({ repo, run }: Call): Promise<Task> {
+  return (await settle(repo, (await loadSeat(repo, run)).bounds.capsule)).task;
+}
+
+export async function open(call: Call, { task, goal }: { task: string; goal?: string }): Promise<Position> {
+  const { repo } = call;
+  if (goal !== undefined && !(await findCapsule(repo, task))) await create(repo, task, { goal });
+  return locateRun(call, (await settle(repo, await locate(repo, task))).task);
+}
+
+export async function handOver(
+  call: Call,
+  { turn, report }: { turn: number; report: Report },
+): Promise<{ position: Position; diagnosis?: string }> {
+  const { repo, run, key, env, signal } = call;
+  const result = await attempt(async () => {
+    const task = await currentTask(call);
+    const { capsule } = task.standing;
+    // The turn is over: an earlier attempt of this call ended it, or someone did with the files.
+    if (turnOf(capsule) !== turn || capsule.status !== "active") return task;
+    const notes = {
+      by: `run ${run}`,
+      key,
+      decisions: report.decisions,
+      risks: report.open_risks,
+      closedRisks: report.closed_risks,
+    };
+    if (report.to === STOP) return stop(repo, task.source.file, report.summary, notes);
+    return advance(repo, task.source.file, {
+      ...notes,
+      to: report.to,
+      reason: report.summary,
+      nextAction: report.next_action,
+      env,
+      signal,
+    });
+  });
+  if (!(result instanceof CapsuleError)) return { position: await locateRun(call, result) };
+  // No model can mend git itself, so the run calls a person.
+  if (result.problems.some(({ code }) => code === "git")) throw result;
+  return {
+    position: await locateRun(call, await currentTask(call)),
+    diagnosis: result.message.slice(0, MOST_CHARACTERS),
+  };
+}
+
+export async function halt(call: Call, { reason }: { reason: string }): Promise<Position> {
+  const task = await currentTask(call);
+  if (task.standing.capsule.status !== "active") return locateRun(call, task);
+  return locateRun(call, await stop(call.repo, task.source.file, reason, { by: `run ${call.run}`, key: call.key }));
+}
+
+/** The person may have resumed the task with the files already. */
+export async function goOn(call: Call, { by, text }: { by: string; text: string }): Promise<Position> {
+  const task = await currentTask(call);
+  if (task.standing.capsule.status !== "stopped") return locateRun(call, task);
+  return locateRun(call, await resume(call.repo, task.source.file, text, { by, key: call.key }));
+}

@@ -1,0 +1,101 @@
+import { Command, Option } from "commander";
+import type * as Capsules from "../../capsule/cli.js";
+import type { NewOptions } from "../../capsule/create.js";
+
+type Flags<T = unknown> = T & { json?: boolean };
+
+const TASK = "a task's id or its capsule's path; may be left out when one task is open";
+
+function load(): Promise<typeof Capsules> {
+  return import("../../capsule/cli.js");
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function capsuleCommand(): Command {
+  const capsule = new Command("capsule").description(
+    "Take a task through a pipeline of roles, with files and git alone",
+  );
+
+  capsule
+    .command("new")
+    .description("Write and commit a capsule, and a starter pipeline if there is none")
+    .argument("<task>", "the task's id")
+    .argument("[goal]", "what the task is for")
+    .option("--markdown", "write Markdown front matter instead of YAML")
+    .option("--pipeline <path>", "a pipeline other than capsules/pipeline.yaml, from the repository's root")
+    .option("--test <command>", "the starter pipeline's test command; guessed if left out")
+    .action(async (task: string, goal: string | undefined, flags: Flags<NewOptions>) => {
+      const { perform, runNew } = await load();
+      await perform(flags.json, (repo) => runNew(repo, task, { ...flags, goal }));
+    });
+
+  capsule
+    .command("next")
+    .description("Print all that a person or a coding agent needs for the next step")
+    .argument("[task]", TASK)
+    .action(async (task: string | undefined, flags: Flags) => {
+      const { perform, runNext } = await load();
+      await perform(flags.json, (repo) => runNext(repo, task));
+    });
+
+  capsule
+    .command("check")
+    .description("Check past handoffs and the work in progress; exits with 1 on an error")
+    .argument("[tasks...]", "ids or capsule paths; all tasks if left out")
+    .option("--run", "first run the role's done commands and record their results")
+    .option("--done", "fail unless the tasks are done")
+    .option("--strict", "fail if work was accepted unchecked")
+    .option("--base <commit>", "pass over tasks that are done there (default: the default branch of origin)")
+    .action(async (tasks: string[], flags: Flags<Capsules.CheckFlags>) => {
+      const { perform, runCheck } = await load();
+      await perform(flags.json, (repo) => runCheck(repo, tasks, flags));
+    });
+
+  capsule
+    .command("advance")
+    .description("Run the role's done commands, check its work, and commit the handoff")
+    .argument("[task]", TASK)
+    .option("--to <role>", 'the next role, or "done" (default: the capsule\'s next_role)')
+    .option("--reason <text>", "a note for the next role; needed to send the task back")
+    .option("--next-action <text>", "what the next role should do first")
+    .option("--decision <text>", "record a decision (repeatable)", collect)
+    .option("--risk <text>", "record an open risk (repeatable)", collect)
+    .option("--close-risk <text>", "remove an open risk (repeatable)", collect)
+    .addOption(
+      new Option("--stop <reason>", "stop the task for a person instead").conflicts(["to", "reason", "nextAction"]),
+    )
+    .option("--by <name>", "who hands over (default: git's user.name)")
+    .action(async (task: string | undefined, flags: Flags<Capsules.AdvanceFlags>) => {
+      const { perform, runAdvance } = await load();
+      await perform(flags.json, (repo) => runAdvance(repo, task, flags));
+    });
+
+  capsule
+    .command("resume")
+    .description("For a person: let a stopped task go on")
+    .argument("[task]", TASK)
+    .requiredOption("--reason <text>", "your decision, which the role will see")
+    .option("--by <name>", "who decides (default: git's user.name)")
+    .action(async (task: string | undefined, flags: Flags<Capsules.PersonFlags>) => {
+      const { perform, runResume } = await load();
+      await perform(flags.json, (repo) => runResume(repo, task, flags));
+    });
+
+  capsule
+    .command("accept")
+    .description("For a person: commit the working copy unchecked, and go on from there")
+    .argument("[task]", TASK)
+    .requiredOption("--reason <text>", "why; check shows it as a warning")
+    .option("--to <role>", 'also move the task to this role, or to "done"')
+    .option("--by <name>", "who decides (default: git's user.name)")
+    .action(async (task: string | undefined, flags: Flags<Capsules.PersonFlags>) => {
+      const { perform, runAccept } = await load();
+      await perform(flags.json, (repo) => runAccept(repo, task, flags));
+    });
+
+  for (const command of capsule.commands) command.option("--json", "print one JSON object");
+  return capsule;
+}
