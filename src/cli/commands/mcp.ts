@@ -1,0 +1,87 @@
+// `stateline mcp`: writes an MCP server's tools as contracts.
+import { existsSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { Command } from "commander";
+import { checkServer, serverName, type McpServerOptions } from "../../mcp/address.js";
+import { contractsSource } from "../../mcp/contracts.js";
+import { literal } from "../../mcp/zod-source.js";
+
+interface Flags {
+  header?: string[];
+  env?: string[];
+  tool?: string[];
+  out?: string;
+  force?: boolean;
+  timeout: string;
+}
+
+const EXAMPLES = `
+Examples:
+  stateline mcp --out files.ts -- npx mcp-server-filesystem ./notes
+  stateline mcp https://example.com/mcp --header "Authorization: Bearer $TOKEN"`;
+
+export function mcpCommand(): Command {
+  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return new Command("mcp")
+    .description("write an MCP server's tools as TypeScript contracts")
+    .argument("<server...>", "the server's URL, or after -- its command and arguments")
+    .option("-H, --header <header>", '"Name: value", for a URL (repeatable)', collect)
+    .option("-e, --env <variable>", "NAME=value, or NAME to pass yours on, for a command (repeatable)", collect)
+    .option("-t, --tool <name>", "write only this tool (repeatable)", collect)
+    .option("-o, --out <file>", "write to this file and not to stdout")
+    .option("--force", "replace the file if it exists")
+    .option("--timeout <seconds>", "how long the server may take", "60")
+    .addHelpText("after", EXAMPLES)
+    .action(writeContracts);
+}
+
+async function writeContracts(words: string[], flags: Flags): Promise<void> {
+  const server = parseServer(words, flags);
+  checkServer(server);
+  const seconds = Number(flags.timeout);
+  if (!(seconds > 0)) throw new Error("--timeout must be a number of seconds, such as 60.");
+  if (flags.out && !flags.force && existsSync(flags.out)) {
+    throw new Error(`${flags.out} exists, and may hold your edits. Pass --force to replace it.`);
+  }
+
+  const { Connection } = await import("../../mcp/connection.js");
+  const connection = new Connection(server);
+  const listing = await connection.listTools(seconds * 1000).finally(() => connection.close());
+  if (listing.length === 0) throw new Error(`MCP server "${serverName(server)}" lists no tools.`);
+  const missing = flags.tool?.find((name) => !listing.some((tool) => tool.name === name));
+  if (missing !== undefined) {
+    const names = listing.map((tool) => literal(tool.name)).join(", ");
+    throw new Error(`The server has no tool ${literal(missing)}. It has ${names}.`);
+  }
+
+  const tools = listing.filter((tool) => flags.tool?.includes(tool.name) ?? true);
+  const source = contractsSource(tools);
+  if (!flags.out) return void process.stdout.write(source);
+  await mkdir(dirname(flags.out), { recursive: true });
+  await writeFile(flags.out, source);
+  process.stderr.write(`Wrote ${tools.length} ${tools.length === 1 ? "contract" : "contracts"} to ${flags.out}.\n`);
+}
+
+function parseServer([first = "", ...args]: string[], { header = [], env = [] }: Flags): McpServerOptions {
+  if (!/^[a-z]+:\/\//i.test(first)) {
+    if (header.length > 0) throw new Error("--header is for a URL. Give a command its secrets with --env.");
+    return { command: first, args, env: Object.fromEntries(env.map(parseVariable)) };
+  }
+  if (args.length > 0) throw new Error('A URL takes no arguments. Put a header in quotes: --header "Name: value".');
+  if (env.length > 0) throw new Error("--env is for a command. Give a URL its secrets with --header.");
+  return { url: first, headers: Object.fromEntries(header.map(parseHeader)) };
+}
+
+function parseHeader(header: string): [string, string] {
+  const colon = header.indexOf(":");
+  if (colon < 1) throw new Error('--header must have the form "Name: value".');
+  return [header.slice(0, colon).trim(), header.slice(colon + 1).trim()];
+}
+
+function parseVariable(variable: string): [string, string] {
+  const [name = "", given] = variable.split(/=(.*)/s);
+  const value = given ?? process.env[name];
+  if (value === undefined) throw new Error("--env names a variable that is not set. Set it, or write NAME=value.");
+  return [name, value];
+}
