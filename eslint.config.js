@@ -8,14 +8,15 @@ const root = dirname(fileURLToPath(import.meta.url));
 
 /**
  * What each layer of src/ may import beside itself. A layer is a folder, with the entry point of the same name.
- * `layers` and `types` (type-only imports) name layers; `packages` matches the packages allowed, `not` those refused.
+ * `layers` and `types` (type-only imports) name layers or files;
+ * `packages` matches the packages allowed, `not` those refused.
  */
 const LAYERS = {
   index: { layers: ["machine"], packages: /^zod($|\/)/ },
-  machine: { layers: [], packages: /^zod($|\/)/ },
+  machine: { layers: [], types: ["models"], packages: /^zod($|\/)/ },
   workflows: { layers: ["machine"], types: ["activities"], packages: /^(zod|@temporalio\/(workflow|common))($|\/)/ },
   models: { layers: [], not: /^@temporalio\// },
-  mcp: { layers: ["machine"], not: /^@temporalio\// },
+  mcp: { layers: ["machine", "models", "activities/tool-error"], not: /^@temporalio\// },
   activities: { layers: ["machine", "models", "mcp"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
   client: { layers: ["index", "machine"], not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/ },
   worker: { layers: ["index", "machine", "workflows", "activities", "models", "mcp", "client"] },
@@ -40,7 +41,8 @@ function objection(file, source, typeOnly) {
   const { layers, types = [], packages = /./, not } = LAYERS[from] ?? ADD_ON;
   if (/^stateline($|\/)/.test(source)) return "Inside src/, import by a relative path.";
   if (!local) return packages.test(source) && !not?.test(source) ? undefined : `${from} may not import ${source}.`;
-  if (to === from || layers.includes(to) || (typeOnly && types.includes(to))) return undefined;
+  const names = (name) => name === to || (source.endsWith(`/${name}.js`) && name.startsWith(`${to}/`));
+  if ([from, ...layers, ...(typeOnly ? types : [])].some(names)) return undefined;
   return `${from} may not import ${to ?? source}. It may import: ${layers.join(", ") || "no other layer"}.`;
 }
 

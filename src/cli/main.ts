@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command } from "commander";
 import { approveCommand } from "./commands/approve.js";
 import { cancelCommand } from "./commands/cancel.js";
+import { capsuleCommand } from "./commands/capsule.js";
 import { checkCommand } from "./commands/check.js";
 import { devCommand } from "./commands/dev.js";
 import { inboxCommand } from "./commands/inbox.js";
@@ -23,6 +24,7 @@ const GROUPS: Record<string, Command[]> = {
   "Inspect:": [runsCommand(), statusCommand(), inboxCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
   "Operate:": [cancelCommand(), resolveCommand(), retryCommand()],
+  "Pipelines:": [capsuleCommand()],
 };
 
 const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };

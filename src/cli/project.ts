@@ -65,10 +65,27 @@ function setupBeside(module: string): string | undefined {
     .find((path) => isFile(path) && resolve(path) !== resolve(module));
 }
 
+/** Under plain Node each import of a TypeScript module would run it again, and open its connections again. */
+const imported = new Map<string, Record<string, unknown>>();
+
 export async function exportsOf(module: string): Promise<Record<string, unknown>> {
   const url = urlOf(module);
   const { importModule } = await import("../worker/load.js");
-  return importModule(url);
+  const found = imported.get(url.href) ?? (await importModule(url));
+  imported.set(url.href, found);
+  // A module that was compiled to CommonJS shows its exports under `default`.
+  return { ...(typeof found.default === "object" ? found.default : {}), ...found };
+}
+
+/** Keeps Temporal's worker to warnings, and leaves signals to the command. Call it after the user's modules have run. */
+export async function quietRuntime(): Promise<void> {
+  const { DefaultLogger, Runtime } = await import("@temporalio/worker");
+  try {
+    Runtime.install({ logger: new DefaultLogger(process.env.STATELINE_DEBUG ? "INFO" : "WARN"), shutdownSignals: [] });
+  } catch (error) {
+    // The set-up module has installed its own.
+    if (!(error instanceof Error && error.name === "IllegalStateError")) throw error;
+  }
 }
 
 function urlOf(module: string): URL {

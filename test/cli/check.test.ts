@@ -22,14 +22,14 @@ it("names a missing module, as JSON when asked", async () => {
   expect(code).toBe(1);
 });
 
-it("lists every command, each with an example in its help", async () => {
+it("lists every command, and gives an example for each that is not a group", async () => {
   const { stdout } = await cli(["--help"]);
   for (const file of readdirSync(inRepo("src/cli/commands"))) {
     const name = file.replace(/\.ts$/, "");
     const command: Command = (await import(inRepo(`src/cli/commands/${file}`)))[`${name}Command`]();
     let help = "";
     command.configureOutput({ writeOut: (text) => void (help += text) }).outputHelp();
-    expect(help).toContain(`stateline ${name} `);
+    if (command.commands.length === 0) expect(help).toContain(`stateline ${name} `);
     expect(stdout).toContain(`\n  ${name} `);
   }
 });

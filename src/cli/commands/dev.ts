@@ -6,7 +6,7 @@ import { BLOBS, DEV_FOLDER } from "../connection.js";
 import { onInterrupt } from "../interrupt.js";
 import { command, positiveInteger, withTemporalOptions, type TemporalFlags } from "../options.js";
 import { colors, fields, note, print } from "../output.js";
-import { loadProject, MODULE_HELP, SETUP_HELP, withSetupAdvice, type Project } from "../project.js";
+import { loadProject, MODULE_HELP, quietRuntime, SETUP_HELP, withSetupAdvice, type Project } from "../project.js";
 import { line, shellWord } from "../text.js";
 
 const PORT = 7233;
@@ -35,6 +35,7 @@ async function dev(module: string, flags: Flags): Promise<void> {
   const interrupted = onInterrupt();
   const project = await loadProject(module, flags.setup);
   const { createWorker, folderStore } = await import("../../worker.js");
+  await quietRuntime();
   if (interrupted.aborted) return;
 
   // Made now, because client commands use the store only if they find it. Runs hold users' data: keep them out of git.
