@@ -14,6 +14,8 @@ import { redactValue, resultValue } from "./result.js";
 import type { McpCallOptions } from "./server.js";
 import { NEVER, Session } from "./session.js";
 
+const MAX_PAGES = 1_000;
+
 type Send<T> = Parameters<typeof Session.prototype.request<T>>[0];
 
 export class Connection {
@@ -39,26 +41,21 @@ export class Connection {
     return resultValue(result, output, this.#redact);
   }
 
+  /** `timeoutMs` is for each page. */
   async listTools(timeoutMs: number): Promise<Tool[]> {
-    const tools = await this.#perform(
-      "the request for its tools",
-      async (client, options) => {
-        const all: Tool[] = [];
-        const seen = new Set<string | undefined>();
-        for (let cursor: string | undefined; !seen.has(cursor);) {
-          seen.add(cursor);
-          const page = await client.request(
-            { method: "tools/list", params: { cursor } },
-            ListToolsResultSchema,
-            options,
-          );
-          all.push(...page.tools);
-          cursor = page.nextCursor || undefined;
-        }
-        return all;
-      },
-      timeoutMs,
-    );
+    const tools: Tool[] = [];
+    const seen = new Set<string | undefined>();
+    for (let cursor: string | undefined; !seen.has(cursor);) {
+      if (seen.add(cursor).size > MAX_PAGES) throw this.#error(`lists over ${MAX_PAGES} pages of tools.`, true);
+      const params: { cursor?: string } = { cursor };
+      const page = await this.#perform(
+        "the request for its tools",
+        (client, options) => client.request({ method: "tools/list", params }, ListToolsResultSchema, options),
+        timeoutMs,
+      );
+      tools.push(...page.tools);
+      cursor = page.nextCursor || undefined;
+    }
     return redactValue(tools, this.#redact) as Tool[];
   }
 

@@ -58,6 +58,7 @@ export class Session {
     return "alive";
   }
 
+  /** `send` must make exactly one request, since the end of its stream ends the wait. */
   async request<T>(send: (client: Client, options: RequestOptions) => Promise<T>, signal: AbortSignal): Promise<T> {
     signal.throwIfAborted();
     // The SDK never removes its listener, and would cancel a request that has long been answered.
