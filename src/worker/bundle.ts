@@ -29,17 +29,18 @@ export async function bundle(
   const agentsPath = pathOf(sources.agents);
   const folder = await mkdtemp(join(tmpdir(), "stateline-"));
   const entry = join(folder, "workflows.js");
+  const preload = join(folder, "preload.js");
   const errors: string[] = [];
   const refused = new Set<string>();
   try {
     await writeFile(entry, entrySource(agentsPath, sources.workflows && pathOf(sources.workflows), agents));
+    await writeFile(preload, preloadSource(agentsPath));
     const { code } = await bundleWorkflowCode({
       logger: new DefaultLogger("ERROR", ({ message }) => errors.push(message)),
       ...extra,
       payloadConverterPath: extra.payloadConverterPath ?? source("workflows/payloads"),
       workflowsPath: entry,
-      // Loaded once for all runs, which is most of what keeps a cached run small.
-      preloadModules: [agentsPath, source("workflows/index"), ...(extra.preloadModules ?? [])],
+      preloadModules: [preload, ...(extra.preloadModules ?? [])],
       webpackConfigHook: (config) => {
         const hooked = configure(config, refused, extra.ignoreModules ?? []);
         return extra.webpackConfigHook?.(hooked) ?? hooked;
@@ -59,6 +60,21 @@ export async function bundle(
       "Keep only `agent` and `tool` declarations there. Move each tool's code to the worker's module, and pass it to `implement`.",
     ].join("\n"),
   );
+}
+
+/**
+ * These modules are loaded once for all runs, which is most of what keeps a cached run small. The SDK freezes what
+ * shared modules export, all the way down, and a zod schema cannot parse once it is frozen. It stops at whatever is
+ * frozen already, so each module's record is frozen here first. `agent` has frozen the definitions themselves.
+ */
+function preloadSource(agentsPath: string): string {
+  return [
+    `require(${JSON.stringify(source("workflows/index"))});`,
+    `require(${JSON.stringify(agentsPath)});`,
+    "for (const id of Object.keys(__webpack_modules__)) {",
+    '  if (id !== module.id && !id.includes("@temporalio")) Object.freeze(require.cache[id]);',
+    "}",
+  ].join("\n");
 }
 
 /** Beside a team's own workflows, each agent is exported by name, so that no unknown type is taken for an agent. */
