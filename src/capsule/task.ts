@@ -2,6 +2,7 @@
 // no commit id is stored, so clones and rebases give the same answer.
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { LRUCache } from "lru-cache";
 import { type Capsule, capsuleSchema } from "./files/capsule.js";
 import { descendants, ownChanges, type View } from "./files/changes.js";
 import { fields, git, only, readBlob, type Repo, resolveCommit, workingTree } from "./files/git.js";
@@ -121,6 +122,9 @@ function growth(old: Capsule, now: Capsule): "same" | "accepted" | "one" | "othe
   return isDeepStrictEqual(old.log, now.log.slice(0, -1)) ? "one" : "other";
 }
 
+/** Commits never change, so a step between two of them is judged once in a process. */
+const validSteps = new LRUCache<string, true>({ max: 1000 });
+
 export async function loadTask(repo: Repo, file: string): Promise<Task> {
   const current = await readCapsule(repo, file);
   const { start, later } = await findStart(repo, current);
@@ -143,8 +147,11 @@ export async function loadTask(repo: Repo, file: string): Promise<Task> {
     const entry = source.value.log.at(-1);
     if (grown === "same") rejected = [];
     if (grown === "same" || grown === "other" || !entry) continue;
-    rejected = grown === "one" ? await entryProblems(await workAt({ head: commit, tree: commit }, source), entry) : [];
+    const pair = [repo.root, file, standing.commit, commit].join("\0");
+    const known = grown === "accepted" || validSteps.has(pair);
+    rejected = known ? [] : await entryProblems(await workAt({ head: commit, tree: commit }, source), entry);
     if (rejected.length > 0) continue;
+    validSteps.set(pair, true);
     const newTurn = entry.event === "handoff" || entry.event === "accept";
     const next = newTurn
       ? await attempt(() => turnAt(repo, commit, source))

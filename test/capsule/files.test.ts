@@ -70,6 +70,7 @@ describe("a capsule", () => {
     ['decisions: ""', []],
     ["decisions:\n  -", []],
     ["decisions: One", ["One"]],
+    ["decisions:\u00a0\n\u00a0\u00a0-\u00a0One\u00a0km", ["One\u00a0km"]],
     ["decisions: [1.10, no]", ["1.10", "no"]],
     ["decisions:\n- Use SQLite: it is small", ["Use SQLite: it is small"]],
     ["decisions: >\n  Folded\n  text", ["Folded text"]],
@@ -130,6 +131,8 @@ describe("a capsule", () => {
     ["docs/要件.md", "../secret.md", 9, "relative to the repository"],
     ["stop_conditions:", "stop_conditions:\n  - max_return: 2", 18, "max_returns"],
     ["Write.", "*now*", 16, "alias"],
+    ["# Top", "```yaml", 1, "code fence"],
+    ["owner:", "\u001b[31mgoal:", 18, "control code"],
     ["status: active", "<<<<<<< HEAD\nstatus: active", 6, "merge conflict"],
   ])("with %j as %j is refused at line %i", async (old, text, line, words) => {
     const bad = CLEAN.replace(old, text);

@@ -1,9 +1,9 @@
 // A temporary git repository with a task in it.
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { afterAll, onTestFinished } from "vitest";
 import { advance, type Handoff } from "../../src/capsule/advance.js";
 import { check, type CheckOptions } from "../../src/capsule/check.js";
 import { create } from "../../src/capsule/create.js";
@@ -129,16 +129,34 @@ export function project() {
   return checkout;
 }
 
+const templates = new Map<string, string>();
+afterAll(() => templates.forEach((folder) => rmSync(folder, { recursive: true })));
+
 /** A project whose task "t", on the branch "task", has just reached `role`. */
 export async function taskAt(role: string, prepare?: (checkout: Checkout) => void) {
+  const template = !prepare && templates.get(role);
+  if (template) {
+    const copy = new Checkout();
+    cpSync(template, copy.root, { recursive: true });
+    copy.git("update-index", "--refresh");
+    return copy;
+  }
   const checkout = project();
   prepare?.(checkout);
   checkout.git("checkout", "-qb", "task");
-  await create(checkout.repo, "t", { goal: "Make it good.", test: TEST_COMMAND });
+  await create(checkout.repo, "t", {
+    goal: "Make it good.",
+    test: existsSync(checkout.path(PIPELINE)) ? undefined : TEST_COMMAND,
+  });
   for (const [name, files] of Object.entries(WORK)) {
     if (name === role) break;
     checkout.write(files);
     await checkout.advance();
+  }
+  if (!prepare) {
+    const folder = mkdtempSync(join(tmpdir(), "capsule-"));
+    cpSync(checkout.root, folder, { recursive: true });
+    templates.set(role, folder);
   }
   return checkout;
 }

@@ -33,6 +33,18 @@ function split(file: string, text: string): [before: string, yaml: string, after
   return [match[1] ?? "", match[2] ?? "", match[3] ?? ""];
 }
 
+/** Text copied from a web page has no-break spaces where YAML needs plain ones: in an indent, and after `-` or a key. */
+function plainSpaces(yaml: string): string {
+  return yaml.replace(/^(?:-?\p{Zs}+)*(?:[^\s:#"']+:\p{Zs}+)?/gmu, (start) => start.replace(/\p{Zs}/gu, " "));
+}
+
+/** What a YAML parser would misread, or explain badly. */
+const STRAYS = [
+  [/^<{7} /m, "A merge conflict is left here.", "Keep one side and remove the markers."],
+  [/^```/m, "A Markdown code fence is left here.", "Remove the fence's lines."],
+  [/(?![\t\n\x7f-\x9f])\p{Cc}/u, "This line holds a control code, such as a terminal's colour.", "Remove it."],
+] as const;
+
 function offsetOf(document: Document, path: PropertyKey[]): number | undefined {
   let node: unknown = document.contents;
   let offset: number | undefined;
@@ -73,15 +85,17 @@ export function parseSource<T>(file: string, bytes: Buffer, schema: z.ZodType<T>
     const line = text.split("\n").findIndex((each) => each.includes("\uFFFD") || each.includes("\0")) + 1;
     fail("encoding", { file, line }, "The file is neither UTF-8 nor UTF-16 with a BOM.", "Save it as UTF-8.");
   }
-  const [before, yaml, after] = split(file, text);
+  const [before, typed, after] = split(file, text);
+  const yaml = plainSpaces(typed);
   const lines = new LineCounter();
   const document = parseYaml(yaml, lines);
   const place = (offset?: number): Place =>
     offset === undefined ? { file } : { file, line: lines.linePos(offset).line + before.split("\n").length - 1 };
 
-  const conflict = /^<{7} /m.exec(yaml);
-  if (conflict)
-    fail("syntax", place(conflict.index), "A merge conflict is left here.", "Keep one side and remove the markers.");
+  for (const [pattern, message, next] of STRAYS) {
+    const stray = pattern.exec(yaml);
+    if (stray) fail("syntax", place(stray.index), message, next);
+  }
   const [error] = document.errors;
   if (error) {
     const [message, next] =

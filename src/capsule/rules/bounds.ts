@@ -3,7 +3,9 @@ import { posix } from "node:path";
 import picomatch from "picomatch";
 import { FOLDER } from "../files/capsule.js";
 import { patch } from "../files/changes.js";
-import { problem, type Problem, quote } from "../problem.js";
+import { readBlob } from "../files/git.js";
+import { decode } from "../files/text.js";
+import { problem, type Problem, quote, some } from "../problem.js";
 import { artifactsOf, command, orAccept, type Standing, type Work } from "./work.js";
 
 /** A pattern that names a folder covers what is in it, and one that starts with `!` excludes. */
@@ -79,6 +81,21 @@ export function fence(bounds: Bounds): (path: string) => string | undefined {
   };
 }
 
+/** The rules of a .gitignore that its new text lacks. Without them, a handoff would commit files such as `.env`. */
+export function lostIgnores(old: Buffer | undefined, now: Buffer | undefined): string[] {
+  const kept = new Set(ignoreRules(now));
+  return ignoreRules(old).filter((rule) => !rule.startsWith("!") && !kept.has(rule));
+}
+
+export function isIgnoreFile(path: string): boolean {
+  return fold(posix.basename(path)) === ".gitignore";
+}
+
+export function ignoreRules(bytes: Buffer | undefined): string[] {
+  const lines = bytes ? decode(bytes).text.split("\n") : [];
+  return lines.map((line) => line.trimEnd()).filter((line) => line !== "" && !line.startsWith("#"));
+}
+
 /** Finding a line costs a git call for each file. */
 const MOST_WITH_LINES = 10;
 
@@ -87,7 +104,10 @@ export async function boundsProblems({ repo, standing, view, source, changes }: 
   const refusal = fence(bounds);
   const problems: Problem[] = [];
   for (const { path, kind } of changes) {
-    const reason = refusal(path);
+    const lost = isIgnoreFile(path)
+      ? lostIgnores(await readBlob(repo, standing.base, path), await readBlob(repo, view.tree, path))
+      : [];
+    const reason = refusal(path) ?? (lost.length > 0 ? `git must go on ignoring: ${some(lost)}` : undefined);
     if (!reason) continue;
     const hunks =
       kind === "changed" && problems.length < MOST_WITH_LINES

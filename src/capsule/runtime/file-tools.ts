@@ -1,10 +1,10 @@
 // A role's file tools. Every path passes through `reach`.
 import { lstat, readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { ToolError } from "../../worker.js";
 import { fields, isIgnored, listFiles, type Repo, tryGit } from "../files/git.js";
 import { decode, encode, PLAIN, readIfPresent, type Style, writeAtomic } from "../files/text.js";
-import { fence, matcher } from "../rules/bounds.js";
+import { fence, ignoreRules, isIgnoreFile, lostIgnores, matcher } from "../rules/bounds.js";
 import { hash, saveSeat, type Seat } from "./seat.js";
 
 export interface Desk {
@@ -61,6 +61,14 @@ async function reach({ repo, seat }: Desk, given: string, use: "read" | "write" 
   return join(repo.root, path);
 }
 
+/** Ignored files are out of a role's reach, so it may not bring any back in. */
+async function keepIgnores(file: string, path: string, now: Buffer | undefined): Promise<void> {
+  if (!isIgnoreFile(basename(file))) return;
+  const old = await readIfPresent(file);
+  const exception = ignoreRules(now).some((rule) => rule.startsWith("!") && !ignoreRules(old).includes(rule));
+  if (exception || lostIgnores(old, now).length > 0) refuse(path, "keep its rules, and add none that starts with !");
+}
+
 /** As many lines as fit, and `more` for the rest. */
 function page(lines: string[], more: (shown: number) => string): string {
   let size = 0;
@@ -114,7 +122,9 @@ export async function read(desk: Desk, { path, line = 1 }: { path: string; line?
 export async function write(desk: Desk, { path, text }: { path: string; text: string }): Promise<string> {
   const file = await reach(desk, path, "write");
   const old = await readIfPresent(file);
-  await writeAtomic(file, encode(lineFeeds(text), old ? decode(old).style : PLAIN));
+  const bytes = encode(lineFeeds(text), old ? decode(old).style : PLAIN);
+  await keepIgnores(file, path, bytes);
+  await writeAtomic(file, bytes);
   return `Wrote ${path}.`;
 }
 
@@ -128,6 +138,7 @@ export async function edit(desk: Desk, args: { path: string; old: string; new: s
     if (pieces.length !== 2)
       throw new ToolError(`\`old\` occurs ${pieces.length - 1} times in ${args.path}, and must occur once.`);
     const bytes = encode(pieces.join(lineFeeds(args.new)), style);
+    await keepIgnores(file, args.path, bytes);
     await saveSeat(repo, run, { ...seat, edit: { key, result: hash(bytes) } });
     await writeAtomic(file, bytes);
   }
@@ -135,6 +146,8 @@ export async function edit(desk: Desk, args: { path: string; old: string; new: s
 }
 
 export async function remove(desk: Desk, { path }: { path: string }): Promise<string> {
-  await rm(await reach(desk, path, "remove"), { force: true });
+  const file = await reach(desk, path, "remove");
+  await keepIgnores(file, path, undefined);
+  await rm(file, { force: true });
   return `${path} is gone.`;
 }

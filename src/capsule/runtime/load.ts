@@ -1,16 +1,16 @@
 import { extname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import type { Agent } from "../../index.js";
 import { implement, type Implementation } from "../../worker.js";
 import { DEFAULT_PIPELINE } from "../files/capsule.js";
 import { openRepo } from "../files/git.js";
 import { writeAtomic } from "../files/text.js";
+import type { Pipeline } from "../pipeline.js";
 import { readPipeline } from "../task.js";
 import { pipelineAgent, type PipelineOptions } from "./agent.js";
 import type { PipelineContract } from "./contract.js";
 import { capsuleHandlers, type CapsuleOptions } from "./handlers.js";
 import { hash } from "./seat.js";
-import type { Pipeline } from "../pipeline.js";
 
 export interface LoadOptions extends Omit<PipelineOptions, "tools">, Pick<CapsuleOptions, "env"> {
   /** The checkout to work in. */
@@ -35,9 +35,9 @@ export async function loadPipeline(options: LoadOptions): Promise<LoadedPipeline
   const agent = pipelineAgent(pipeline, settings);
 
   // The workflow sandbox reads no file, so the pipeline goes into a module that the worker bundles.
-  const here = fileURLToPath(import.meta.url);
+  const source = new URL(`agent${extname(import.meta.url)}`, import.meta.url);
   const code = [
-    `import { pipelineAgent } from ${JSON.stringify(join(here, "..", `agent${extname(here)}`))};`,
+    `import { pipelineAgent } from ${JSON.stringify(source)};`,
     `export const agent = pipelineAgent(${JSON.stringify(pipeline)}, ${JSON.stringify(settings)});\n`,
   ].join("\n");
   const module = join(repo.gitDir, "stateline", `pipeline-${hash(code)}.mjs`);
