@@ -19,7 +19,7 @@ const LAYERS = {
   mcp: { layers: ["machine", "models", "activities/tool-error"], not: /^@temporalio\// },
   activities: { layers: ["machine", "models", "mcp"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
   client: { layers: ["index", "machine"], not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/ },
-  worker: { layers: ["index", "machine", "workflows", "activities", "models", "mcp", "client"] },
+  worker: { layers: ["index", "machine", "workflows", "activities", "models", "mcp", "client", "observe"] },
   testing: { layers: ["index", "worker", "client", "machine", "activities", "models"] },
   cli: { layers: ["index", "worker", "client", "machine", "mcp", "testing", "capsule"] },
 };

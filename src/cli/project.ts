@@ -77,17 +77,6 @@ export async function exportsOf(module: string): Promise<Record<string, unknown>
   return { ...(typeof found.default === "object" ? found.default : {}), ...found };
 }
 
-/** Keeps Temporal's worker to warnings, and leaves signals to the command. Call it after the user's modules have run. */
-export async function quietRuntime(): Promise<void> {
-  const { DefaultLogger, Runtime } = await import("@temporalio/worker");
-  try {
-    Runtime.install({ logger: new DefaultLogger(process.env.STATELINE_DEBUG ? "INFO" : "WARN"), shutdownSignals: [] });
-  } catch (error) {
-    // The set-up module has installed its own.
-    if (!(error instanceof Error && error.name === "IllegalStateError")) throw error;
-  }
-}
-
 function urlOf(module: string): URL {
   if (!isFile(module)) throw new Error(`There is no file ${resolve(module)}. Give the path of a .ts or .js module.`);
   return pathToFileURL(module);

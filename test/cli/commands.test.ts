@@ -25,7 +25,9 @@ async function startDev() {
   await dev.waitFor("Ready.");
 }
 
-const run = (args: string[], input?: string) => cli([...args, "--address", address], { cwd, input });
+// With addons off, a client command that loaded the worker's native module would fail.
+const env = { NODE_OPTIONS: "--no-addons" };
+const run = (args: string[], input?: string) => cli([...args, "--address", address], { cwd, env, input });
 const runJson = async (...args: string[]) => JSON.parse((await run([...args, "--json"])).stdout);
 
 async function awaitingApproval(id: string, amount: number, note = "Rent") {
@@ -124,6 +126,7 @@ describe("answering a run", () => {
     await Promise.all([run(["reject", "no", first.approval, "--role", "finance"]), run(["cancel", "stop"])]);
     await expect(first.started.result()).rejects.toMatchObject({ outcome: "failed" });
     await expect(second.started.result()).rejects.toMatchObject({ outcome: "cancelled" });
+    expect(await run(["cancel", "no"])).toMatchObject({ code: 1, stderr: expect.stringContaining("already ended") });
   });
 
   it("resolves a call of unknown outcome with the command that status prints", async () => {
@@ -137,11 +140,13 @@ describe("answering a run", () => {
 
   it("retries a run that a wrong key has blocked", async () => {
     model = () => ({ status: 401, body: { error: { message: "Wrong key." } } });
-    const { stdout } = await run(["run", "talk", "--id", "key"], "Hi\n");
+    const { code, stdout } = await run(["run", "talk", "--id", "key"], "Hi\n");
+    expect(code).toBe(1);
     expect(stdout).toContain("stateline retry key");
     model = () => ({ text: "Back." });
     expect(await run(["retry", "key"])).toMatchObject({ code: 0 });
     expect((await client.get("key").settled()).replies).toEqual(["Back."]);
+    expect(await run(["retry", "key"])).toMatchObject({ code: 1, stderr: expect.stringContaining("not blocked") });
   });
 
   it("names a run that does not exist", async () => {

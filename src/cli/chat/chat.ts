@@ -10,7 +10,11 @@ import { Screen } from "./screen.js";
 
 type Flags = VoterFlags & { json?: boolean };
 
-/** Gives the last status of a run that ended, or undefined if the user left first. */
+export function hasEnded({ phase }: Status): boolean {
+  return phase === "completed" || phase === "failed" || phase === "cancelled";
+}
+
+/** Gives the status at which the run or the input ended, or undefined on an interrupt. */
 export async function chat(run: Run, flags: Flags, interrupted: AbortSignal): Promise<Status | undefined> {
   const session = new Chat(run, flags);
   interrupted.addEventListener("abort", () => session.stop());
@@ -62,18 +66,18 @@ class Chat {
     this.#wake();
   }
 
-  async converse(): Promise<Status | undefined> {
+  async converse(): Promise<Status> {
     for (;;) {
       const status = await this.run.settled({ signal: this.#stopped.signal });
       await this.#until(() => this.#seq >= status.seq);
-      if (["completed", "failed", "cancelled"].includes(status.phase)) return status;
+      if (hasEnded(status)) return status;
 
       const question = this.#ask(status);
       // A timer or another person may move the run on, which withdraws the question.
       await this.#until(() => this.#seq > status.seq || this.#keyboard.ready);
       if (this.#seq > status.seq) continue;
       const text = this.#keyboard.take();
-      if (text === undefined || text.trim() === "/quit") return undefined;
+      if (text === undefined || text.trim() === "/quit") return status;
       await this.#answer(text, question);
     }
   }

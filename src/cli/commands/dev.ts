@@ -6,7 +6,8 @@ import { BLOBS, DEV_FOLDER } from "../connection.js";
 import { onInterrupt } from "../interrupt.js";
 import { command, positiveInteger, withTemporalOptions, type TemporalFlags } from "../options.js";
 import { colors, fields, note, print } from "../output.js";
-import { loadProject, MODULE_HELP, quietRuntime, SETUP_HELP, withSetupAdvice, type Project } from "../project.js";
+import { loadProject, MODULE_HELP, SETUP_HELP, withSetupAdvice, type Project } from "../project.js";
+import { quietRuntime } from "../runtime.js";
 import { line, shellWord } from "../text.js";
 
 const PORT = 7233;

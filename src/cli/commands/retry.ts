@@ -7,7 +7,11 @@ export function retryCommand(): Command {
   return clientCommand("retry", "Make a run that is blocked on a bug or a model try again", ["retry refund-1042"])
     .argument("<run>", "the run's id")
     .action(async (run: string, flags: ClientFlags) => {
-      await withClient(flags, (client) => client.get(run).retry());
+      await withClient(flags, async (client) => {
+        const { blocked, phase } = await client.get(run).status();
+        if (!blocked) throw new Error(`The run ${run} is not blocked: its phase is ${phase}.`);
+        await client.get(run).retry();
+      });
       report(flags, { run, accepted: true }, () => `${line(run)} is trying again.`);
     });
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client, Run } from "../../client.js";
-import { chat } from "../chat/chat.js";
+import { chat, hasEnded } from "../chat/chat.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
 import { parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
@@ -54,9 +54,10 @@ async function follow(run: Run, flags: Flags): Promise<void> {
   if (!flags.json) print(`${colors.bold("Run")} ${line(run.id)}`);
 
   const status = await chat(run, flags, interrupted);
-  if (!status) {
+  if (!status || !hasEnded(status)) {
     note(`The run goes on. ${again}`);
-    if (interrupted.aborted) process.exitCode = INTERRUPTED;
+    if (!status) process.exitCode = INTERRUPTED;
+    else if (status.blocked) process.exitCode = 1;
     return;
   }
   if (status.phase !== "completed") process.exitCode = 1;
