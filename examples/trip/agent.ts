@@ -1,0 +1,158 @@
+// This module runs in Temporal's workflow sandbox, so it holds definitions only. The tools' code is in tools.ts.
+import { agent, tool, type Duration } from "stateline";
+import { z } from "zod";
+
+const PAYMENT_TRIES = 3;
+
+const Journey = z.object({
+  from: z.string().describe("The city of departure."),
+  to: z.string().describe("The city of arrival."),
+  day: z.iso.date().describe("The day of departure, as YYYY-MM-DD."),
+});
+const Flight = z.object({ id: z.string(), leaves: z.iso.datetime(), price: z.number() });
+const Charge = z.object({ charge: z.string() });
+
+const today = (now: number) => new Date(now).toISOString().slice(0, 10);
+const giveUp = { to: "dropped", description: "The traveller no longer wants a trip." } as const;
+
+const contract = agent({
+  name: "trip",
+  input: z.object({}),
+  data: Journey.partial().extend({
+    offers: z.array(Flight).default([]),
+    flight: Flight.optional(),
+    ticket: z.string().optional(),
+  }),
+  output: z.object({ ticket: z.string() }),
+  events: { issued: z.object({ ticket: z.string() }) },
+  tools: {
+    search: tool({ description: "List flights.", effect: "read", input: Journey, output: z.array(Flight) }),
+    // This airline takes no idempotency key, so a payment whose outcome is unknown waits for a person.
+    pay: tool({
+      description: "Buy a seat.",
+      effect: "once",
+      input: Flight.pick({ id: true, price: true }),
+      output: Charge,
+    }),
+    payBack: tool({ description: "Reverse a charge.", effect: "idempotent", input: Charge, output: z.null() }),
+  },
+});
+
+/** `patience` is how long the traveller may stay silent. Waiting costs no worker anything. */
+export function tripAgent(patience: Duration) {
+  const silence = { after: patience, to: "lapsed" } as const;
+  return contract.machine({
+    instructions: "You book flights. Keep your answers short.",
+    init: () => ({}),
+    initial: "dates",
+    policies: {
+      // `check` proves that no path reaches the payment without a chosen flight and a yes.
+      pay: { after: ["pick", "confirm"], undo: { tool: "payBack", args: ({ result }) => result } },
+    },
+    onCancel: "dropped",
+    onError: "failed",
+    states: {
+      dates: {
+        kind: "model",
+        chat: true,
+        prompt: ({ now }) =>
+          `Today is ${today(now)}. Learn where from, where to and on which day the traveller wants to fly, and record it.`,
+        collect: ["from", "to", "day"],
+        verify: ({ data, now }) => (data.day < today(now) ? "That day is past. Ask for another." : undefined),
+        choose: [giveUp],
+        timeout: silence,
+        next: "search",
+      },
+      search: {
+        kind: "action",
+        requires: ["from", "to", "day"],
+        tool: "search",
+        args: ({ data: { from, to, day } }) => ({ from, to, day }),
+        update: ({ result }) => ({ offers: result, flight: undefined }),
+        next: [{ to: "pick", when: ({ result }) => result.length > 0 }, { to: "noFlights" }],
+      },
+      noFlights: {
+        kind: "wait",
+        reply: "I found no flight for that. Which other day or route would suit you?",
+        on: { message: { to: "dates", update: () => ({ day: undefined }) } },
+        timeout: silence,
+      },
+      pick: {
+        kind: "model",
+        chat: true,
+        prompt: "Present the offers and learn which one the traveller wants. Never pick for them.",
+        output: z.object({ id: z.string().describe("The id of the offer that the traveller named.") }),
+        verify: ({ data, output }) =>
+          data.offers.some(({ id }) => id === output.id) ? undefined : "That is not one of the offers.",
+        update: ({ data, output }) => ({ flight: data.offers.find(({ id }) => id === output.id) }),
+        choose: [
+          giveUp,
+          {
+            to: "dates",
+            description: "The traveller wants another day or route.",
+            update: () => ({ day: undefined, offers: [] }),
+          },
+        ],
+        timeout: silence,
+        next: "confirm",
+      },
+      confirm: {
+        kind: "approval",
+        requires: ["flight"],
+        askUser: true,
+        // Code writes the question, from the same data that the payment uses.
+        reason: ({ data: { flight } }) => `Shall I buy ${flight.id}, leaving ${flight.leaves}, for $${flight.price}?`,
+        subject: ({ data }) => data.flight,
+        timeout: silence,
+        approved: "pay",
+        // The answer is in the transcript, so `pick` can act on "no, a day later" or "forget it".
+        rejected: { to: "pick", update: () => ({ flight: undefined }) },
+      },
+      pay: {
+        kind: "action",
+        requires: ["flight"],
+        tool: "pay",
+        args: ({ data }) => ({ id: data.flight.id, price: data.flight.price }),
+        onError: "declined",
+        next: "ticketing",
+      },
+      declined: {
+        kind: "action",
+        reply: ({ error }) => `The payment failed, and nothing was charged. ${error?.message}`,
+        next: [{ to: "search", when: ({ visits }) => visits.declined < PAYMENT_TRIES }, { to: "failed" }],
+      },
+      ticketing: {
+        kind: "wait",
+        reply: "Paid. The airline is issuing your ticket.",
+        on: {
+          issued: { to: "booked", update: ({ payload }) => ({ ticket: payload.ticket }) },
+          message: "listen",
+        },
+        timeout: { after: "2h", to: "noTicket" },
+      },
+      listen: {
+        kind: "model",
+        prompt: "The seat is paid for, and the ticket is on its way. Sort the traveller's last message.",
+        choose: [giveUp, { to: "ticketing", description: "Anything else." }],
+      },
+      booked: {
+        kind: "final",
+        requires: ["ticket"],
+        reply: ({ data }) => `Your ticket is ${data.ticket}.`,
+        output: ({ data }) => ({ ticket: data.ticket }),
+      },
+      // Each of these endings reverses the charge, if there was one.
+      dropped: { kind: "final", outcome: "cancelled", reply: "I have stopped the booking." },
+      lapsed: { kind: "final", outcome: "cancelled", reply: "I have not heard from you, so I have booked nothing." },
+      noTicket: {
+        kind: "final",
+        outcome: "failed",
+        reply: "The airline issued no ticket, so I am reversing the charge.",
+        reason: "No ticket came.",
+      },
+      failed: { kind: "final", outcome: "failed", reply: "Sorry, I could not book your trip." },
+    },
+  });
+}
+
+export const trip = tripAgent("7d");
