@@ -1,0 +1,114 @@
+// Drives the pure `step` by hand. Each decision goes through the journal's packing and through JSON, as in a real run.
+import type { Agent } from "stateline";
+import { definitionOf } from "../../src/machine/definition.js";
+import type { Command, Decision, Happening, ToolOutcome } from "../../src/machine/events.js";
+import { deepFreeze } from "../../src/machine/json.js";
+import { applyPatch } from "../../src/machine/patch.js";
+import { assemble } from "../../src/machine/prompt.js";
+import { pack, unpack } from "../../src/machine/references.js";
+import type { Answer, RunState } from "../../src/machine/snapshot.js";
+import { statusOf } from "../../src/machine/status.js";
+import { step } from "../../src/machine/step/step.js";
+import { contextOf } from "../../src/machine/transcript.js";
+import type { TraceEvent } from "../../src/machine/types/status.js";
+
+const viaJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+export class Driver {
+  state!: RunState;
+  now = Date.UTC(2030, 0, 1);
+  trace: TraceEvent[] = [];
+  commands: Command[] = [];
+  /** Model and tool commands that have no outcome yet. */
+  pending: Extract<Command, { type: "model" | "tool" }>[] = [];
+
+  constructor(
+    public agent: Agent,
+    input: unknown = {},
+  ) {
+    this.feed({
+      type: "start",
+      input,
+      self: { id: "run", rootId: "run", agent: agent.contract.name, key: "0123456789" },
+    });
+  }
+
+  feed(happening: Happening) {
+    const event = deepFreeze(viaJson({ ...happening, now: ++this.now }));
+    const decided = step(definitionOf(this.agent), this.state, event);
+    const source = { e: event, s: this.state?.snapshot };
+    const decision = unpack(viaJson(pack(decided, source, [["e"], ["s"]])), source) as Decision;
+    // Frozen, so that a step which changes the state that it was given fails at once.
+    this.state = deepFreeze(applyPatch(this.state, decision.patch));
+    this.trace.push(...(decision.trace ?? []));
+    for (const command of decision.commands ?? []) {
+      this.commands.push(command);
+      if (command.type === "model" || command.type === "tool") this.pending.push(command);
+    }
+    return decision;
+  }
+
+  get status() {
+    return statusOf(this.state.snapshot);
+  }
+
+  /** What the model would be sent now. */
+  get request() {
+    const { transcript, snapshot } = this.state;
+    const asker = { id: "run", agent: "agent", state: snapshot.state };
+    return assemble(contextOf(transcript, snapshot.data), asker, { name: "scripted", window: 1e6 }).request;
+  }
+
+  /** The request's messages, without the closing note. */
+  get messages() {
+    const { messages } = this.request;
+    return /^(The run's current data|Go on)/.test(messages.at(-1)!.content) ? messages.slice(0, -1) : messages;
+  }
+
+  /** The tool calls that have been started, oldest first. */
+  get ran() {
+    return this.commands.flatMap((command) => (command.type === "tool" ? [[command.tool, command.args]] : []));
+  }
+
+  take(type: "model" | "tool", index = 0) {
+    const command = this.pending.filter((it) => it.type === type)[index];
+    if (!command) throw new Error(`No ${type} call is pending: ${JSON.stringify(this.status)}`);
+    this.pending = this.pending.filter((it) => it !== command);
+    return command.id;
+  }
+
+  /** Answers as the model: with text, or with calls as `[name, args]`. */
+  model(...turn: (string | [string, unknown] | Partial<Answer>)[]) {
+    const answer = {
+      model: "scripted",
+      text: turn.find((it) => typeof it === "string") ?? "",
+      calls: turn.filter(Array.isArray).map(([name, args]) => ({ name, args })),
+      ...(turn.find((it) => typeof it === "object" && !Array.isArray(it)) as object),
+    };
+    const usage = { modelCalls: 1, inputTokens: 10, outputTokens: 5, dollars: 0.01 };
+    this.feed({ type: "model", id: this.take("model"), outcome: { answer, usage, attempts: 1, ms: 1 } });
+    return this;
+  }
+
+  tool(outcome: object, index = 0) {
+    this.feed({ type: "tool", id: this.take("tool", index), outcome: { attempts: 1, ...outcome } as ToolOutcome });
+    return this;
+  }
+
+  /** Returns the refusal, if there is one. */
+  input(name: string, body: unknown) {
+    return this.feed({ type: "input", name, body, via: "update", ticket: "t" }).receipts?.[0]?.refusal;
+  }
+
+  say(text: string) {
+    this.input("message", { text });
+    return this;
+  }
+
+  /** Moves the clock to the run's timer. */
+  wake() {
+    this.now = Math.max(this.now, this.state.snapshot.wake!.at);
+    this.feed({ type: "wake", at: this.now });
+    return this;
+  }
+}
