@@ -6,7 +6,7 @@ export async function readPages<T>(document: Document, query: (request: ReadRequ
     const first = await query(document);
     let [page, text] = [first, first.text];
     while (page.next !== undefined && page.revision === first.revision) {
-      page = await query({ ...document, offset: page.next });
+      page = await query({ ...document, offset: page.next, revision: first.revision });
       text += page.text;
     }
     if (page.revision === first.revision) return JSON.parse(text) as T;

@@ -205,6 +205,8 @@ export interface View {
   approvals: Approval[];
   blocks: { blocked: Blocked; since: number }[];
   settled: boolean;
+  /** It has had a cancel, or is ending anyway. */
+  stopping?: true;
   /** A deadline has come; it wants every vote that the root received until then. */
   syncTo?: number;
   usage: Usage;

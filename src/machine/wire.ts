@@ -104,7 +104,7 @@ export type Document =
   /** The run as it stood once it had reached a step. */
   | { what: "past"; step: number };
 
-export type ReadRequest = Document & { offset?: number };
+export type ReadRequest = Document & { offset?: number; revision?: string };
 
 export interface ReadPage {
   text: string;

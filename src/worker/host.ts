@@ -1,6 +1,9 @@
 // A Temporal worker with its connection, as both kinds of Stateline worker need it.
 import {
+  DefaultLogger,
+  IllegalStateError,
   NativeConnection,
+  Runtime,
   Worker as TemporalWorker,
   type WorkerOptions as TemporalWorkerOptions,
 } from "@temporalio/worker";
@@ -13,6 +16,8 @@ import type { Parts } from "./implement.js";
 export interface HostOptions extends TemporalTarget {
   /** Keeps values that are too large for history. All workers and clients need the same one. */
   store?: Store;
+  /** Sets the level of Temporal's logs, for the whole process. Leave it out to call `Runtime.install` yourself. */
+  logLevel?: "DEBUG" | "INFO" | "WARN" | "ERROR";
   /** A connection of the caller's own, which stays open after `shutdown`. */
   connection?: NativeConnection;
   /** Passed to Temporal's worker: `dataConverter.payloadCodecs`, `maxCachedWorkflows`, a team's own `activities` and so on. */
@@ -39,7 +44,8 @@ export async function hostWorker(
   tools: Parts[],
   configure: (host: Host) => Promise<Partial<TemporalWorkerOptions>>,
 ): Promise<Worker> {
-  const { temporal = {} } = options;
+  const { temporal = {}, logLevel } = options;
+  if (logLevel) setLogLevel(logLevel);
   const { namespace, taskQueue, connection: target } = settingsOf(options, temporal.namespace);
   const dataConverter = withStore(temporal.dataConverter, options.store);
   const connection =
@@ -88,6 +94,16 @@ export async function hostWorker(
   } catch (error) {
     await close();
     throw error;
+  }
+}
+
+/** Temporal's runtime is set up once, so the first worker of a process decides. */
+function setLogLevel(level: NonNullable<HostOptions["logLevel"]>): void {
+  try {
+    const logging = { filter: { core: level === "ERROR" ? level : ("WARN" as const) }, forward: {} };
+    Runtime.install({ logger: new DefaultLogger(level), telemetryOptions: { logging } });
+  } catch (error) {
+    if (!(error instanceof IllegalStateError)) throw error;
   }
 }
 

@@ -30,6 +30,10 @@ export function step(machine: Definition | undefined, state: RunState | undefine
   const misfit = wasEnded || event.tooLarge ? event.tooLarge : attempt(turn, upgrade);
   absorb(turn, event);
   if (!wasEnded) {
+    // Temporal delivers a cancel once, so it must get past a machine that does not fit. An `onCancel` is given until
+    // the next try, in case this is only an old worker in a rolling deploy.
+    const hopeless = misfit !== undefined && !event.tooLarge && (turn.run.bug !== undefined || !machine?.onCancel);
+    if (hopeless && turn.run.cancel === "requested") turn.run.cancel = "urgent";
     let bug = misfit ?? moveOn(turn);
     if (bug !== undefined && turn.run.cancel === "urgent") turn.run.cancel = "forced";
     if (bug !== undefined && turn.run.cancel === "forced" && !event.tooLarge) bug = moveOn(turn);
