@@ -15,14 +15,10 @@ export async function readTrace(
     link.read<TracePage>(id, { what: "trace", after }, { runId, signal });
   const latest = await read();
   let page = latest;
-  for (
-    let earlier = await firstKept(page.earlier, after, read);
-    earlier;
-    earlier = await firstKept(page.earlier, after, read)
-  ) {
-    page = earlier;
-  }
+  for (let earlier; (earlier = await firstKept(page.earlier, after, read));) page = earlier;
   const { events } = page;
+  // The oldest execution that is left may hold no event of its own.
+  if (events.length === 0 && page.last > after && page !== latest) return readTrace(link, id, page.last, signal);
   return { events, more: (events.at(-1)?.seq ?? Infinity) < latest.last };
 }
 

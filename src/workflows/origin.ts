@@ -1,16 +1,18 @@
 // The workflow's second argument, which only Stateline itself passes.
 import { workflowInfo } from "@temporalio/workflow";
-import type { Command, Happening } from "../machine/events.js";
+import type { Happening, ModelCommand, ToolCommand } from "../machine/events.js";
 import { isRecord } from "../machine/json.js";
 import { FORMAT, type Amounts, type RunState } from "../machine/snapshot.js";
 import type { TraceEvent } from "../machine/types/status.js";
 import { MEMO, type Earlier } from "../machine/wire.js";
 
+export type CallCommand = ModelCommand | ToolCommand;
+
 /** What one execution hands to the next at a rollover. */
 export interface Carry {
   state: RunState;
   /** Decided, but not yet performed. */
-  held: Command[];
+  held: CallCommand[];
   /** The end of the trace, so that a client that follows it misses nothing. */
   tail: TraceEvent[];
   earlier: Earlier[];

@@ -1,7 +1,8 @@
 import { sleep } from "@temporalio/workflow";
 
-/** Temporal terminates a run whose workflow task puts out 4 MB, and queries wait until a task ends. */
-const MAX_BYTES = 1_200_000;
+/** Temporal terminates a run whose workflow task puts out 4 MB. One more value and a query's answer may follow these. */
+const MAX_BYTES = 800_000;
+/** Queries wait until a task ends. */
 const MAX_DECISIONS = 50;
 
 /** Ends a workflow task that has done enough, with a timer. */

@@ -9,6 +9,8 @@ import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from 
 import type { ContextFeed } from "./context-feed.js";
 import type { RunRecord } from "./record.js";
 
+const OPEN_DOCUMENTS = 8;
+
 export interface Queried {
   record: RunRecord;
   feed: ContextFeed;
@@ -31,25 +33,31 @@ export function answerQueries(run: Queried): void {
   );
 
   // A document of several pages is kept until its last, so that a busy run can still be read whole.
-  let open: { key: string; text: string; revision: string } | undefined;
+  const open = new Map<string, string>();
   setHandler(
     defineQuery<ReadPage, [ReadRequest]>(QUERIES.read),
-    ({ offset = 0, ...document }) => {
-      const key = JSON.stringify(document);
-      if (offset === 0 || open?.key !== key) {
-        const revision = `${workflowInfo().runId}/${run.record.decisions}/${run.isDeciding()}`;
-        open = { key, text: JSON.stringify(read(run, document) ?? null), revision };
-      }
-      const { text, revision } = open;
+    ({ offset = 0, revision: begun, ...document }) => {
+      const keyOf = (revision: string): string => JSON.stringify([document, revision]);
+      const revision = begun !== undefined && open.has(keyOf(begun)) ? begun : revisionOf(run, document);
+      const key = keyOf(revision);
+      const text = open.get(key) ?? JSON.stringify(read(run, document) ?? null);
       let page = text.slice(offset, offset + LIMITS.page);
       while (bytes(page) > LIMITS.page) page = page.slice(0, page.length * 0.75);
       const next = offset + page.length;
-      if (next < text.length) return { text: page, next, revision };
-      open = undefined;
-      return { text: page, revision };
+      open.delete(key);
+      if (next >= text.length) return { text: page, revision };
+      open.set(key, text);
+      if (open.size > OPEN_DOCUMENTS) open.delete(open.keys().next().value!);
+      return { text: page, next, revision };
     },
     { description: "For Stateline's own client" },
   );
+}
+
+function revisionOf(run: Queried, { what }: Document): string {
+  const { runId } = workflowInfo();
+  // A version of the context never changes.
+  return what === "context" ? runId : `${runId}/${run.record.decisions}/${run.isDeciding()}`;
 }
 
 function read(run: Queried, document: Document): unknown {

@@ -16,7 +16,7 @@ import { askForCancel, finish } from "./finish.js";
 import { Journal } from "./journal.js";
 import { Mailbox } from "./mailbox.js";
 import { Notifier } from "./notifier.js";
-import { firstEvent, type Origin } from "./origin.js";
+import { firstEvent, type CallCommand, type Origin } from "./origin.js";
 import { Pace } from "./pace.js";
 import { answerQueries } from "./queries.js";
 import { RunRecord } from "./record.js";
@@ -31,13 +31,17 @@ export class Shell {
   private readonly mailbox: Mailbox;
   private readonly rollover: Rollover;
   private readonly post = (happening: Happening): void => this.mailbox.post(happening);
-  private readonly calls = new Calls(this.post);
+  private readonly calls = new Calls((outcome) => {
+    this.inFlight--;
+    this.post(outcome);
+  });
   private readonly family = new Family(this.post);
   private readonly alarm = new Alarm((at) => this.post({ type: "wake", at }));
   private readonly notifier = new Notifier(() => this.journal.environment.heartbeatMs);
   private readonly pace = new Pace();
-  /** Calls that wait for a rollover, to be made by the next execution. */
-  private held: Command[];
+  /** Calls that wait for room in history: until others have ended, or for the next execution. */
+  private held: CallCommand[];
+  private inFlight = 0;
   private ending?: Ending;
   private deciding = false;
   private cancelRequested = false;
@@ -71,17 +75,16 @@ export class Shell {
   async run(): Promise<unknown> {
     for (;;) {
       while (!this.mailbox.isEmpty) await this.decide();
-      if (this.held.length > 0 && !this.isRollingOver()) {
-        await this.performAll(this.held.splice(0), false);
-        continue;
-      }
+      await this.startCalls();
+      if (!this.mailbox.isEmpty) continue;
       const { snapshot } = this.record.state!;
       this.alarm.set(snapshot.wake);
       publish(snapshot, this.journal.environment);
 
-      await condition(() => !this.mailbox.isEmpty || this.canClose());
+      await condition(() => !this.mailbox.isEmpty || this.canClose() || this.rollover.isLastChance());
 
       if (!this.mailbox.isEmpty) this.pace.reset();
+      else if (!this.canClose()) this.endIfOvergrown();
       else if (this.pace.isSpent) await this.pace.pause();
       else if (!this.notifier.isIdle) await this.notifier.handOver();
       else if (!this.ending) await this.rollOver();
@@ -109,54 +112,51 @@ export class Shell {
       const { decision, size } = await this.journal.decide(before, { ...happening, now: Date.now() });
       const { self, startedAt } = this.record.apply(decision).snapshot;
       this.pace.add(size, 1);
-      this.rollover.count(happening);
+      this.rollover.count(happening, this.journal.environment);
       if (decision.trace && this.journal.environment.observe)
         sinks.stateline.observe({ self, startedAt, events: decision.trace });
       for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
-      await this.performAll(decision.commands ?? [], this.isRollingOver() || this.held.length > 0);
+      for (const command of decision.commands ?? []) await this.perform(command);
+      await this.startCalls();
     }
-    const lastResort = this.rollover.lastResort();
-    if (lastResort) this.post(lastResort);
+    this.endIfOvergrown();
     this.deciding = false;
   }
 
-  private async performAll(commands: Command[], holdCalls: boolean): Promise<void> {
-    for (const command of commands) {
-      if (holdCalls && (command.type === "model" || command.type === "tool")) {
-        this.held.push(command);
-        continue;
-      }
-      if (this.pace.isSpent) await this.pace.pause();
-      this.pace.add(bytes(this.perform(command)));
-    }
+  private endIfOvergrown(): void {
+    if (this.rollover.isLastChance()) this.post(this.rollover.lastResort());
   }
 
-  /** Returns what it put into history. */
-  private perform(command: Command): unknown {
-    const [state, { environment }] = [this.record.state!, this.journal];
-    switch (command.type) {
-      case "model":
-        return this.calls.model(command, state, environment);
-      case "tool":
-        return this.calls.tool(command, state, environment);
-      case "abort":
-        return this.abort(command.id);
-      case "finish":
-        return void (this.ending = command.ending);
-      case "notify":
-        if (environment.notify) this.notifier.send(command.notification);
-        return command;
-      default:
-        this.family.perform(command, state.snapshot);
-        return command;
+  private async perform(command: Command): Promise<void> {
+    if (command.type === "model" || command.type === "tool") return void this.held.push(command);
+    if (command.type === "abort") return this.abort(command.id);
+    if (command.type === "finish") return void (this.ending = command.ending);
+    if (command.type === "notify" && !this.journal.environment.notify) return;
+    if (this.pace.isSpent) await this.pace.pause();
+    this.pace.add(bytes(command));
+    if (command.type === "notify") this.notifier.send(command.notification);
+    else this.family.perform(command, this.record.state!.snapshot);
+  }
+
+  private async startCalls(): Promise<void> {
+    const { environment } = this.journal;
+    while (this.held.length > 0 && !this.isRollingOver() && this.rollover.hasRoom(this.inFlight, environment)) {
+      const [command, state] = [this.held.shift()!, this.record.state!];
+      if (this.pace.isSpent) await this.pace.pause();
+      this.inFlight++;
+      const task =
+        command.type === "model"
+          ? this.calls.model(command, state, environment)
+          : this.calls.tool(command, state, environment);
+      this.pace.add(bytes(task));
     }
   }
 
   private abort(id: string): void {
-    const held = this.held.find((command) => "id" in command && command.id === id);
+    const held = this.held.find((command) => command.id === id);
     if (!held) return this.calls.abort(id);
     this.held = this.held.filter((command) => command !== held);
-    this.post({ type: held.type === "tool" ? "tool" : "model", id, outcome: { aborted: true, attempts: 0 } });
+    this.post({ type: held.type, id, outcome: { aborted: true, attempts: 0 } });
   }
 
   private isRollingOver(): boolean {

@@ -8,7 +8,7 @@ import { clip } from "../text.js";
 import type { Agent } from "../types/contract.js";
 import { NO_USAGE } from "../usage.js";
 import { remember } from "./approvals.js";
-import { charge, isOverdue, shareOfBudget } from "./limits.js";
+import { amountsOf, charge, isOverdue, shareOfBudget } from "./limits.js";
 import { answer } from "./receipts.js";
 import { leaveByNext } from "./routes.js";
 import { fail } from "./stop.js";
@@ -16,8 +16,8 @@ import type { Turn } from "./turn.js";
 
 const DEFAULT_CONCURRENCY = 10;
 export const MAX_CONCURRENCY = 500;
-/** Temporal allows a workflow id 1,000 bytes. */
-const MAX_ID_PREFIX = 200;
+/** Temporal's SQL databases allow a workflow id 255 characters. Pruning a store reads the parent from a child's id. */
+const MAX_ID_PREFIX = 180;
 
 export function beginChildren(turn: Turn, state: ChildDef | ParallelDef): void {
   turn.visit.brood = { inputs: inputsOf(turn, state), started: 0, outcomes: {} };
@@ -76,7 +76,9 @@ function startChild(turn: Turn, brood: Brood): void {
   const allowance = shareOfBudget(turn, brood.inputs.length - brood.started);
   const index = brood.started++;
   const { agent, input, branch } = brood.inputs[index]!;
-  const id = `${clip(run.self.id, MAX_ID_PREFIX)}/${turn.mint(`${clip(branch ?? run.state, 40)}-`)}`;
+  // From here on the child has it, and no rollover need carry it.
+  brood.inputs = brood.inputs.with(index, { agent, input: null, branch });
+  const id = `${clip(run.self.id, MAX_ID_PREFIX)}/${turn.mint(`${clip(branch ?? run.state, 40).replaceAll("/", "-")}-`)}`;
   run.children[id] = {
     agent,
     index,
@@ -107,8 +109,9 @@ export function receiveReport(turn: Turn, { run: id, view, receipts = [], closed
     if (via) answer(turn, { via, ticket }, refusal);
     delete child.forwarded[ticket];
   }
-  // A report that crossed a forwarded answer on the way is already out of date.
-  child.view = { ...view, settled: view.settled && Object.keys(child.forwarded).length === 0 };
+  // A report that crossed a forwarded answer or a cancel on the way is already out of date.
+  const crossed = Object.keys(child.forwarded).length > 0 || (turn.visit.stop !== undefined && !view.stopping);
+  child.view = { ...view, settled: view.settled && !crossed };
   if (ended) release(turn, id, child, ended, ended.spent);
 }
 
@@ -116,11 +119,10 @@ export function receiveReport(turn: Turn, { run: id, view, receipts = [], closed
 export function receiveGone(turn: Turn, id: string, why: string): void {
   const child = own(turn.run.children, id);
   if (!child) return;
-  remember(
-    turn,
-    child.view.approvals.map(({ id }) => ({ id, outcome: "withdrawn" })),
-  );
-  release(turn, id, child, { outcome: "failed", reason: why }, child.allowance);
+  const closed = child.view.approvals.map(({ id }) => ({ id, outcome: "withdrawn" as const }));
+  for (const { id: approval, outcome } of closed) turn.note({ type: "closed", approval, outcome });
+  remember(turn, closed);
+  release(turn, id, child, { outcome: "failed", reason: why }, { ...amountsOf(child.view.usage), ...child.allowance });
 }
 
 function release(turn: Turn, id: string, child: Child, { outcome, output, reason }: Ending, spent: Amounts): void {
