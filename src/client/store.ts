@@ -1,7 +1,5 @@
 // Large values are kept outside history, through the SDK's external storage.
-import { createHash, randomUUID } from "node:crypto";
-import { mkdir, open, readFile, rename } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { createHash } from "node:crypto";
 import {
   ExternalStorage,
   StorageDriverClaim,
@@ -9,63 +7,83 @@ import {
   type Payload,
   type StorageDriver,
 } from "@temporalio/common";
+import { folderBlobs } from "./store-folder.js";
 
 /** Where large values go. Any driver for Temporal's external storage will do. */
 export type Store = StorageDriver;
 
-interface Blobs {
-  put(key: string, content: Uint8Array): Promise<void>;
-  get(key: string): Promise<Uint8Array>;
+/** Files by key. A key is `FOLDER/NAME`. */
+export interface Blobs {
+  /** Where they are, for messages. */
+  place: string;
+  put(key: string, content: Uint8Array, signal?: AbortSignal): Promise<void>;
+  /** Undefined where there is none. */
+  get(key: string, signal?: AbortSignal): Promise<Uint8Array | undefined>;
+  folders(): AsyncIterable<string>;
+  list(folder: string): Promise<{ key: string; size: number; writtenAt: number }[]>;
+  delete(key: string): Promise<void>;
 }
+
+/** What the file `OWNER` in each folder says. */
+export interface Owner {
+  namespace: string;
+  id: string;
+}
+
+export const OWNER = "run.json";
+const KEY = /^[0-9a-f]{32}\/[0-9a-f]{64}$/;
+/** Holds across copies of the package. */
+const BLOBS = Symbol.for("stateline.blobs");
 
 /** For workers and clients on one machine, or on one shared volume. */
 export function folderStore(folder: string): Store {
-  const root = resolve(folder);
-  return blobStore({
-    async put(key, content) {
-      const path = join(root, key);
-      const draft = `${path}.${randomUUID()}.tmp`;
-      await mkdir(dirname(path), { recursive: true });
-      const file = await open(draft, "w");
-      try {
-        await file.writeFile(content);
-        await file.sync();
-      } finally {
-        await file.close();
-      }
-      await rename(draft, path);
-    },
-    get: (key) => readFile(join(root, key)),
-  });
+  if (typeof folder !== "string" || folder === "") throw new TypeError("`folderStore` needs the path of a folder.");
+  return blobStore(folderBlobs(folder));
 }
 
-const KEY = /^[0-9a-f]{32}\/[0-9a-f]{64}$/;
-
 /** Keys are `RUN/CONTENT`, both digests: storing a value again changes nothing, and one run's values stand together. */
-function blobStore(blobs: Blobs): Store {
-  return {
+export function blobStore(blobs: Blobs): Store {
+  async function put(payload: Payload, owner: Partial<Owner>, signal?: AbortSignal): Promise<StorageDriverClaim> {
+    const content = encode(payload);
+    const key = `${folderOf(owner)}/${sha256(content)}`;
+    await blobs.put(`${folderOf(owner)}/${OWNER}`, Buffer.from(JSON.stringify(owner)), signal);
+    await blobs.put(key, content, signal);
+    return new StorageDriverClaim({ key });
+  }
+
+  async function get({ claimData: { key = "" } }: StorageDriverClaim, signal?: AbortSignal): Promise<Payload> {
+    if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} is not the key of a stored value.`);
+    const content = await blobs.get(key, signal);
+    if (!content) {
+      const remedy = "Give all workers and clients the same store, or restore the value from a backup.";
+      throw new Error(`The stored value ${key} is not in ${blobs.place}. ${remedy}`);
+    }
+    if (!key.endsWith(sha256(content)))
+      throw new Error(`The stored value ${key} in ${blobs.place} is damaged. Restore it from a backup.`);
+    return decode(Buffer.from(content.buffer, content.byteOffset, content.byteLength));
+  }
+
+  const store: Store = {
+    // One name for every kind, so that values can be copied from a folder to a bucket.
     name: "stateline",
     type: "stateline",
-    store: ({ target }, payloads) =>
-      Promise.all(
-        payloads.map(async (payload) => {
-          const content = encode(payload);
-          const key = `${sha256(`${target?.namespace}/${target?.id}`).slice(0, 32)}/${sha256(content)}`;
-          await blobs.put(key, content);
-          return new StorageDriverClaim({ key });
-        }),
-      ),
-    retrieve: (_context, claims) =>
-      Promise.all(
-        claims.map(async ({ claimData: { key = "" } }) => {
-          if (!KEY.test(key)) throw new Error(`${JSON.stringify(key)} is not the key of a stored value.`);
-          const content = await blobs.get(key);
-          if (!key.endsWith(sha256(content)))
-            throw new Error(`The stored value ${key} is damaged. Restore it from a backup.`);
-          return decode(Buffer.from(content));
-        }),
-      ),
+    store({ target, limiter, abortSignal }, payloads) {
+      const owner = { namespace: target?.namespace, id: target?.kind === "workflow" ? target.id : undefined };
+      return Promise.all(payloads.map((payload) => limiter.permit(payload, () => put(payload, owner, abortSignal))));
+    },
+    retrieve: ({ limiter, abortSignal }, claims) =>
+      Promise.all(claims.map((claim) => limiter.permit(claim, () => get(claim, abortSignal)))),
   };
+  return Object.assign(store, { [BLOBS]: blobs });
+}
+
+/** Undefined for a driver that is not Stateline's. */
+export function blobsOf(store: Store | undefined): Blobs | undefined {
+  return (store as { [BLOBS]?: Blobs } | undefined)?.[BLOBS];
+}
+
+export function folderOf({ namespace, id }: Partial<Owner>): string {
+  return sha256(JSON.stringify([namespace, id])).slice(0, 32);
 }
 
 function sha256(content: string | Uint8Array): string {
@@ -86,5 +104,9 @@ function decode(content: Buffer): Payload {
 }
 
 export function withStore(converter: DataConverter | undefined, store: Store | undefined): DataConverter {
-  return store ? { ...converter, externalStorage: new ExternalStorage({ drivers: [store] }) } : { ...converter };
+  if (!store) return { ...converter };
+  if (typeof store.store !== "function" || typeof store.retrieve !== "function")
+    throw new TypeError("`store` must be made by `folderStore` or `s3Store`, or be a Temporal storage driver.");
+  if (converter?.externalStorage) throw new TypeError("Give `store` or `dataConverter.externalStorage`, not both.");
+  return { ...converter, externalStorage: new ExternalStorage({ drivers: [store] }) };
 }
