@@ -30,10 +30,14 @@ export interface Filter {
 
 /** A value in a visibility query. Where the parser could misread it, the caller's own filter does the work alone. */
 function equals(field: string, value: string | undefined): string[] {
-  return value !== undefined && /^[^"'`\\\p{Cc}\p{Cs}]*$/u.test(value) ? [`${field} = "${value}"`] : [];
+  return value !== undefined && /^[^"'`\\\p{Cc}\p{Cs}]{1,255}$/u.test(value) ? [`${field} = "${value}"`] : [];
 }
 
 export async function* listRuns(link: Link, filter: Filter): AsyncIterable<RunSummary> {
+  if ((filter.state ?? filter.waiting) !== undefined && !(await hasAttributes(link))) {
+    const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword`;
+    throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`);
+  }
   for await (const { summary } of search(link, filter)) yield summary;
 }
 
@@ -56,13 +60,7 @@ async function* search(
   const seen = new Set<string>();
   const executions = link.temporal.workflow.list({ query })[Symbol.asyncIterator]();
   for (;;) {
-    const next = await link
-      .call("", "server", () => executions.next())
-      .catch((cause: unknown) => {
-        if (grpcCodeOf(cause) !== INVALID_ARGUMENT || (state ?? waiting) === undefined) throw cause;
-        const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword`;
-        throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`, { cause });
-      });
+    const next = await link.call("", "server", () => executions.next());
     if (next.done) return;
     const info = next.value;
     const summary = summaryOf(info);
@@ -106,12 +104,17 @@ export async function* listApprovals(
   agent: string | undefined,
   roles: readonly string[] | undefined,
 ): AsyncIterable<Approval & { agent: string }> {
-  const narrowing = (await hasAttributes(link)) ? [`${ATTRIBUTES.waiting} IN ("approval", "blocked")`] : [];
+  // A run that has waited since before the attributes were registered has none.
+  const unmarked = [`${ATTRIBUTES.state} IS NULL`, ...equals("TaskQueue", link.taskQueue)].join(" AND ");
+  const asking = `(${ATTRIBUTES.waiting} IN ("approval", "blocked") OR (${unmarked}))`;
+  const narrowing = (await hasAttributes(link)) ? [asking] : [];
   for await (const { summary, info } of search(link, { agent, open: true }, ...narrowing)) {
     const memo = (info.memo?.[MEMO.approvals] ?? []) as ApprovalsMemo;
     const approvals =
       memo === "query" ? ownApprovals(await link.read<Snapshot>(summary.id, { what: "snapshot" })) : memo;
     for (const approval of approvals) {
+      // With no worker up, nothing has closed it.
+      if (approval.deadline !== undefined && Date.parse(approval.deadline) <= Date.now()) continue;
       const entitled = approval.roles.length === 0 || approval.roles.some((role) => roles?.includes(role));
       if (!roles || (entitled && !approval.askUser)) yield { ...approval, agent: summary.agent };
     }

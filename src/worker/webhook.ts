@@ -24,6 +24,7 @@ export function webhook({ url, secret, headers }: WebhookOptions): NotifyHandler
       `webhook: \`secret\` must be "whsec_" and at least ${MIN_KEY_BYTES} bytes in base64. Make one: echo whsec_$(openssl rand -base64 32)`,
     );
   }
+  const common = headersOf(headers);
 
   return async ({ id, type, at, ...data }, { signal }) => {
     const body = JSON.stringify({ type, timestamp: at, data });
@@ -32,7 +33,7 @@ export function webhook({ url, secret, headers }: WebhookOptions): NotifyHandler
     const response = await fetch(target, {
       method: "POST",
       headers: {
-        ...headers,
+        ...common,
         "content-type": "application/json",
         "webhook-id": id,
         "webhook-timestamp": sentAt,
@@ -47,4 +48,14 @@ export function webhook({ url, secret, headers }: WebhookOptions): NotifyHandler
     await response.body?.cancel();
     if (!response.ok) throw new Error(`The webhook's receiver answered ${response.status}.`);
   };
+}
+
+/** With their names in lower case, so that the convention's own replace them. */
+function headersOf(headers: WebhookOptions["headers"]): Record<string, string> {
+  try {
+    return Object.fromEntries(new Headers(headers));
+  } catch {
+    // The error would quote the value, which may be a secret.
+    throw new TypeError("webhook: `headers` holds a name or a value that HTTP does not allow.");
+  }
 }

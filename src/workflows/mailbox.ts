@@ -53,8 +53,13 @@ export class Mailbox {
     return this.letters.length === 0;
   }
 
+  /**
+   * Temporal hands a worker the signals before the cancel, in whatever order they came. So a cancel goes ahead of the
+   * inputs that wait, lest a vote sent after it release a payment.
+   */
   post(happening: Happening, signal?: number): void {
-    this.letters.push({ happening, signal });
+    const place = happening.type === "cancel" ? this.letters.findIndex((it) => it.happening.type === "input") : -1;
+    this.letters.splice(place < 0 ? this.letters.length : place, 0, { happening, signal });
   }
 
   postFirst(happening: Happening): void {

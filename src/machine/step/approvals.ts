@@ -35,6 +35,9 @@ export function requestApproval(
     escalation: escalate && { at: turn.now + millis(escalate.after), roles: [...escalate.roles] },
     reader,
   });
+  if (reader === undefined) return;
+  reply(turn, request.reason);
+  turn.interject({ role: "assistant", text: request.reason });
 }
 
 /** The id depends on the subject, so it never stands for another one, even after a reset of the workflow. */
@@ -43,10 +46,6 @@ export function open(turn: Turn, approval: OpenApproval): string {
   turn.run.approvals[id] = approval;
   turn.note({ type: "approval", approval: approvalOf(turn.run, id, approval) });
   notify(turn, id, { type: "approval.opened" });
-  if (approval.reader !== undefined) {
-    reply(turn, approval.reason);
-    turn.interject({ role: "assistant", text: approval.reason });
-  }
   return id;
 }
 

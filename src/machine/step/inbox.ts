@@ -29,10 +29,13 @@ export function deliver(turn: Turn, delivery: Delivery, at: number): void {
   } else {
     const text = payload as string;
     turn.note({ type: "message", text });
-    run.replies = [];
     run.userHasSpoken = true;
     const questions = openQuestions(run, at);
     for (const question of questions) question.userAnswer = text;
+    // A message that was sent before a question does not hide it.
+    run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
+      reader !== undefined && userAnswer === undefined ? [reason] : [],
+    );
     if (questions.length > 0) return turn.interject({ role: "user", text });
     if (Object.values(run.approvals).some(({ call }) => call !== undefined)) item.duringApproval = true;
   }

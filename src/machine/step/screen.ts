@@ -4,7 +4,7 @@ import { iso } from "../duration.js";
 import { bytes } from "../json.js";
 import { parse, type Parsed } from "../schema.js";
 import type { Snapshot, View } from "../snapshot.js";
-import { ownBlocks, rolesOf } from "../status.js";
+import { ownBlocks, rolesOf, viewOf } from "../status.js";
 import { formatSize, listOf, messageOf, quote } from "../text.js";
 import type { Schema } from "../types/contract.js";
 import type { Vote } from "../types/scope.js";
@@ -104,6 +104,11 @@ function notOpen(run: Snapshot, what: string, id: string): Ruling {
 function screenVote(machine: Definition | undefined, run: Snapshot, decision: InputBody<"decide">, at: number): Ruling {
   const { approval: id, args, ...vote } = decision;
   const approval = own(run.approvals, id);
+  const shown = viewOf(run).approvals.find((open) => open.id === id);
+  // A state's timeout withdraws what was asked before it, here or in a child, even if no worker was up to do so.
+  const { deadline: timeout = Infinity } = run.visit;
+  if (shown && Date.parse(shown.requestedAt) < timeout && timeout <= at)
+    return refuse("expired", `The approval ${id} expired with its state, at ${iso(timeout)}.`);
   if (!approval) {
     const child = childWith(run, (view) => view.approvals.some((open) => open.id === id));
     return child === undefined ? notOpen(run, "approval", id) : { forward: child };
