@@ -2,6 +2,7 @@
 export type { NotifyHandler } from "./activities/index.js";
 export type { ToolContext } from "./activities/run-tool.js";
 export { ToolError } from "./activities/tool-error.js";
+export { s3Store, type S3StoreOptions } from "./client/s3-store.js";
 export { folderStore, type Store } from "./client/store.js";
 export type { Notification } from "./machine/types/status.js";
 export { mcp, type McpTool } from "./mcp/server.js";

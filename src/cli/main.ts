@@ -8,6 +8,7 @@ import { checkCommand } from "./commands/check.js";
 import { devCommand } from "./commands/dev.js";
 import { inboxCommand } from "./commands/inbox.js";
 import { mcpCommand } from "./commands/mcp.js";
+import { pruneCommand } from "./commands/prune.js";
 import { rejectCommand } from "./commands/reject.js";
 import { resolveCommand } from "./commands/resolve.js";
 import { retryCommand } from "./commands/retry.js";
@@ -23,7 +24,7 @@ const GROUPS: Record<string, Command[]> = {
   "Develop:": [devCommand(), runCommand(), checkCommand(), mcpCommand()],
   "Inspect:": [runsCommand(), statusCommand(), inboxCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
-  "Operate:": [cancelCommand(), resolveCommand(), retryCommand()],
+  "Operate:": [cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
   "Pipelines:": [capsuleCommand()],
 };
 
