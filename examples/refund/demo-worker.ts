@@ -1,5 +1,4 @@
 // The demo's worker process. Its first attempt at a payment stalls after the money has moved, to be killed there.
-import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { createWorker, implement } from "stateline/worker";
 import { realModelOr } from "../shared/model.js";
 import { refund } from "./agent.js";
@@ -9,7 +8,6 @@ import { refundHandlers } from "./tools.js";
 const [address, namespace, taskQueue, database] = process.argv.slice(2);
 if (!database) throw new Error("This process is part of the demo. Run `npm run demo`.");
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
-Runtime.install({ logger: new DefaultLogger("ERROR") });
 
 const handlers = refundHandlers(database);
 const model = realModelOr(scriptedModel);
@@ -27,6 +25,7 @@ const worker = await createWorker({
   models: { default: model },
   tools: [tools],
   failover: "2s",
+  logLevel: "ERROR",
   address,
   namespace,
   taskQueue,

@@ -84,3 +84,12 @@ export function gate<T = void>() {
   const opened = new Promise<T>((resolve) => (open = resolve));
   return { open, opened };
 }
+
+/** A run's history as text, with its payloads decoded. */
+export async function historyText({ temporal }: Rig, id: string) {
+  const text = (value: unknown): string => {
+    if (value instanceof Uint8Array) return Buffer.from(value).toString();
+    return typeof value === "object" && value ? Object.values(value).map(text).join(" ") : String(value);
+  };
+  return text(await temporal.workflow.getHandle(id).fetchHistory());
+}
