@@ -6,7 +6,7 @@ import { expect, inject, it, onTestFinished } from "vitest";
 import { parse } from "yaml";
 import { git } from "./project.js";
 
-it("takes the task to done by its command, on a scripted model", async () => {
+it("takes the task to done by its command, on a scripted model", async ({ signal }) => {
   const env = {
     ...process.env,
     TEMPORAL_ADDRESS: inject("address"),
@@ -16,6 +16,8 @@ it("takes the task to done by its command, on a scripted model", async () => {
   };
   const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", "examples/capsule/main.ts"], {
     env,
+    signal,
+    killSignal: "SIGKILL",
   });
   const repo = /^Model: scripted\. Repository: (.+)$/m.exec(stdout)![1];
   onTestFinished(() => rmSync(repo, { recursive: true }));

@@ -94,6 +94,14 @@ function overrides(source: Source<Capsule>, severity: Problem["severity"]): Prob
   });
 }
 
+/** A capsule that was written by hand may start at any role. */
+function lateStart({ source, standing: { capsule, pipeline } }: Task, severity: Problem["severity"]): Problem[] {
+  const first = capsule.log[0]?.from ?? capsule.current_role;
+  if (first === Object.keys(pipeline.roles)[0]) return [];
+  const message = `The task began with the ${first}, so no earlier role's work was checked.`;
+  return [{ ...problem("accepted", source.at("current_role"), message, "Review that work."), severity }];
+}
+
 async function isClosed(repo: Repo, source: Source<Capsule>, base: string | undefined): Promise<boolean> {
   const bytes = base !== undefined && source.value.status === "done" && (await readBlob(repo, base, source.file));
   const merged = bytes && (await attempt(() => parseSource(source.file, bytes, capsuleSchema)));
@@ -107,11 +115,12 @@ export async function check(repo: Repo, file: string, { base, done, strict }: Ch
   const report = { file, capsule: { task_id, stage, current_role, status } };
   if (await isClosed(repo, source, base)) return { ...report, problems: [] };
 
-  const found = await attempt(async () => taskProblems(await loadTask(repo, file)));
-  const problems = [
-    ...(found instanceof CapsuleError ? found.problems : found),
-    ...overrides(source, strict ? "error" : "warning"),
-  ];
+  const severity = strict ? "error" : "warning";
+  const found = await attempt(async () => {
+    const task = await loadTask(repo, file);
+    return [...(await taskProblems(task)), ...lateStart(task, severity)];
+  });
+  const problems = [...(found instanceof CapsuleError ? found.problems : found), ...overrides(source, severity)];
   if (done && status !== "done") {
     problems.push(
       problem(

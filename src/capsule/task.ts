@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
 import { type Capsule, capsuleSchema } from "./files/capsule.js";
-import { descendants, ownChanges, type View } from "./files/changes.js";
-import { fields, git, only, readBlob, type Repo, resolveCommit, workingTree } from "./files/git.js";
+import { descendants, diff, ownChanges, type View } from "./files/changes.js";
+import { fields, git, only, readBlob, type Repo, resolveCommit, TRAILER, workingTree } from "./files/git.js";
 import { parseSource, type Source } from "./files/source.js";
 import { readIfPresent } from "./files/text.js";
 import { findRole, type FullPipeline, type FullRole, pipelineSchema } from "./pipeline.js";
@@ -114,6 +114,13 @@ async function findStart(
   );
 }
 
+/** Whether work was added to the commit that `capsule new` made. It then counts as the first role's. */
+async function wasAmended(repo: Repo, file: string, { commit, capsule }: Standing): Promise<boolean> {
+  const format = `--format=%(trailers:key=${TRAILER},valueonly)`;
+  const [trailer = "", ...paths] = fields(await git(repo, ["diff-tree", "-r", "-z", "--name-only", format, commit]));
+  return trailer.trim() === file && paths.some((path) => ![file, capsule.pipeline].includes(path.replace(/^\n/, "")));
+}
+
 /** How a log has grown from the one that is believed. */
 function growth(old: Capsule, now: Capsule): "same" | "accepted" | "one" | "other" {
   if (isDeepStrictEqual(old.log, now.log)) return "same";
@@ -132,13 +139,19 @@ export async function loadTask(repo: Repo, file: string): Promise<Task> {
   const own = new Set([start.commit, ...[...after].filter(([, { foreign }]) => !foreign).map(([commit]) => commit)]);
   // A capsule that arrives under way was squashed or moved, and its first commit holds work.
   const midway = start.capsule.log.length > 0 || start.capsule.status === "done";
-  const origin = (midway && (await resolveCommit(repo, `${start.commit}^`))) || start.commit;
+  const amended = !midway && (await wasAmended(repo, file, start));
+  const origin = ((midway || amended) && (await resolveCommit(repo, `${start.commit}^`))) || start.commit;
 
-  let standing = start;
+  let standing = amended ? { ...start, base: origin } : start;
   let unproven = midway && start.capsule.log.at(-1)?.event !== "accept";
   let rejected: Problem[] = [];
   const workAt = async (view: View, source: Source<Capsule>): Promise<Work> => {
-    const changes = (await ownChanges(repo, standing.base, view, own)).filter(({ path }) => path !== file);
+    const skipped = [file];
+    if (amended && standing.base === origin) {
+      const since = await diff(repo, start.commit, view.tree);
+      if (!since.some(({ path }) => path === start.capsule.pipeline)) skipped.push(start.capsule.pipeline);
+    }
+    const changes = (await ownChanges(repo, standing.base, view, own)).filter(({ path }) => !skipped.includes(path));
     return { repo, standing, view, source, changes, origin, own };
   };
 

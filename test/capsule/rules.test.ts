@@ -1,11 +1,13 @@
 import { chmodSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { describe, expect, it } from "vitest";
+import { stringify } from "yaml";
 import { accept, resume, stop } from "../../src/capsule/advance.js";
 import { checkAll } from "../../src/capsule/check.js";
 import { create } from "../../src/capsule/create.js";
 import { prove } from "../../src/capsule/prove.js";
+import { softwarePipeline } from "../../src/capsule/software.js";
 import { loadTask } from "../../src/capsule/task.js";
-import { BRIEF, brieflyErrors, CAPSULE, PIPELINE, refusal, taskAt, TEST_COMMAND, WORK } from "./repo.js";
+import { BRIEF, brieflyErrors, CAPSULE, PIPELINE, project, refusal, taskAt, TEST_COMMAND, WORK } from "./repo.js";
 
 describe("bounds", () => {
   it("keeps an implementer from the brief, however the change is made", async () => {
@@ -73,6 +75,16 @@ describe("bounds", () => {
     c.write({ ".gitignore": "dist\n.env\n" });
     await c.advance();
     expect(c.git("ls-files", ".env")).toBe("");
+  });
+
+  it("counts work that was amended into the task's first commit", async () => {
+    const c = await taskAt("analyst");
+    c.write({ ...WORK.analyst, "src/app.txt": "early\n" });
+    c.git("add", "-A");
+    c.git("commit", "--amend", "--no-edit");
+    expect(await c.errors()).toEqual(["bounds src/app.txt:1"]);
+    c.write({ "src/app.txt": "bad\n" });
+    expect((await c.advance()).source.value.current_role).toBe("designer");
   });
 
   it("passes over what came from the main branch, but not an edit hidden in the merge", async () => {
@@ -166,6 +178,22 @@ describe("artifacts and links", () => {
     symlinkSync("brief.md", c.path("capsules/t/scenarios.md"));
     const messages = (await c.problems()).filter(({ code }) => code === "artifact").map(({ message }) => message);
     expect(messages).toEqual(['The artifact "design" is empty.', 'The artifact "scenarios" is a link or a folder.']);
+  });
+
+  it("takes up a capsule that was written by hand, and wants the artifacts that it lists", async () => {
+    const c = project();
+    const position = { stage: "design", current_role: "designer", next_role: "implementer", status: "active" };
+    const rest = { decisions: [], open_risks: [], next_action: "Design.", stop_conditions: [] };
+    const artifacts = { brief: "docs/brief.md", sketch: "docs/sketch.txt" };
+    c.write({
+      [PIPELINE]: JSON.stringify(softwarePipeline({ test: "true" })),
+      [CAPSULE]: stringify({ task_id: "t", ...position, artifacts, ...rest }),
+      "docs/brief.md": "R1: good\n",
+    });
+    expect(await c.errors()).toEqual([`history ${CAPSULE}`]);
+    c.commit();
+    expect(await c.errors()).toEqual(["artifact docs/sketch.txt"]);
+    expect(await c.errors({ strict: true })).toContain(`accepted ${c.lineOf("current_role")}`);
   });
 
   it("wants requirements with ids of their own", async () => {

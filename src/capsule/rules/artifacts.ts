@@ -7,8 +7,8 @@ import { problem, type Problem } from "../problem.js";
 import { matcher } from "./bounds.js";
 import { artifactsOf, type Work } from "./work.js";
 
-function pathOf({ standing }: Work, name: string): string {
-  return artifactsOf(standing.pipeline, standing.capsule)[name] ?? name;
+function pathOf({ standing: { pipeline, capsule }, source }: Work, name: string): string {
+  return artifactsOf(pipeline, capsule)[name] ?? artifactsOf(pipeline, source.value)[name] ?? name;
 }
 
 async function textOf({ repo }: Work, tree: string, path: string): Promise<string> {

@@ -56,13 +56,15 @@ export function transitionProblems({ standing, source }: Work, to: string): Prob
   return [problem("transition", source.at("next_role"), message, `Choose one of: ${targets.join(", ")}.`)];
 }
 
-export function inputProblems(work: Work): Promise<Problem[]> {
-  const { inputs, outputs } = work.standing.role;
-  return artifactProblems(
-    work,
-    inputs.filter((name) => !outputs.includes(name)),
-    "Restore it, or send the task back to the role that writes it.",
-  );
+/** The role's inputs, and the artifacts that the capsule lists beyond the pipeline's. */
+export async function inputProblems(work: Work): Promise<Problem[]> {
+  const { pipeline, role } = work.standing;
+  const inputs = role.inputs.filter((name) => !role.outputs.includes(name));
+  const extra = Object.keys(work.source.value.artifacts).filter((name) => !Object.hasOwn(pipeline.artifacts, name));
+  return [
+    ...(await artifactProblems(work, inputs, "Restore it, or send the task back to the role that writes it.")),
+    ...(await artifactProblems(work, extra, `Add the file, or mend \`artifacts\` in ${work.source.file}.`)),
+  ];
 }
 
 /** What is left to write before the work can go on to `to`. */
