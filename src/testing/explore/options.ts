@@ -1,0 +1,49 @@
+import type { z } from "zod";
+import type { Contract } from "../../machine/types/contract.js";
+import type { Status, TraceEvent } from "../../machine/types/status.js";
+import type { Implementation } from "../../worker/implement.js";
+import type { ExploredCall } from "./tools.js";
+
+/** Returns false, or throws, where it does not hold. */
+export type Invariant<C extends Contract = Contract, N extends string = string> = (
+  run: Status<C, N> & {
+    trace: readonly TraceEvent<N>[];
+    /** Oldest first, children's included. */
+    calls: readonly ExploredCall[];
+  },
+) => boolean | void | Promise<boolean | void>;
+
+export interface ExploreOptions<C extends Contract = Contract, N extends string = string> {
+  /** By what each says. All are checked after every move. */
+  invariants?: Record<string, Invariant<C, N>>;
+  /** Made from the schema if left out. */
+  inputs?: readonly z.input<C["input"]>[];
+  /** What the user may say. */
+  messages?: readonly string[];
+  /** Values for fields of these names, in inputs, arguments, results and payloads. */
+  samples?: Record<string, readonly unknown[]>;
+  /** Real tools, made afresh for each walk. Any other tool's results are made from its schema. */
+  tools?: () => readonly Implementation[] | Promise<readonly Implementation[]>;
+  memo?: Record<string, string>;
+  /** When each walk starts; 2030-01-01 if left out. */
+  now?: Date;
+  /** 1 if left out. */
+  seed?: number;
+  /** 200 if left out. */
+  walks?: number;
+  /** The most in one walk; 100 if left out. */
+  moves?: number;
+  /** Takes only the walk that a failure names. */
+  replay?: number;
+}
+
+export interface Exploration<N extends string = string> {
+  walks: number;
+  moves: number;
+  /** How many walks ended in each way. `open` ones ran out of moves, or had none left. */
+  outcomes: Record<"completed" | "failed" | "cancelled" | "open", number>;
+  /** A child's are written `agent: state`. */
+  unreachedStates: (N | `${string}: ${string}`)[];
+  /** Written `from → to (next[1])`. */
+  unreachedEdges: string[];
+}

@@ -1,0 +1,35 @@
+// What the hostile model, tools and user share during one walk.
+import { clip } from "../../machine/text.js";
+import type { Random } from "./random.js";
+import type { Values } from "./values.js";
+
+/** A call in flight. It ends only when a move says so, which is what makes a walk repeatable. */
+export type HeldCall = () => Promise<void> | void;
+
+export interface Stage {
+  random: Random;
+  values: Values;
+  /** The chance that a move misbehaves. It differs by walk, because only the gentler walks get far. */
+  hostility: number;
+  held: Set<HeldCall>;
+  /** Adds a line to the path. */
+  log(line: string): void;
+}
+
+/** Waits for its move, then plays the call. */
+export function hold<T>(stage: Stage, signal: AbortSignal, play: () => Promise<T> | T): Promise<T> {
+  return new Promise((resolve) => {
+    const release: HeldCall = async () => {
+      stage.held.delete(release);
+      const outcome = (async () => play())();
+      resolve(outcome);
+      await outcome.catch(() => undefined);
+    };
+    stage.held.add(release);
+    signal.addEventListener("abort", () => stage.held.delete(release));
+  });
+}
+
+export function show(value: unknown): string {
+  return clip(JSON.stringify(value) ?? "nothing", 160);
+}

@@ -1,0 +1,60 @@
+// Tools that are slow, refuse, fail, or take effect and then crash.
+import type { Definition } from "../../machine/definition.js";
+import { messageOf } from "../../machine/text.js";
+import type { Parts } from "../../worker/implement.js";
+import type { AroundTool } from "../world/calls.js";
+import { hold, show, type Stage } from "./stage.js";
+
+/** A call that reached its tool. Retries do not add to these. */
+export interface ExploredCall {
+  /** The run that made it, which may be a child, and its state then. */
+  run: string;
+  state: string;
+  tool: string;
+  args: unknown;
+  /** Set once the tool has returned, even if the run never heard. */
+  result?: unknown;
+}
+
+/** Tools whose results are made from their schemas. `fail` hears of a schema for which none can be made. */
+export function generatedTools({ values }: Stage, { contract }: Definition, fail: (error: Error) => void): Parts {
+  const served = Object.entries(contract.tools ?? {}).map(([name, tool]) => {
+    const handler = (): unknown => {
+      try {
+        return values.valid(tool.output, `the result of ${name}`);
+      } catch (error) {
+        fail(error as Error);
+        throw error;
+      }
+    };
+    return { name, contract: tool, handler };
+  });
+  return { agent: contract.name, served, queues: {} };
+}
+
+export function hostileTools(stage: Stage, calls: Map<string, ExploredCall>): AroundTool {
+  const { random, values, log } = stage;
+  return ({ tool: { name }, args, context: { attempt, signal, run, idempotencyKey } }, perform) => {
+    const call = calls.get(idempotencyKey) ?? { run: run.id, state: run.state, tool: name, args };
+    calls.set(idempotencyKey, call);
+    return hold(stage, signal, async () => {
+      const who = `${name}(${show(args)})`;
+      // A refusal promises that nothing was done, so none follows a result.
+      const faults = ["fails", "crashes", ...("result" in call ? [] : ["refuses"])];
+      const fault = random.chance(stage.hostility) ? random.pick(faults) : undefined;
+      if (fault === "refuses" || fault === "fails") log(`${who} ${fault}`);
+      if (fault === "refuses") return { attempts: attempt, error: "A made-up refusal." };
+      if (fault === "fails") throw new Error("A made-up failure.");
+
+      const outcome = await perform().catch((error: unknown) => {
+        log(`${who} throws ${show(messageOf(error))}`);
+        throw error;
+      });
+      if ("result" in outcome) values.remember((call.result = outcome.result));
+      const answer = "result" in outcome ? `returns ${show(outcome.result)}` : `answers ${show(outcome)}`;
+      log(`${who} ${answer}${fault ? ", and its worker crashes" : ""}`);
+      if (fault) throw new Error("its worker stopped while it ran.");
+      return outcome;
+    });
+  };
+}

@@ -1,0 +1,106 @@
+// Runs an agent in memory, on a virtual clock.
+import { randomUUID } from "node:crypto";
+import type { z } from "zod";
+import type { NotifyHandler } from "../activities/index.js";
+import { RefusedError } from "../client/errors.js";
+import type { Store } from "../client/store.js";
+import type { Run } from "../client/types.js";
+import { definitionOf } from "../machine/definition.js";
+import { millis } from "../machine/duration.js";
+import { parse } from "../machine/schema.js";
+import { tooLarge } from "../machine/size.js";
+import { listOf, quote } from "../machine/text.js";
+import type { Agent, Contract, Duration } from "../machine/types/contract.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import type { Model } from "../models/model.js";
+import { partsOf, type Implementation } from "../worker/implement.js";
+import { VirtualClock } from "./world/clock.js";
+import { runOf } from "./world/run.js";
+import { overWire } from "./world/wire.js";
+import { World, type Resident, type WorldOptions } from "./world/world.js";
+
+export interface SimulateOptions<Input = unknown> {
+  input: Input;
+  /** As for a worker, but only those that the test reaches are needed. */
+  models?: Record<string, Model>;
+  tools?: readonly Implementation[];
+  notify?: NotifyHandler;
+  /** Lifts the limit on the size of a value, as for a worker. Nothing is written to it. */
+  store?: Store;
+  id?: string;
+  memo?: Record<string, string>;
+  /** When the run starts; the present if left out. */
+  now?: Date;
+}
+
+/** A `Run` in memory. `result` rejects, saying why, where the run needs an input or a timer to go on. */
+export interface Simulation<C extends Contract = Contract, N extends string = string> extends Run<C, N> {
+  readonly now: Date;
+  /**
+   * Moves the clock, and fires each timer on the way. Calls take no time: it waits for them.
+   * With `waitForCalls: false`, time passes while they hang, which is how to reach a time-out.
+   */
+  advance(duration: Duration, options?: { waitForCalls?: boolean }): Promise<void>;
+  /** The trace so far. */
+  trace(): Promise<TraceEvent<N>[]>;
+  /** A descendant, by an id from `status.children` or the trace. */
+  child(id: string): Simulation;
+}
+
+/** Starts a run of the real machine, with no server and no worker. */
+export function simulate<C extends Contract, N extends string>(
+  agent: Agent<C, N>,
+  options: SimulateOptions<NoInfer<z.input<C["input"]>>>,
+): Simulation<C, N> {
+  return simulateWith(agent, options, () => ({}));
+}
+
+/** `extras` may use the world that it is given later, but not at once. */
+export function simulateWith<C extends Contract, N extends string>(
+  agent: Agent<C, N>,
+  options: SimulateOptions,
+  extras: (world: () => World) => Partial<WorldOptions>,
+): Simulation<C, N> {
+  const { contract } = definitionOf(agent);
+  const { input, models = {}, tools = [], notify, memo, store, now = new Date() } = options;
+  if (!(now instanceof Date) || Number.isNaN(now.getTime())) throw new TypeError("`now` must be a valid Date.");
+  const clock = new VirtualClock(now.getTime());
+  const hasStore = store !== undefined;
+  const setting = { clock, key: randomUUID(), models, tools: tools.map(partsOf), notify, memo, hasStore };
+  const world: World = new World(agent, { ...setting, ...extras(() => world) });
+
+  const problem = parse(contract.input, input ?? null, "input").problem ?? tooLarge("The input", input, hasStore);
+  if (problem !== undefined) throw new RefusedError("invalid", problem);
+  const root = world.start(options.id ?? `${contract.name}-${setting.key}`, input);
+  return simulationOf(world, clock, root) as unknown as Simulation<C, N>;
+}
+
+function simulationOf(world: World, clock: VirtualClock, resident: Resident): Simulation {
+  const run = runOf(world, clock, resident);
+  return {
+    ...run,
+    get now() {
+      return new Date(clock.now);
+    },
+    async advance(duration, { waitForCalls = true } = {}) {
+      const length = millis(duration);
+      // The time counts from when the run has come to rest, so that a retry before a wait does not shorten it.
+      await (waitForCalls ? run.settled() : world.breathe());
+      const until = clock.now + length;
+      while (clock.skip(until)) {
+        await world.breathe();
+        while (waitForCalls && world.jobs.active > 0) await world.nextChange();
+      }
+      await world.breathe();
+    },
+    async trace() {
+      await world.breathe();
+      return overWire(resident.trace);
+    },
+    child(id) {
+      const child = world.runs.get(id);
+      if (child) return simulationOf(world, clock, child);
+      throw new Error(`There is no run ${quote(id)}. The children are: ${listOf([...world.runs.keys()].slice(1))}.`);
+    },
+  };
+}

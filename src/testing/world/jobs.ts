@@ -1,0 +1,75 @@
+// Temporal's activities, in memory: attempts, waits between them, time-outs and aborts.
+import { untilAborted } from "../../activities/heartbeat.js";
+import { MAX_TIMER_MS, type Clock } from "./clock.js";
+
+export interface Job<T> {
+  attempt(attempt: number, signal: AbortSignal): Promise<T>;
+  /** The outcome, or how long to wait before the next attempt. */
+  failed(error: unknown, attempt: number): { outcome: T } | { waitMs: number };
+  aborted(attempt: number): T;
+  done(outcome: T): void;
+  /** For one attempt, by the clock or by real time, whichever comes first. */
+  timeout: { ms: number; message: string };
+}
+
+export class Jobs {
+  /** Attempts under way. A job that waits for its next attempt is not among them. */
+  active = 0;
+  private readonly aborts = new Map<string, () => void>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly changed: () => void,
+  ) {}
+
+  abort(id: string): void {
+    this.aborts.get(id)?.();
+  }
+
+  abortAll(): void {
+    for (const abort of [...this.aborts.values()]) abort();
+  }
+
+  start<T>(id: string, job: Job<T>, attempt = 1): void {
+    const stop = new AbortController();
+    const timeOut = (): void => stop.abort(new Error(job.timeout.message));
+    const stopTimer = this.clock.at(this.clock.now + job.timeout.ms, timeOut);
+    const realTimer = setTimeout(timeOut, Math.min(MAX_TIMER_MS, job.timeout.ms)).unref();
+    let isAborted = false;
+    this.aborts.set(id, () => {
+      isAborted = true;
+      stop.abort(new Error("The run no longer wants this call."));
+    });
+
+    this.active++;
+    // Never within the step that asked for it, so that a handler may use the run.
+    const work = Promise.resolve().then(() => {
+      stop.signal.throwIfAborted();
+      return job.attempt(attempt, stop.signal);
+    });
+    void untilAborted(work, stop.signal)
+      .then(
+        (outcome) => ({ outcome }),
+        (error: unknown) => (isAborted ? { outcome: job.aborted(attempt) } : job.failed(error, attempt)),
+      )
+      .then((next) => {
+        stopTimer();
+        clearTimeout(realTimer);
+        this.aborts.delete(id);
+        this.active--;
+        if ("outcome" in next) job.done(next.outcome);
+        else if (isAborted) job.done(job.aborted(attempt));
+        else this.retry(id, job, attempt, next.waitMs);
+        this.changed();
+      });
+  }
+
+  private retry<T>(id: string, job: Job<T>, attempt: number, waitMs: number): void {
+    const stopTimer = this.clock.at(this.clock.now + waitMs, () => this.start(id, job, attempt + 1));
+    this.aborts.set(id, () => {
+      stopTimer();
+      this.aborts.delete(id);
+      job.done(job.aborted(attempt));
+    });
+  }
+}

@@ -1,0 +1,225 @@
+// A run and its descendants in memory. It stands in for Temporal and the workflow shell; `step` is the real one.
+import { setImmediate } from "node:timers/promises";
+import type { NotifyHandler } from "../../activities/index.js";
+import type { Definition } from "../../machine/definition.js";
+import type { Command, Happening } from "../../machine/events.js";
+import { digest } from "../../machine/json.js";
+import { applyPatch } from "../../machine/patch.js";
+import type { Amounts, Identity, RunState } from "../../machine/snapshot.js";
+import { screen } from "../../machine/step/screen.js";
+import { step } from "../../machine/step/step.js";
+import type { Agent } from "../../machine/types/contract.js";
+import type { Notification, Refusal, TraceEvent } from "../../machine/types/status.js";
+import type { InputName } from "../../machine/wire.js";
+import type { Model } from "../../models/model.js";
+import type { Parts } from "../../worker/implement.js";
+import { modelJob, notifyJob, toolJob, type AroundTool, type Setting } from "./calls.js";
+import { findModel, findTool, machinesOf } from "./cast.js";
+import type { Clock } from "./clock.js";
+import { Jobs } from "./jobs.js";
+import { overWire } from "./wire.js";
+
+export interface WorldOptions {
+  clock: Clock;
+  /** Unique to the root run. Call ids and idempotency keys come from it. */
+  key: string;
+  models: Record<string, Model>;
+  tools: readonly Parts[];
+  notify?: NotifyHandler;
+  memo?: Record<string, string>;
+  hasStore?: boolean;
+  aroundTool?: AroundTool;
+  /** Hears each trace event of each run, once the run's state holds it. */
+  onTrace?(event: TraceEvent, run: Resident): void;
+}
+
+export interface Resident {
+  readonly self: Identity;
+  readonly machine: Definition;
+  readonly trace: TraceEvent[];
+  /** Set by the first decision, which is made before anyone can look. */
+  state: RunState;
+  alarm?: { at: number; stop(): void };
+}
+
+export class World {
+  readonly runs = new Map<string, Resident>();
+  readonly jobs: Jobs;
+  /** What ended the test. Nothing moves after it. */
+  failure?: Error;
+  private readonly machines: Map<string, Definition>;
+  private readonly setting: Setting;
+  private readonly mail: [Resident, Happening][] = [];
+  private readonly callers = new Map<string, (refusal?: Refusal) => void>();
+  /** The notifications of one approval go in order. */
+  private readonly outboxes = new Map<string, Notification[]>();
+  private readonly watchers = new Set<() => void>();
+  private isDelivering = false;
+  private tickets = 0;
+
+  constructor(
+    private readonly agent: Agent,
+    private readonly options: WorldOptions,
+  ) {
+    const { clock, hasStore = false, memo = {}, aroundTool } = options;
+    this.machines = machinesOf(agent);
+    this.jobs = new Jobs(clock, () => this.changed());
+    this.setting = { clock, hasStore, memo, aroundTool, fail: (error) => this.fail(error) };
+  }
+
+  start(id: string, input: unknown): Resident {
+    return this.admit({ id, rootId: id, agent: this.agent.contract.name, key: this.options.key }, input);
+  }
+
+  /** A run that has ended hears nothing more. */
+  post(run: Resident, happening: Happening): void {
+    this.mail.push([run, happening]);
+    if (this.isDelivering) return;
+    this.isDelivering = true;
+    try {
+      for (let letter = this.mail.shift(); letter && !this.failure; letter = this.mail.shift()) this.decide(...letter);
+    } catch (error) {
+      this.fail(error instanceof Error ? error : new Error(String(error)));
+    }
+    this.isDelivering = false;
+    this.changed();
+  }
+
+  /** Mail is delivered at once, so the verdict is there on return, a child's too. */
+  update(run: Resident, name: InputName, sent: unknown): Refusal | undefined {
+    const { now } = this.options.clock;
+    const { snapshot } = run.state;
+    if (snapshot.ended) return { code: "ended", message: `The run ${JSON.stringify(run.self.id)} has ended.` };
+    const body = overWire(sent);
+    const ruling = screen(run.machine, snapshot, name, body, now);
+    if ("refusal" in ruling) return ruling.refusal;
+
+    const ticket = `u${++this.tickets}`;
+    let verdict: Refusal | undefined;
+    this.callers.set(ticket, (refusal) => (verdict = refusal));
+    this.post(run, { type: "input", name, body, via: "update", ticket, sentAt: now });
+    if (this.callers.has(ticket))
+      this.fail(new Error(`Stateline gave no verdict on the ${name}. This is its own fault.`));
+    return verdict;
+  }
+
+  /** Stops all work, and makes every call on a run throw the error. */
+  fail(error: Error): void {
+    if (this.failure) return;
+    this.failure = error;
+    this.jobs.abortAll();
+    for (const run of this.runs.values()) run.alarm?.stop();
+    this.changed();
+  }
+
+  /** Lets everything that needs no I/O and no time happen. */
+  async breathe(): Promise<void> {
+    await setImmediate();
+    if (this.failure) throw this.failure;
+  }
+
+  /** Resolves at the next decision, or the end of an attempt. */
+  async nextChange(signal?: AbortSignal): Promise<void> {
+    if (this.failure) throw this.failure;
+    signal?.throwIfAborted();
+    let wake!: () => void;
+    const woken = new Promise<void>((resolve) => (wake = resolve));
+    this.watchers.add(wake);
+    signal?.addEventListener("abort", wake);
+    await woken;
+    this.watchers.delete(wake);
+    signal?.removeEventListener("abort", wake);
+    signal?.throwIfAborted();
+  }
+
+  private changed(): void {
+    for (const wake of this.watchers) wake();
+  }
+
+  private admit(self: Identity, input: unknown, allowance?: Amounts): Resident {
+    const run = { self, machine: this.machines.get(self.agent)!, trace: [] } as unknown as Resident;
+    this.runs.set(self.id, run);
+    this.post(run, { type: "start", self, input, allowance });
+    return run;
+  }
+
+  private decide(run: Resident, happening: Happening): void {
+    const { clock, onTrace } = this.options;
+    if (happening.type !== "start" && run.state.snapshot.ended) return;
+    const decision = overWire(step(run.machine, run.state, overWire({ ...happening, now: clock.now })));
+    run.state = applyPatch(run.state, decision.patch);
+    for (const event of decision.trace ?? []) {
+      run.trace.push(event);
+      onTrace?.(event, run);
+    }
+    for (const { ticket, refusal } of decision.receipts ?? []) {
+      this.callers.get(ticket)?.(refusal);
+      this.callers.delete(ticket);
+    }
+    for (const command of decision.commands ?? []) this.perform(run, command);
+
+    const at = run.state.snapshot.wake?.at;
+    if (at === run.alarm?.at) return;
+    run.alarm?.stop();
+    const ring = (): void => {
+      run.alarm = undefined;
+      this.post(run, { type: "wake", at: clock.now });
+    };
+    run.alarm = at === undefined ? undefined : { at, stop: clock.at(at, ring) };
+  }
+
+  private perform(run: Resident, command: Command): void {
+    const { self, state } = run;
+    const { models, tools } = this.options;
+    const send = (id: string, happening: Happening): void => this.post(this.runs.get(id)!, happening);
+    switch (command.type) {
+      case "model":
+        return this.jobs.start(`${self.id} ${command.id}`, {
+          ...modelJob(findModel(models, command.model, state.snapshot.state), command, state, this.setting),
+          done: (outcome) => this.post(run, { type: "model", id: command.id, outcome }),
+        });
+      case "tool":
+        return this.jobs.start(`${self.id} ${command.id}`, {
+          ...toolJob(findTool(tools, self.agent, command.tool), command, state, this.setting),
+          done: (outcome) => this.post(run, { type: "tool", id: command.id, outcome }),
+        });
+      case "abort":
+        return this.jobs.abort(`${self.id} ${command.id}`);
+      case "notify":
+        return this.notify(command.notification);
+      case "startChild": {
+        const { run: id, agent, input, allowance } = command;
+        const key = digest([self.key, id]);
+        return void this.admit({ id, agent, key, rootId: self.rootId, parent: self.id }, input, allowance);
+      }
+      case "cancelChild":
+        return send(command.run, { type: "cancel" });
+      case "tell": {
+        const { word } = command;
+        if ("heardUntil" in word) return send(command.run, { type: "heard", until: word.heardUntil });
+        return send(command.run, { ...word, type: "input", via: "parent" });
+      }
+      case "report":
+        return send(command.run, { type: "report", report: command.report });
+      case "finish":
+        return;
+    }
+  }
+
+  private notify(notification: Notification): void {
+    const { notify: handler } = this.options;
+    if (!handler) return;
+    const outbox = this.outboxes.get(notification.approval.id) ?? [];
+    this.outboxes.set(notification.approval.id, outbox);
+    const sendFirst = (): void => {
+      const [first] = outbox;
+      if (!first || this.failure) return;
+      const done = (): void => {
+        outbox.shift();
+        sendFirst();
+      };
+      this.jobs.start(first.id, { ...notifyJob(handler, first), done });
+    };
+    if (outbox.push(notification) === 1) sendFirst();
+  }
+}
