@@ -1,39 +1,56 @@
 // Compares agents with the runs that are open now.
 import { checkRun } from "../machine/check/live.js";
 import { error } from "../machine/check/problem.js";
-import { definitionOf, withDescendants } from "../machine/definition.js";
-import type { Snapshot } from "../machine/snapshot.js";
-import { quote } from "../machine/text.js";
-import type { Agent } from "../machine/types/contract.js";
+import { definitionOf, withDescendants, type Definition } from "../machine/definition.js";
+import { FORMAT, type Snapshot } from "../machine/snapshot.js";
+import { messageOf, quote } from "../machine/text.js";
+import type { Agent, Problem } from "../machine/types/contract.js";
+import { RunNotFoundError, UnavailableError } from "./errors.js";
 import type { Link } from "./link.js";
 import { listRuns } from "./list.js";
 import type { RunCheck, RunSummary } from "./types.js";
 
 const AT_ONCE = 8;
+/** A list lags. The second finds the runs that started, or were between two executions, during the first. */
+const LISTINGS = 2;
 
 export async function* checkOpenRuns(link: Link, agents: readonly Agent[]): AsyncIterable<RunCheck> {
   const machines = new Map(withDescendants(agents).map((agent) => [agent.contract.name, definitionOf(agent)]));
-  const checkOne = async ({ id: run, agent }: RunSummary): Promise<RunCheck> => {
-    const snapshot = await link.read<Snapshot | null>(run, { what: "snapshot" });
-    const machine = machines.get(agent);
-    const state = snapshot?.state ?? "";
-    if (!snapshot || snapshot.ended) return { run, agent, state, problems: [] };
-    if (machine) return { run, agent, state, problems: checkRun(machine, snapshot, Date.now()) };
-    return {
-      run,
-      agent,
-      state,
-      problems: [
-        error("agent-gone", `The agent ${quote(agent)} is not among these. Keep it until its runs have ended.`),
-      ],
-    };
-  };
+  const checkAll = async (runs: RunSummary[]): Promise<RunCheck[]> =>
+    (await Promise.all(runs.map((run) => checkOne(link, run, machines.get(run.agent))))).flat();
 
-  let batch: RunSummary[] = [];
-  for await (const summary of listRuns(link, { open: true, taskQueue: link.taskQueue })) {
-    if (batch.push(summary) < AT_ONCE) continue;
-    yield* await Promise.all(batch.map(checkOne));
-    batch = [];
+  const seen = new Set<string>();
+  const batch: RunSummary[] = [];
+  for (let listing = 0; listing < LISTINGS; listing++) {
+    for await (const summary of listRuns(link, { open: true, taskQueue: link.taskQueue })) {
+      if (seen.has(summary.id)) continue;
+      seen.add(summary.id);
+      if (batch.push(summary) === AT_ONCE) yield* await checkAll(batch.splice(0));
+    }
+    yield* await checkAll(batch.splice(0));
   }
-  yield* await Promise.all(batch.map(checkOne));
+}
+
+/** Gives nothing for a run that has closed since it was listed. One that cannot be read never passes. */
+async function checkOne(link: Link, summary: RunSummary, machine: Definition | undefined): Promise<RunCheck[]> {
+  const { id: run, agent, state = "" } = summary;
+  try {
+    const { value: snapshot, cutShort } = await link.readWary<Snapshot | null>(run, { what: "snapshot" });
+    if (cutShort || snapshot?.ended) return [];
+    return [{ run, agent, state: snapshot?.state ?? state, problems: problemsOf(agent, machine, snapshot) }];
+  } catch (cause) {
+    if (cause instanceof RunNotFoundError) return [];
+    if (cause instanceof UnavailableError) throw cause;
+    const message = `The run cannot be read: ${messageOf(cause)}. Its page in Temporal UI shows what is wrong with it.`;
+    return [{ run, agent, state, problems: [error("unreadable", message)] }];
+  }
+}
+
+function problemsOf(agent: string, machine: Definition | undefined, snapshot: Snapshot | null): Problem[] {
+  if (!machine)
+    return [error("agent-gone", `The agent ${quote(agent)} is not among these. Keep it until its runs have ended.`)];
+  if (!snapshot) return [];
+  if (snapshot.format === FORMAT) return checkRun(machine, snapshot, Date.now());
+  const formats = `The run is stored in format ${String(snapshot.format)}, and this Stateline reads format ${FORMAT}`;
+  return [error("unreadable", `${formats}. Upgrade Stateline.`)];
 }

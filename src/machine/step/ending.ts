@@ -1,10 +1,12 @@
 // The end of a run: a final state, then the undoing of its calls where it did not complete.
 import { toolOf, type FinalDef } from "../definition.js";
 import { parse } from "../schema.js";
-import type { Call, Ending } from "../snapshot.js";
+import type { Call, Ending, Snapshot } from "../snapshot.js";
 import { clip, quote } from "../text.js";
 import { firstCall, launch, policyOf } from "./calls.js";
 import type { Turn } from "./turn.js";
+
+const MAX_REASON = 10_000;
 
 export function beginFinal(turn: Turn, state: FinalDef): void {
   const { outcome = "completed" } = state;
@@ -17,7 +19,7 @@ export function beginFinal(turn: Turn, state: FinalDef): void {
   const reason = state.reason === undefined ? error?.message : turn.text("reason", state.reason);
   end(turn, {
     outcome,
-    reason: clip(reason ?? `The run ended in the state ${quote(turn.run.state)}.`, 10_000),
+    reason: clip(reason ?? `The run ended in the state ${quote(turn.run.state)}.`, MAX_REASON),
     failure: error,
   });
 }
@@ -32,10 +34,12 @@ export function advanceEnding(turn: Turn, ending: Ending): boolean {
   const [id, call] = firstCall(turn) ?? [];
   if (id !== undefined && call) {
     if (call.status !== "done") return false;
-    if (call.error) noteNotUndone(turn, ending, call);
+    // Only a person's answer ends an undo with an error: it has been given up.
+    if (call.error)
+      noteNotUndone(turn, ending, `Call ${call.undoes} was not undone by ${call.tool}: ${call.error.message}`);
     delete visit.calls[id];
   } else if (ending.outcome !== "completed" && run.undos.length > 0) {
-    undoLatest(turn);
+    undoLatest(turn, ending);
   } else {
     for (const { name, payload } of run.inbox) {
       const what = name === "message" ? `The message ${quote(payload as string)}` : `The event ${quote(name)}`;
@@ -49,29 +53,38 @@ export function advanceEnding(turn: Turn, ending: Ending): boolean {
   return true;
 }
 
-function undoLatest(turn: Turn): void {
+function undoLatest(turn: Turn, ending: Ending): void {
   const { run } = turn;
-  const { call: undoes, tool, args, result } = run.undos.at(-1)!;
+  const done = run.undos.at(-1)!;
   run.undos = run.undos.slice(0, -1);
-  const { undo } = policyOf(turn, tool);
-  if (!undo)
-    return turn.note({ type: "ignored", reason: `Call ${undoes} was not undone: ${tool} has no \`undo\` now.` });
+  const call = undoOf(turn, done);
+  if (call) {
+    const id = turn.mint("c");
+    turn.visit.calls[id] = call;
+    turn.note({ type: "call", call: id, tool: call.tool, args: call.args, undoes: done.call });
+    launch(turn, id, call);
+  } else if (toolOf(turn.machine, done.tool)?.effect !== "read") {
+    noteNotUndone(turn, ending, `Call ${done.call} was not undone: ${done.tool} has no \`undo\` now.`);
+  }
+}
 
+/** The call that reverses an earlier one, if the machine has one for it. */
+export function undoOf(turn: Turn, { call: undoes, tool, args, result }: Snapshot["undos"][number]): Call | undefined {
+  const { undo } = policyOf(turn, tool);
+  if (!undo) return undefined;
   const label = `policies.${tool}.undo.args`;
   const contract = toolOf(turn.machine, undo.tool)!;
   const parsed = parse(contract.input, turn.call(label, undo.args, { args, result }), "args");
   if (parsed.problem !== undefined)
     throw new Error(`\`${label}\` does not fit the tool ${undo.tool}: ${parsed.problem}.`);
-  const id = turn.mint("c");
-  const call: Call = { tool: undo.tool, args: parsed.value, effect: contract.effect, status: "new", undoes };
-  turn.visit.calls[id] = call;
-  turn.note({ type: "call", call: id, tool: call.tool, args: call.args, undoes });
-  launch(turn, id, call);
+  return { tool: undo.tool, args: parsed.value, effect: contract.effect, status: "new", undoes };
 }
 
-/** A person has given the undo up. The run's own ending then says so. */
-function noteNotUndone(turn: Turn, ending: Ending, { tool, undoes, error }: Call): void {
-  const message = `Call ${undoes} was not undone by ${tool}: ${error?.message}`;
-  turn.note({ type: "error", error: { kind: "tool", message, state: turn.run.state } });
-  ending.reason = `${ending.reason ?? ""} ${message}`.trim();
+/** Temporal keeps no reason for a cancel, so there the status says it. A failed run's status keeps its cause. */
+function noteNotUndone(turn: Turn, ending: Ending, message: string): void {
+  const { run } = turn;
+  const error = { kind: "tool", code: "not-undone", message, state: run.state } as const;
+  turn.note({ type: "error", error });
+  if (ending.outcome === "cancelled" || !run.error) run.error = error;
+  ending.reason = clip(`${ending.reason ?? ""} ${message}`.trim(), 2 * MAX_REASON);
 }

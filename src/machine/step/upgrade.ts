@@ -1,8 +1,17 @@
 // Fits a run that an earlier version of its machine left to today's.
-import { own, type Definition } from "../definition.js";
+import {
+  childrenOf,
+  own,
+  type ActionDef,
+  type ChildDef,
+  type Definition,
+  type ParallelDef,
+  type StateDef,
+} from "../definition.js";
+import { millis } from "../duration.js";
 import { equal, formatPath, isRecord, type Fields } from "../json.js";
 import type { Snapshot } from "../snapshot.js";
-import { quote } from "../text.js";
+import { listOf, quote } from "../text.js";
 import { addUsage, NO_USAGE } from "../usage.js";
 import { firstCall } from "./calls.js";
 import { parseData, setData } from "./data.js";
@@ -12,21 +21,58 @@ import type { Turn } from "./turn.js";
 /** The machine that each value of `data` is known to fit. It only saves work. */
 const fitted = new WeakMap<Fields, Definition>();
 
+/** Throws where the run cannot go on with this machine. It changes nothing where the machine is the same. */
 export function upgrade(turn: Turn): void {
+  fitState(turn);
+  fitWork(turn);
+}
+
+/** The state's name, and the data. */
+export function fitState(turn: Turn): void {
   const { run, machine } = turn;
   if (run.start || run.ending) return;
+  const storedName = run.state;
   rename(run, machine);
-  const state = turn.state;
-  fitData(turn);
+  fitData(turn, turn.state, storedName);
+}
 
-  if (turn.visit.stop) return;
-  if (state.kind !== turn.visit.kind) return stop(turn, { why: "restart" });
-  if (state.kind !== "action" || !turn.visit.begun) return;
+/** What the state has under way. */
+export function fitWork(turn: Turn): void {
+  const { run, visit } = turn;
+  if (run.start || run.ending || visit.stop) return;
+  const { state } = turn;
+  if (state.kind !== visit.kind) return stop(turn, { why: "restart" });
+  if (!visit.begun) return;
+  fitTimer(turn, state);
+  if (state.kind === "action") fitCall(turn, state);
+  if (state.kind === "child" || state.kind === "parallel") fitChildren(turn, state);
+}
+
+/** A timer that is running keeps its time. One that the state has gained starts now, and one that it has lost stops. */
+function fitTimer({ visit, now }: Turn, state: StateDef): void {
+  const counts = state.kind === "model" && state.chat ? visit.listening : state.kind !== "approval";
+  if (counts && state.timeout) visit.deadline ??= now + millis(state.timeout.after);
+  else delete visit.deadline;
+}
+
+function fitCall(turn: Turn, state: ActionDef): void {
   const call = firstCall(turn)?.[1];
   if (call?.tool === state.tool) return;
   if (!call || call.status === "new" || call.status === "asking") return stop(turn, { why: "restart" });
   throw new Error(
     `The state has called ${call.tool}, which is no longer its tool. Restore it until such runs have moved on.`,
+  );
+}
+
+/** The state's `update` would be given results that it was not written for. */
+function fitChildren({ visit }: Turn, state: ChildDef | ParallelDef): void {
+  const label = (agent: string, branch?: string): string => (branch === undefined ? agent : `${branch}: ${agent}`);
+  const started = new Set(visit.brood?.inputs.map(({ agent, branch }) => label(agent, branch)));
+  const branches = state.kind === "parallel" && state.agents ? Object.keys(state.agents) : [];
+  const wanted = childrenOf(state).map(({ contract }, index) => label(contract.name, branches[index]));
+  if (started.size === 0 || (started.size === wanted.length && wanted.every((it) => started.has(it)))) return;
+  throw new Error(
+    `The state has started other children (${listOf([...started])}) than it now names (${listOf(wanted)}). Restore them until such runs have moved on.`,
   );
 }
 
@@ -43,24 +89,27 @@ function rename(run: Snapshot, { renamed, states }: Definition): void {
   };
   run.state = current(run.state);
   run.path = run.path.map(current);
-  run.passed = [...new Set(run.passed.map(current))].filter((name) => name !== run.state);
+  // Where the run has been in both states, passing the old one does not vouch for the other.
+  const passed = run.passed.filter((name) => !isOld(name) || !own(run.visits, current(name)));
+  run.passed = [...new Set(passed.map(current))].filter((name) => name !== run.state);
+  if (run.error) run.error = { ...run.error, state: current(run.error.state) };
   run.visits = merge(run.visits, 0, (a, b) => a + b);
   run.usageByState = merge(run.usageByState, NO_USAGE, addUsage);
   for (const approval of Object.values(run.approvals)) approval.state = current(approval.state);
 }
 
-function fitData(turn: Turn): void {
+function fitData(turn: Turn, state: StateDef, storedName: string): void {
   const { run, machine } = turn;
   if (fitted.get(run.data) === machine) return;
   const parsed = parseData(machine, run.data);
-  const problem = parsed.problem ?? lostField(run.data, parsed.value, []) ?? unmetRequirement(turn, parsed.value);
+  const problem = parsed.problem ?? lostField(run.data, parsed.value, []) ?? unmetRequirement(run, state, parsed.value);
   if (problem === undefined && "value" in parsed) {
     if (!equal(parsed.value, run.data)) run.data = parsed.value;
   } else if (machine.migrate) {
     const migrate = (): unknown =>
-      machine.migrate!(JSON.parse(JSON.stringify({ data: run.data, state: run.state })) as object);
+      machine.migrate!(JSON.parse(JSON.stringify({ data: run.data, state: storedName })) as object);
     setData(turn, "migrate", turn.call("migrate", migrate));
-    const unmet = unmetRequirement(turn, run.data);
+    const unmet = unmetRequirement(run, state, run.data);
     if (unmet) throw new Error(`After \`migrate\`, ${unmet}.`);
   } else {
     throw new Error(
@@ -70,13 +119,12 @@ function fitData(turn: Turn): void {
   fitted.set(run.data, machine);
 }
 
-/** Only a state that has yet to do anything is held to it: its own updates may clear what it required. */
-function unmetRequirement(turn: Turn, data: Fields): string | undefined {
-  const state = turn.state;
-  const unset = state.kind === "model" ? undefined : state.requires?.find((field) => own(data, field) === undefined);
-  return unset === undefined
-    ? undefined
-    : `the state ${quote(turn.run.state)} requires data.${unset}, which is not set`;
+/** A model state is not held to a field that its own updates may have cleared. */
+function unmetRequirement(run: Snapshot, state: StateDef, data: Fields): string | undefined {
+  const mayClear = (field: string): boolean =>
+    state.kind === "model" && Boolean(state.onTool ?? state.collect?.includes(field));
+  const unset = state.requires?.find((field) => own(data, field) === undefined && !mayClear(field));
+  return unset === undefined ? undefined : `the state ${quote(run.state)} requires data.${unset}, which is not set`;
 }
 
 /** A schema drops the nested fields that it does not know, and stored data must not be lost in silence. */
@@ -84,7 +132,7 @@ function lostField(stored: unknown, parsed: unknown, path: PropertyKey[]): strin
   if (typeof stored !== "object" || stored === null) return undefined;
   for (const [key, value] of Object.entries(stored)) {
     const here = [...path, isRecord(stored) ? key : Number(key)];
-    const kept = (parsed as Fields)[key];
+    const kept = own(Object(parsed) as Fields, key);
     if (kept === undefined) return `${formatPath("data", here)} is not in the schema`;
     const lost = typeof value === "object" ? lostField(value, kept, here) : undefined;
     if (lost) return lost;
