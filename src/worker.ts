@@ -15,6 +15,7 @@ export {
   type ModelRequest,
 } from "./models/model.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";
+export type { LogRecord, TelemetryOptions } from "./observe/index.js";
 export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";
 export type { Worker } from "./worker/host.js";
 export { implement, type Handlers, type Implementation } from "./worker/implement.js";

@@ -1,8 +1,7 @@
 // What the workflow and its activities pass each other. Stored histories hold these shapes.
 import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
 import type { Patch } from "../machine/patch.js";
-import type { Identity } from "../machine/snapshot.js";
-import type { Notification, TraceEvent } from "../machine/types/status.js";
+import type { Notification } from "../machine/types/status.js";
 import type { ACTIVITIES } from "../machine/wire.js";
 
 /** What the shell must know of the worker. It comes through the journal, so replay sees what the run saw. */
@@ -70,10 +69,3 @@ interface Signatures {
 }
 
 export type Activities = { [K in keyof Names as Names[K]]: Signatures[K] };
-
-/** New trace events, for logs, spans and metrics. A replay reports none. */
-export interface Observation {
-  self: Identity;
-  startedAt: number;
-  events: TraceEvent[];
-}

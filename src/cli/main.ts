@@ -6,10 +6,13 @@ import { cancelCommand } from "./commands/cancel.js";
 import { capsuleCommand } from "./commands/capsule.js";
 import { checkCommand } from "./commands/check.js";
 import { devCommand } from "./commands/dev.js";
+import { forkCommand } from "./commands/fork.js";
+import { graphCommand } from "./commands/graph.js";
 import { inboxCommand } from "./commands/inbox.js";
 import { mcpCommand } from "./commands/mcp.js";
 import { pruneCommand } from "./commands/prune.js";
 import { rejectCommand } from "./commands/reject.js";
+import { reportCommand } from "./commands/report.js";
 import { resolveCommand } from "./commands/resolve.js";
 import { retryCommand } from "./commands/retry.js";
 import { runCommand } from "./commands/run.js";
@@ -17,12 +20,14 @@ import { runsCommand } from "./commands/runs.js";
 import { sayCommand } from "./commands/say.js";
 import { sendCommand } from "./commands/send.js";
 import { statusCommand } from "./commands/status.js";
+import { traceCommand } from "./commands/trace.js";
+import { transcriptCommand } from "./commands/transcript.js";
 import { printError } from "./output.js";
 
 // Every command's module loads on every start, so each imports what is heavy inside its action.
 const GROUPS: Record<string, Command[]> = {
-  "Develop:": [devCommand(), runCommand(), checkCommand(), mcpCommand()],
-  "Inspect:": [runsCommand(), statusCommand(), inboxCommand()],
+  "Develop:": [devCommand(), runCommand(), checkCommand(), graphCommand(), forkCommand(), mcpCommand()],
+  "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
   "Operate:": [cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
   "Pipelines:": [capsuleCommand()],

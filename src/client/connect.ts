@@ -2,8 +2,10 @@ import { Connection } from "@temporalio/client";
 import { millis } from "../machine/duration.js";
 import type { Agent } from "../machine/types/contract.js";
 import { checkOpenRuns } from "./check.js";
+import { fork } from "./fork.js";
 import { Link } from "./link.js";
 import { listApprovals, listRuns } from "./list.js";
+import { linked } from "./past.js";
 import { runOf } from "./run.js";
 import { settingsOf, unreachable } from "./settings.js";
 import { nameOf, start } from "./start.js";
@@ -33,7 +35,7 @@ export async function connect(options: ClientOptions = {}): Promise<Client> {
     timeoutMs,
   );
   // The overloads only narrow the types of one untyped run.
-  return {
+  return linked<Client>(link, {
     start: (async (agent: Agent | string, how: StartOptions): Promise<Run> =>
       runOf(link, await start(link, agent, how))) as Client["start"],
     get: ((agent: Agent | string, id?: string): Run => runOf(link, id ?? (agent as string))) as Client["get"],
@@ -41,9 +43,10 @@ export async function connect(options: ClientOptions = {}): Promise<Client> {
     approvals: ({ agent, role } = {}) =>
       listApprovals(link, agent && nameOf(agent), typeof role === "string" ? [role] : role),
     check: (agents) => checkOpenRuns(link, agents),
+    fork: (id, how) => fork(link, id, how),
     async close() {
       await link.drain();
       if (!given) await connection.close();
     },
-  };
+  });
 }

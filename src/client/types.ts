@@ -3,6 +3,7 @@ import type { z } from "zod";
 import type { Agent, Contract, Duration, Outcome, Problem } from "../machine/types/contract.js";
 import type { Vote } from "../machine/types/scope.js";
 import type { Approval, Status, TraceEvent, Waiting } from "../machine/types/status.js";
+import type { Fork, ForkOptions } from "./fork.js";
 import type { TemporalTarget } from "./settings.js";
 import type { Store } from "./store.js";
 
@@ -63,6 +64,8 @@ export interface Client {
   }): AsyncIterable<Approval & { agent: string }>;
   /** What deploying these agents would do to each open run on the task queue. It needs a worker to be up. */
   check(agents: readonly Agent[]): AsyncIterable<RunCheck>;
+  /** Starts a new run from an earlier step of this one, on today's machine. Approvals are asked again. */
+  fork(id: string, options: ForkOptions): Promise<Fork>;
   close(): Promise<void>;
 }
 

@@ -38,6 +38,8 @@ export interface Snapshot {
   version?: string;
   /** Held until `init` has run. */
   start?: { input?: unknown };
+  /** In a fork that has yet to begin: the inherited approval states that have been approved anew. */
+  reasked?: string[];
 
   state: string;
   visit: Visit;

@@ -98,6 +98,8 @@ export const INPUT_NAMES = Object.keys(INPUTS) as InputName[];
 export type Document =
   | { what: "status" }
   | { what: "snapshot" }
+  /** The machine of the worker that answers. */
+  | { what: "diagram" }
   | { what: "trace"; after: number }
   /** The patch from the model context that a worker has cached to the one that its call needs. */
   | { what: "context"; version: number; have?: number }

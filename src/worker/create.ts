@@ -6,6 +6,7 @@ import { hasAttributes } from "../client/list.js";
 import { millis } from "../machine/duration.js";
 import type { Agent, Duration } from "../machine/types/contract.js";
 import type { Model } from "../models/model.js";
+import { observeSinks, type TelemetryOptions } from "../observe/index.js";
 import { bundle } from "./bundle.js";
 import { hostWorker, type Host, type HostOptions, type Worker } from "./host.js";
 import { partsOf, type Implementation } from "./implement.js";
@@ -20,6 +21,8 @@ export interface WorkerOptions extends HostOptions {
   tools?: readonly Implementation[];
   /** Tells approvers of their approvals. See `webhook`. */
   notify?: NotifyHandler;
+  /** Spans, metrics and logs; off if left out. */
+  telemetry?: boolean | TelemetryOptions;
   /** How long a worker may be silent before its calls go to another; "10s" if left out. */
   failover?: Duration;
   /** The history events after which a run continues as new, if Temporal has not suggested it before. */
@@ -59,6 +62,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
         attributes: namespace.hasAttributes || undefined,
         store: hasStore || undefined,
         notify: notify && true,
+        observe: options.telemetry ? true : undefined,
         rolloverAfter,
         queues: Object.keys(queues).length > 0 ? queues : undefined,
       };
@@ -66,6 +70,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     return {
       workflowBundle,
       activities: createActivities({ models, findTool, notify, hasStore, environment }),
+      sinks: observeSinks(options.telemetry),
       stickyQueueScheduleToStartTimeout: Math.max(1000, Math.min(MAX_STICKY_MS, heartbeatMs / 2)),
     };
   });

@@ -2,6 +2,7 @@
 import { workflowInfo } from "@temporalio/workflow";
 import type { Happening, ModelCommand, ToolCommand } from "../machine/events.js";
 import { isRecord } from "../machine/json.js";
+import type { Opened } from "../machine/observation.js";
 import { FORMAT, type Amounts, type RunState } from "../machine/snapshot.js";
 import type { TraceEvent } from "../machine/types/status.js";
 import { MEMO, type Earlier } from "../machine/wire.js";
@@ -16,6 +17,7 @@ export interface Carry {
   /** The end of the trace, so that a client that follows it misses nothing. */
   tail: TraceEvent[];
   earlier: Earlier[];
+  opened?: Opened;
 }
 
 export interface Origin {

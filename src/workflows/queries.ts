@@ -1,5 +1,7 @@
 // Queries never run a machine's functions, and no answer is large enough to hurt the run.
 import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
+import type { Definition } from "../machine/definition.js";
+import { diagramOf } from "../machine/diagram.js";
 import { bytes, isRecord } from "../machine/json.js";
 import { statusOf } from "../machine/status.js";
 import { clip } from "../machine/text.js";
@@ -12,6 +14,7 @@ import type { RunRecord } from "./record.js";
 const OPEN_DOCUMENTS = 8;
 
 export interface Queried {
+  machine: Definition | undefined;
   record: RunRecord;
   feed: ContextFeed;
   /** An event has come that has no decision yet. */
@@ -66,6 +69,8 @@ function read(run: Queried, document: Document): unknown {
       return status(run);
     case "snapshot":
       return run.record.state?.snapshot;
+    case "diagram":
+      return run.machine && diagramOf(run.machine);
     case "trace":
       return run.record.page(document.after);
     case "context":

@@ -1,6 +1,7 @@
 // What this execution has seen: the run's state, its trace, and the way from where it began.
 import type { Decision } from "../machine/events.js";
 import { bytes } from "../machine/json.js";
+import { stillOpen, type Opened } from "../machine/observation.js";
 import { applyPatch, type Patch } from "../machine/patch.js";
 import type { RunState } from "../machine/snapshot.js";
 import type { TraceEvent } from "../machine/types/status.js";
@@ -11,6 +12,7 @@ const TAIL_BYTES = 16_000;
 
 export class RunRecord {
   state?: RunState;
+  opened: Opened;
   readonly earlier: Earlier[];
   private readonly trace: TraceEvent[];
   private readonly began?: RunState;
@@ -18,6 +20,7 @@ export class RunRecord {
 
   constructor(carry: Carry | undefined) {
     this.state = this.began = carry?.state;
+    this.opened = carry?.opened ?? {};
     this.earlier = carry?.earlier ?? [];
     this.trace = [...(carry?.tail ?? [])];
   }
@@ -30,6 +33,7 @@ export class RunRecord {
     this.state = applyPatch(this.state, patch);
     assertFormat(this.state.snapshot.format);
     this.patches.push(patch);
+    this.opened = stillOpen(this.opened, trace, this.state.snapshot.self.id);
     for (const event of trace) this.trace.push(event);
     return this.state;
   }

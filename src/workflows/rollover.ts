@@ -81,7 +81,7 @@ export class Rollover {
     const state = this.record.state!;
     const { seq, step, startedAt } = state.snapshot;
     const earlier = [...this.record.earlier, { runId, seq, step }].slice(-EARLIER_KEPT);
-    const carry: Carry = { state, held, tail: this.record.tail(), earlier };
+    const carry: Carry = { state, held, tail: this.record.tail(), earlier, opened: this.record.opened };
     const [size, limit] = [bytes(carry), valueLimit(Boolean(store))];
     if (size <= limit) {
       const origin: Origin = { stateline: FORMAT, carry };

@@ -1,10 +1,10 @@
 // The workflow's loop: take one event, journal its decision, apply what comes back, perform the commands.
 // Unlike `step`, this layer is replayed. A change to what it asks of Temporal, or in what order, needs `patched()`.
 import { allHandlersFinished, condition, proxySinks, type Sinks } from "@temporalio/workflow";
-import type { Observation } from "../activities/protocol.js";
 import type { Definition } from "../machine/definition.js";
 import type { Command, Happening } from "../machine/events.js";
 import { bytes } from "../machine/json.js";
+import type { Observation } from "../machine/observation.js";
 import type { Ending } from "../machine/snapshot.js";
 import { readInput, screen } from "../machine/step/screen.js";
 import type { Refusal } from "../machine/types/status.js";
@@ -60,6 +60,7 @@ export class Shell {
     this.mailbox.postFirst(carry ? { type: "resume" } : firstEvent(input, origin));
     if (carry) void this.family.watchAdopted(() => Object.keys(this.record.state!.snapshot.children));
     answerQueries({
+      machine,
       record: this.record,
       feed: this.calls.feed,
       isDeciding: () => this.deciding || !this.mailbox.isEmpty,
@@ -110,11 +111,12 @@ export class Shell {
     const happening = await this.mailbox.take(before?.snapshot);
     if (happening.type !== "gone" || Object.hasOwn(before!.snapshot.children, happening.run)) {
       const { decision, size } = await this.journal.decide(before, { ...happening, now: Date.now() });
+      const { opened } = this.record;
       const { self, startedAt } = this.record.apply(decision).snapshot;
       this.pace.add(size, 1);
       this.rollover.count(happening, this.journal.environment);
       if (decision.trace && this.journal.environment.observe)
-        sinks.stateline.observe({ self, startedAt, events: decision.trace });
+        sinks.stateline.observe({ self, startedAt, opened, events: decision.trace });
       for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
       for (const command of decision.commands ?? []) await this.perform(command);
       await this.startCalls();

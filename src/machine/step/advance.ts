@@ -12,6 +12,7 @@ import { forgetApprovalMarks } from "./inbox.js";
 import { budgetDeadline, isOverdue, noteProgress, outOfTime, pastMaxSteps } from "./limits.js";
 import { advanceModel, beginModel } from "./model-state.js";
 import { advanceAction, advanceApproval, advanceWait, beginAction, beginApproval } from "./plain-states.js";
+import { reask } from "./reask.js";
 import { closeRound } from "./round.js";
 import { enter, follow, reply } from "./routes.js";
 import { fail, hasStopped, stop } from "./stop.js";
@@ -26,6 +27,7 @@ export function advance(turn: Turn): boolean {
     if (!hasStopped(turn)) return false;
     leaveStopped(turn, visit.stop);
   } else if (run.start) start(turn, run.start.input);
+  else if (run.reasked) return reask(turn, run.reasked);
   else if (!visit.begun) begin(turn, turn.state);
   else if (!advanceState(turn, turn.state)) return stopIfDue(turn);
   return true;

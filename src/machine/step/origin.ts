@@ -1,12 +1,12 @@
 // The state that a run starts from: a blank one, or an earlier step of another run.
-import type { Definition } from "../definition.js";
+import { own, type Definition } from "../definition.js";
 import type { Event } from "../events.js";
 import { FORMAT, type Identity, type RunState, type Snapshot } from "../snapshot.js";
 import { threadOf, withThread, type Message } from "../transcript.js";
 import { NO_USAGE } from "../usage.js";
 
 export function originOf(machine: Definition | undefined, event: Event): RunState {
-  if (event.type === "fork") return forkOf(event.from, event.self, event.now);
+  if (event.type === "fork") return forkOf(machine, event.from, event.self, event.now);
   if (event.type !== "start") throw new Error(`A run cannot begin with a ${event.type} event.`);
   const snapshot = { ...blank(event.self, event.now), state: machine?.initial ?? "", start: { input: event.input } };
   return { snapshot: { ...snapshot, allowance: event.allowance }, transcript: { shared: { messages: [] } } };
@@ -45,18 +45,40 @@ function blank(self: Identity, now: number): Snapshot {
 
 /**
  * A fork keeps the data, the transcript and the way there. It has its own ids, budget and undo list, and nothing
- * under way: a model that was being asked is asked again, and any other state is entered afresh.
+ * under way: a model that was being asked is asked again, and any other state is begun afresh.
  */
-function forkOf({ snapshot: from, transcript }: RunState, self: Identity, now: number): RunState {
-  const { start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken, visit } = from;
+function forkOf(machine: Definition | undefined, from: RunState, self: Identity, now: number): RunState {
+  const { start, state, data, visits, passed, path, error, serial, step, inbox, userHasSpoken, visit } = from.snapshot;
   const { kind, callsMade, lastCall, listening } = visit;
-  const resumes = kind === "model" && visit.begun && !visit.stop && !visit.round;
+  const resumes = kind === "model" && visit.begun;
+  const thread = threadOf(from.transcript);
+  const { messages, replies } = unsay(machine, from.snapshot, thread.messages);
   const snapshot: Snapshot = {
     ...blank(self, now),
     ...{ start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken },
     visit: resumes ? { kind, begun: true, calls: {}, callsMade, lastCall, listening } : { kind, calls: {} },
+    reasked: [],
   };
-  const thread = threadOf(transcript);
-  const openTurn = visit.round ? thread.messages.findLastIndex(({ role }: Message) => role === "assistant") : undefined;
-  return { snapshot, transcript: withThread(transcript, { ...thread, messages: thread.messages.slice(0, openTurn) }) };
+  return { snapshot, transcript: withThread(from.transcript, { ...thread, messages }) };
+}
+
+/** Takes back what the fork will say again: a model's unfinished turn, or a state's `reply` and its question. */
+function unsay(
+  machine: Definition | undefined,
+  { state, visit, approvals, replies }: Snapshot,
+  messages: Message[],
+): { messages: Message[]; replies: string[] } {
+  if (visit.round) {
+    const openTurn = messages.findLastIndex(({ role }) => role === "assistant");
+    return { messages: openTurn < 0 ? messages : messages.slice(0, openTurn), replies };
+  }
+  if (visit.kind === "model" || !visit.begun) return { messages, replies };
+  const questions = Object.values(approvals).filter(({ reader }) => reader !== undefined).length;
+  const most = questions + (own(machine?.states, state)?.reply === undefined ? 0 : 1);
+  let count = 0;
+  for (; count < most; count++) {
+    const message = messages.at(-1 - count);
+    if (message?.role !== "assistant" || message.text !== replies.at(-1 - count)) break;
+  }
+  return { messages: messages.slice(0, messages.length - count), replies: replies.slice(0, replies.length - count) };
 }

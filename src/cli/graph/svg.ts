@@ -1,0 +1,93 @@
+// A diagram as an SVG that needs no other file.
+import type { Marks } from "../../machine/diagram-marks.js";
+import { EDGE_COLORS } from "../../machine/diagram-mermaid.js";
+import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram.js";
+import { layOut, LINE_HEIGHT, type Box, type Layout, type PlacedEdge, type Point } from "./layout.js";
+import { markup, type Markup } from "./markup.js";
+
+const INK = "#1f2328";
+const MUTED = "#59636e";
+const COLORS = { ...EDGE_COLORS, plain: MUTED };
+const DASHES: Record<DiagramEdge["style"], string> = { plain: "none", timeout: "8 5", error: "2 4", cancel: "9 4 2 4" };
+const FILLS: Record<DiagramState["kind"], string> = {
+  model: "#ddf4ff",
+  action: "#f6f8fa",
+  wait: "#fff8c5",
+  approval: "#ffe7d1",
+  child: "#f1e5ff",
+  parallel: "#f1e5ff",
+  final: "#dafbe1",
+};
+
+/** With `marks`, what was taken is bold and counted, and the rest is faint. */
+export function svgOf(diagram: Diagram, marks?: Marks): Markup {
+  const { width, height, start, any, states, edges } = layOut(diagram, marks);
+  const markers = Object.entries(COLORS).map(
+    ([name, color]) =>
+      markup`<marker id="head-${name}" viewBox="0 0 10 10" refX="9" refY="5" markerWidth="11" markerHeight="11" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L10 5L0 10z" fill="${color}"/></marker>`,
+  );
+  return markup`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="Helvetica, Arial, sans-serif" text-anchor="middle">
+<title>The states of ${diagram.agent}</title>
+<defs>${markers}</defs>
+<rect width="100%" height="100%" fill="#fff"/>
+<circle cx="${start.x}" cy="${start.y}" r="7" fill="${INK}"/>
+${any && markup`${rectOf(any, 4, markup`fill="#fff" stroke="${MUTED}" stroke-dasharray="3 3"`)}<text x="${any.x}" y="${any.y + 4}" font-size="12" fill="${MUTED}">any state</text>`}
+${edges.map((edge) => arrowOf(edge, marks))}${edges.map((edge) => labelOf(edge, marks))}${states.map((state) => stateOf(state, marks))}</svg>`;
+}
+
+function rectOf({ x, y, width, height }: Box, radius: number, paint: Markup): Markup {
+  return markup`<rect x="${x - width / 2}" y="${y - height / 2}" width="${width}" height="${height}" rx="${radius}" ${paint}/>`;
+}
+
+function stateOf(box: Layout["states"][number], marks: Marks | undefined): Markup {
+  const { state, title, x, y, width, height } = box;
+  const [visits, present] = [marks?.visits.get(state.name), marks?.present.get(state.name)];
+  const fill = state.kind === "final" && !state.note.endsWith("completed") ? "#ffebe9" : FILLS[state.kind];
+  const paint = markup`fill="${fill}" stroke="${visits ? COLORS.taken : MUTED}" stroke-width="${visits ? 2 : 1}"`;
+  const badge = { x: x + width / 2 - 12, y: y - height / 2, width: 42 + 7 * String(present).length, height: 17 };
+  const now = markup`${rectOf(badge, 8, markup`fill="${INK}"`)}<text x="${badge.x}" y="${badge.y + 4}" font-size="11" fill="#fff">${present} here</text>`;
+  return markup`<g class="state ${state.kind}${visits ? " visited" : ""}${present ? " current" : ""}" opacity="${marks && !visits ? 0.6 : 1}"><title>${state.name}</title>
+${rectOf(box, state.kind === "final" ? height / 2 : state.kind === "model" ? 12 : 3, paint)}
+<text x="${x}" y="${y - 2}" font-size="15" font-weight="bold" fill="${INK}">${title}</text>
+<text x="${x}" y="${y + 14}" font-size="11" fill="${MUTED}">${state.note}</text>${present ? now : ""}</g>
+`;
+}
+
+function countOf({ edge }: PlacedEdge, marks: Marks | undefined): number {
+  return (edge ? marks?.taken.get(edge) : marks?.starts) ?? 0;
+}
+
+function colorOf(placed: PlacedEdge, marks: Marks | undefined): keyof typeof COLORS {
+  const style = placed.edge?.style ?? "plain";
+  return style === "plain" && countOf(placed, marks) > 0 ? "taken" : style;
+}
+
+function arrowOf(placed: PlacedEdge, marks: Marks | undefined): Markup {
+  const [style, count, color] = [placed.edge?.style ?? "plain", countOf(placed, marks), colorOf(placed, marks)];
+  const most = Math.max(2, marks?.starts ?? 0, ...(marks?.taken.values() ?? []));
+  const width = count > 0 ? 1.8 + (2 * count) / most : 1.2;
+  return markup`<path class="edge ${style}${count > 0 ? " taken" : ""}" d="${curveThrough(placed.points)}" fill="none" stroke="${COLORS[color]}" stroke-width="${width}" stroke-dasharray="${DASHES[style]}" opacity="${marks && count === 0 ? 0.4 : 1}" marker-end="url(#head-${color})"/>
+`;
+}
+
+function labelOf(placed: PlacedEdge, marks: Marks | undefined): Markup {
+  const { label } = placed;
+  const top = label.y - (label.lines.length * LINE_HEIGHT) / 2 + 11;
+  const lines = label.lines.map(
+    (text, index) => markup`<tspan x="${label.x}" y="${top + index * LINE_HEIGHT}">${text} </tspan>`,
+  );
+  if (lines.length === 0) return markup``;
+  const weight = countOf(placed, marks) > 0 ? "bold" : "normal";
+  return markup`<g class="label">${rectOf(label, 3, markup`fill="#fff"`)}<text font-size="11.5" font-weight="${weight}" fill="${COLORS[colorOf(placed, marks)]}">${lines}</text></g>
+`;
+}
+
+/** From the first point to the last, rounding the corners between. */
+function curveThrough(points: Point[]): Markup {
+  const [first, last] = [points[0]!, points.at(-1)!];
+  const bends = points.slice(1, -1).map(({ x, y }, index) => {
+    const next = points[index + 2]!;
+    return markup`Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}`;
+  });
+  return markup`M${first.x} ${first.y}${bends}L${last.x} ${last.y}`;
+}

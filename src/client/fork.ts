@@ -1,0 +1,112 @@
+// Starts a new run from an earlier step of another, which it only reads.
+import { randomUUID } from "node:crypto";
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { own } from "../machine/definition.js";
+import { tooLarge } from "../machine/size.js";
+import { FORMAT, type RunState } from "../machine/snapshot.js";
+import { clip, quote } from "../machine/text.js";
+import type { Tool } from "../machine/types/contract.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import { MEMO } from "../machine/wire.js";
+import { RefusedError, RunNotFoundError } from "./errors.js";
+import type { Link } from "./link.js";
+import { readDiagram, readEvents, readPast } from "./past.js";
+
+const MAX_ID = 250;
+
+export interface ForkOptions {
+  /** A `step` of the original's trace: a state entered, or a model call. */
+  at: number;
+  /** The original's id and a random suffix if left out. */
+  id?: string;
+  /** The original's if left out. */
+  taskQueue?: string;
+  /** Starts nothing, and says what a fork would do. */
+  dryRun?: boolean;
+}
+
+export interface Fork {
+  /** For `client.get`. */
+  id: string;
+  /** Where it begins. That is after `at` where the original passed through that step's state without pausing. */
+  step: number;
+  state: string;
+  /** Writes that the original and its children made from there on. A fork has idempotency keys of its own. */
+  repeats: Repeat[];
+}
+
+export interface Repeat {
+  run: string;
+  state: string;
+  tool: string;
+  /** Absent for a tool that today's machine does not have. */
+  effect?: Tool["effect"];
+  args: unknown;
+}
+
+export async function fork(link: Link, original: string, options: ForkOptions): Promise<Fork> {
+  const { at, id = `${clip(original, 200)}-fork-${randomUUID().slice(0, 8)}` } = options;
+  if (!Number.isInteger(at) || at < 1) throw invalid("`at` must be a step of the run: a whole number from 1.");
+  if (typeof id !== "string" || id === "" || id.length > MAX_ID)
+    throw invalid(`\`id\` must have 1 to ${MAX_ID} characters.`);
+
+  const { type, taskQueue, memo = {} } = await link.describe(original);
+  const events = await readEvents(link, original);
+  const first = events.find((event) => event.type === "entered");
+  if (first?.via === "fork" && at < first.step)
+    throw invalid(`The run ${quote(original)} is a fork that began at step ${first.step}. Fork its original instead.`);
+  const past = await readPast(link, original, at);
+  const { state, step, ending } = past.snapshot;
+  if (ending) throw invalid(`The run ${quote(original)} ended at step ${at}, with no pause. Choose an earlier step.`);
+  const problem = tooLarge(`The run at step ${at}`, past, link.hasStore);
+  if (problem !== undefined) throw invalid(problem);
+
+  const entry = events.findLast((event) => event.type === "entered" && event.step <= step);
+  const passedOn = entry?.type === "entered" && entry.step > at;
+  const since = events.filter(({ seq }) => seq > lastKept(past, entry));
+  const plan = { id, step: passedOn ? entry.step : at, state, repeats: await writesIn(link, original, since) };
+  if (options.dryRun) return plan;
+
+  const given = Object.entries(memo).filter(([key]) => !key.startsWith(MEMO.prefix) || key === MEMO.stream);
+  const begin = (): Promise<unknown> =>
+    link.temporal.workflow.start(type, {
+      workflowId: id,
+      taskQueue: options.taskQueue ?? taskQueue,
+      args: [null, { stateline: FORMAT, fork: past }],
+      memo: { ...Object.fromEntries(given), [MEMO.agent]: type, [`${MEMO.prefix}forkOf`]: { run: original, at } },
+      workflowIdReusePolicy: "REJECT_DUPLICATE",
+    });
+  await link.call(id, "server", begin).catch((error: unknown) => {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    throw invalid(`The id ${quote(id)} belongs to another run. Choose another.`);
+  });
+  return plan;
+}
+
+function invalid(message: string): RefusedError {
+  return new RefusedError("invalid", message);
+}
+
+/** The `seq` after which the original's work is done again. Only a model between two turns goes on from where it is. */
+function lastKept({ snapshot: { visit, seq } }: RunState, entry: TraceEvent | undefined): number {
+  return visit.kind === "model" && !visit.round ? seq : (entry?.seq ?? 0);
+}
+
+async function writesIn(link: Link, run: string, events: TraceEvent[]): Promise<Repeat[]> {
+  const effects = (await readDiagram(link, run))?.effects;
+  const neverRan = new Set(events.flatMap((it) => (it.type === "result" && it.attempts === 0 ? [it.call] : [])));
+  const writes: Repeat[] = [];
+  for (const event of events) {
+    if (event.type === "call" && !neverRan.has(event.call)) {
+      const effect = own(effects, event.tool);
+      if (effect !== "read") writes.push({ run, state: event.state, tool: event.tool, effect, args: event.args });
+    } else if (event.type === "child" && !event.outcome) {
+      try {
+        writes.push(...(await writesIn(link, event.run, await readEvents(link, event.run))));
+      } catch (error) {
+        if (!(error instanceof RunNotFoundError)) throw error;
+      }
+    }
+  }
+  return writes;
+}

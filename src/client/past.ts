@@ -1,0 +1,47 @@
+// What a run was: its whole trace, its state at an earlier step, and its machine's graph.
+import type { Diagram } from "../machine/diagram.js";
+import type { RunState } from "../machine/snapshot.js";
+import { quote } from "../machine/text.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import type { PastPage } from "../machine/wire.js";
+import { RefusedError, RunNotFoundError } from "./errors.js";
+import { follow } from "./follow.js";
+import type { Link } from "./link.js";
+
+const links = new WeakMap<object, Link>();
+
+/** Lets Stateline's own commands read through a client what its public type does not offer. */
+export function linked<C extends object>(link: Link, client: C): C {
+  links.set(client, link);
+  return client;
+}
+
+export function linkOf(client: object): Link {
+  return links.get(client)!;
+}
+
+export async function readEvents(link: Link, id: string): Promise<TraceEvent[]> {
+  const events: TraceEvent[] = [];
+  for await (const event of follow(link, id, { follow: false }, false)) events.push(event);
+  return events;
+}
+
+/** The run's machine as the worker that answers has it today; undefined if that worker lacks the agent. */
+export async function readDiagram(link: Link, id: string): Promise<Diagram | undefined> {
+  return (await link.read<Diagram | null>(id, { what: "diagram" })) ?? undefined;
+}
+
+/** The run as it stood after the decision that reached the step. That decision may have taken further steps. */
+export async function readPast(link: Link, id: string, step: number): Promise<RunState> {
+  let page = await link.read<PastPage>(id, { what: "past", step });
+  while (!page.state) {
+    const holder = page.earlier.find((execution) => execution.step >= step);
+    if (!holder) throw new RefusedError("invalid", `The run ${quote(id)} has not reached step ${step}.`);
+    page = await link.read<PastPage>(id, { what: "past", step }, { runId: holder.runId }).catch((cause: unknown) => {
+      if (!(cause instanceof RunNotFoundError)) throw cause;
+      const message = `Temporal no longer keeps step ${step} of the run ${quote(id)}. Choose a later one.`;
+      throw new RunNotFoundError(message, { cause });
+    });
+  }
+  return page.state;
+}

@@ -1,0 +1,89 @@
+// A machine as plain JSON, for pictures. No machine function runs here, so a query can return it.
+import { childrenOf, type Definition, type StateDef } from "./definition.js";
+import { guardLabel } from "./diagram-guard.js";
+import { edgesOf, type GraphEdge } from "./graph.js";
+import { clip } from "./text.js";
+import type { Tool } from "./types/contract.js";
+
+const MAX_NOTE = 60;
+
+export interface Diagram {
+  agent: string;
+  initial: string;
+  states: DiagramState[];
+  edges: DiagramEdge[];
+  effects: Record<string, Tool["effect"]>;
+}
+
+export interface DiagramState {
+  name: string;
+  kind: StateDef["kind"];
+  /** The kind, and what the state works with. */
+  note: string;
+}
+
+export interface DiagramEdge {
+  /** Absent for the machine's own `onError` and `onCancel`, which are drawn once. */
+  from?: string;
+  to: string;
+  via: string;
+  branch?: number;
+  label: string;
+  style: "plain" | "error" | "timeout" | "cancel";
+}
+
+export function diagramOf(machine: Definition): Diagram {
+  const edges = new Map<string, DiagramEdge>();
+  for (const edge of edgesOf(machine)) {
+    const { to, via, branch } = edge;
+    const from = edge.inherited ? undefined : edge.from;
+    const style = via === "onError" ? "error" : via === "onCancel" ? "cancel" : via === "timeout" ? via : "plain";
+    const label = labelOf(edge, machine.states[edge.from]!);
+    edges.set(JSON.stringify([from, via, branch]), { from, to, via, branch, label, style });
+  }
+  return {
+    agent: machine.contract.name,
+    initial: machine.initial,
+    states: Object.entries(machine.states).map(([name, state]) => ({ name, kind: state.kind, note: noteOf(state) })),
+    edges: [...edges.values()],
+    effects: Object.fromEntries(
+      Object.entries(machine.contract.tools ?? {}).map(([name, { effect }]) => [name, effect]),
+    ),
+  };
+}
+
+function labelOf({ via, when, branch, description }: GraphEdge, state: StateDef): string {
+  const guard = when ? `if ${guardLabel(when)}` : branch && via !== "choose" ? "else" : "";
+  const causes: Record<string, string> = {
+    next: "",
+    choose: `chosen: ${clip(description ?? "", MAX_NOTE)}`,
+    timeout: `after ${state.timeout?.after}`,
+    onError: "on error",
+    onCancel: "on cancel",
+  };
+  return [causes[via] ?? via.replace(/^on\./, "on "), guard].filter(Boolean).join(", ");
+}
+
+function noteOf(state: StateDef): string {
+  const detail = detailOf(state);
+  const kind = state.kind === "model" && state.chat ? "model (chat)" : state.kind;
+  return clip(detail ? `${kind}: ${detail}` : kind, MAX_NOTE);
+}
+
+function detailOf(state: StateDef): string | undefined {
+  switch (state.kind) {
+    case "model":
+      return (state.tools?.length ?? 0) > 3 ? `${state.tools!.length} tools` : state.tools?.join(", ");
+    case "action":
+      return state.tool;
+    case "approval":
+      return state.askUser ? "the user" : state.roles?.join(" or ");
+    case "child":
+    case "parallel":
+      return [...new Set(childrenOf(state).map(({ contract }) => contract.name))].join(", ");
+    case "final":
+      return state.outcome ?? "completed";
+    case "wait":
+      return undefined;
+  }
+}

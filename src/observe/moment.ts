@@ -1,0 +1,50 @@
+import { createHash } from "node:crypto";
+import type { Opening } from "../machine/observation.js";
+import type { Identity } from "../machine/snapshot.js";
+import type { TraceEvent } from "../machine/types/status.js";
+
+export const SCOPE = "stateline";
+
+/** One trace event, with what a worker that has never seen the run needs to place it. */
+export interface Moment {
+  namespace: string;
+  self: Identity;
+  startedAt: number;
+  event: TraceEvent;
+  /** The event after it, if the same decision made one. */
+  next?: TraceEvent;
+  /** The visit that the run was on before the event. */
+  visit?: Opening;
+  /** What the event ends, if anything. */
+  opening?: Opening;
+}
+
+export type Listener = (moment: Moment) => void;
+
+/** Ids follow from the run, so that all workers agree on them and none need be stored. Children share the root's. */
+export function traceIdOf({ namespace, self }: Moment): string {
+  return hash([namespace, self.rootId], 32);
+}
+
+/** `seq` is that of the event that began the span; the run's own span has none. */
+export function spanIdOf({ self }: Moment, seq?: number): string {
+  return hash([self.key, seq], 16);
+}
+
+/** The span in a parent under which a child's run stands. Both know the child's id. */
+export function childSpanIdOf(child: string): string {
+  return hash([child], 16);
+}
+
+function hash(parts: unknown[], length: number): string {
+  return createHash("sha256").update(JSON.stringify(parts)).digest("hex").slice(0, length);
+}
+
+/** The standard attributes of a model call. */
+export function chatAttributes(model: string, provider: string | undefined): Record<string, string> {
+  return {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.request.model": model,
+    ...(provider !== undefined && { "gen_ai.provider.name": provider }),
+  };
+}
