@@ -1,6 +1,5 @@
 // Takes one task through the pipeline: npx tsx examples/capsule/main.ts
 import { randomUUID } from "node:crypto";
-import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { capsuleHandlers } from "stateline/capsule/worker";
 import { connect } from "stateline/client";
 import { startTemporal } from "stateline/testing";
@@ -15,8 +14,6 @@ function say(text: string): void {
   console.log(text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " ").slice(0, 160));
 }
 
-Runtime.install({ logger: new DefaultLogger("ERROR") });
-
 const repo = createProject();
 const model = realModelOr(scriptedModel());
 say(`Model: ${model.name}. Repository: ${repo}`);
@@ -28,6 +25,7 @@ const worker = await createWorker({
   agents: new URL("./agent.ts", import.meta.url),
   models: { default: model, careful: model },
   tools: [implement(software, capsuleHandlers({ repo }))],
+  logLevel: "ERROR",
 });
 const running = worker.run();
 const client = await connect(target);

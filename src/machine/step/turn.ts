@@ -8,6 +8,9 @@ import { messageOf, quote } from "../text.js";
 import { threadOf, withThread, type Message, type Transcript } from "../transcript.js";
 import type { TraceDetail, TraceEvent } from "../types/status.js";
 
+// Reading a global is about 80 times slower in the workflow sandbox than reading a constant.
+const { Array } = globalThis;
+
 /** Fields that are replaced and never changed in place, so that copies of a snapshot can share them. */
 const SHARED = new Set([
   ...["data", "input", "inputs", "args", "result", "subject", "output", "answer", "lastCall", "undos", "error"],
