@@ -16,8 +16,10 @@ export {
 } from "./models/model.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";
 export type { LogRecord, TelemetryOptions } from "./observe/index.js";
+export type { ModelLimits } from "./worker/admission.js";
 export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";
 export type { Worker } from "./worker/host.js";
 export { implement, type Handlers, type Implementation } from "./worker/implement.js";
+export { limiter } from "./worker/limiter.js";
 export { createToolWorker } from "./worker/tool-worker.js";
 export { webhook } from "./worker/webhook.js";

@@ -35,6 +35,8 @@ export async function runModel(model: Model, call: ModelAttempt): Promise<ModelO
       return await generate(candidate, call);
     } catch (error) {
       call.signal.throwIfAborted();
+      // A stopping worker gave up the call's place at a limiter, which is no fault of the model's.
+      if (error instanceof Error && error.name === "HandedBack") throw error;
       errors.push(asModelError(error));
       messages.push(`${candidate.name}: ${messageOf(error)}`);
       call.onText("");

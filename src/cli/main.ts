@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { approveCommand } from "./commands/approve.js";
+import { bundleCommand } from "./commands/bundle.js";
 import { cancelCommand } from "./commands/cancel.js";
 import { capsuleCommand } from "./commands/capsule.js";
 import { checkCommand } from "./commands/check.js";
@@ -9,6 +10,7 @@ import { devCommand } from "./commands/dev.js";
 import { forkCommand } from "./commands/fork.js";
 import { graphCommand } from "./commands/graph.js";
 import { inboxCommand } from "./commands/inbox.js";
+import { initCommand } from "./commands/init.js";
 import { mcpCommand } from "./commands/mcp.js";
 import { pruneCommand } from "./commands/prune.js";
 import { rejectCommand } from "./commands/reject.js";
@@ -22,14 +24,15 @@ import { sendCommand } from "./commands/send.js";
 import { statusCommand } from "./commands/status.js";
 import { traceCommand } from "./commands/trace.js";
 import { transcriptCommand } from "./commands/transcript.js";
+import { workerCommand } from "./commands/worker.js";
 import { printError } from "./output.js";
 
 // Every command's module loads on every start, so each imports what is heavy inside its action.
 const GROUPS: Record<string, Command[]> = {
-  "Develop:": [devCommand(), runCommand(), checkCommand(), graphCommand(), forkCommand(), mcpCommand()],
+  "Develop:": [initCommand(), devCommand(), runCommand(), checkCommand(), graphCommand(), forkCommand(), mcpCommand()],
   "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
-  "Operate:": [cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
+  "Operate:": [workerCommand(), bundleCommand(), cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
   "Pipelines:": [capsuleCommand()],
 };
 

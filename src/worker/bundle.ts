@@ -1,5 +1,6 @@
 // Bundles the user's agents with the workflow shell.
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { realpathSync } from "node:fs";
+import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { createRequire, isBuiltin } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, extname, join, relative } from "node:path";
@@ -8,6 +9,7 @@ import { bundleWorkflowCode, DefaultLogger, type BundleOptions, type WorkflowBun
 import type { Agent } from "../machine/types/contract.js";
 import { COURIER_WORKFLOW } from "../machine/wire.js";
 import { pathOf } from "./load.js";
+import { stamped, type BundleSources } from "./stamp.js";
 
 const here = fileURLToPath(import.meta.url);
 const source = (name: string): string => join(dirname(here), "..", name + extname(here));
@@ -16,9 +18,11 @@ const NODE_ONLY =
 /** Temporal gives the sandbox its own versions of these. */
 const PROVIDED = /^(node:)?(assert|url|util)$/;
 
-export interface BundleSources {
-  agents: URL;
-  workflows?: URL;
+/** What webpack took in. */
+interface Contents {
+  files: string[];
+  /** The names that the team's module exports, as far as its syntax shows them. */
+  workflows: string[];
 }
 
 export async function bundle(
@@ -27,15 +31,18 @@ export async function bundle(
   extra: Partial<BundleOptions> = {},
 ): Promise<WorkflowBundle> {
   const agentsPath = pathOf(sources.agents);
-  const folder = await mkdtemp(join(tmpdir(), "stateline-"));
+  const workflowsPath = sources.workflows && pathOf(sources.workflows);
+  const folder = await realpath(await mkdtemp(join(tmpdir(), "stateline-")));
   const entry = join(folder, "workflows.js");
   const preload = join(folder, "preload.js");
   const errors: string[] = [];
   const refused = new Set<string>();
+  const contents: Contents = { files: [], workflows: [] };
+  let code = "";
   try {
-    await writeFile(entry, entrySource(agentsPath, sources.workflows && pathOf(sources.workflows), agents));
+    await writeFile(entry, entrySource(agentsPath, workflowsPath, agents));
     await writeFile(preload, preloadSource(agentsPath));
-    const { code } = await bundleWorkflowCode({
+    ({ code } = await bundleWorkflowCode({
       logger: new DefaultLogger("ERROR", ({ message }) => errors.push(message)),
       ...extra,
       payloadConverterPath: extra.payloadConverterPath ?? source("workflows/payloads"),
@@ -43,19 +50,28 @@ export async function bundle(
       preloadModules: [preload, ...(extra.preloadModules ?? [])],
       webpackConfigHook: (config) => {
         const hooked = configure(config, refused, extra.ignoreModules ?? []);
+        hooked.plugins = [...(hooked.plugins ?? []), recorder(contents, workflowsPath)];
         return extra.webpackConfigHook?.(hooked) ?? hooked;
       },
-    });
-    if (refused.size === 0) return { code };
+    }));
   } catch (cause) {
     if (refused.size === 0)
       throw new Error(`Cannot bundle ${agentsPath}:\n${errors.join("\n") || String(cause)}`, { cause });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
-  throw new Error(
+  if (refused.size > 0) throw needsNode(workflowsPath ? `${agentsPath}, like ${workflowsPath},` : agentsPath, refused);
+  const taken = agents.find(({ contract }) => contents.workflows.includes(contract.name))?.contract.name;
+  if (taken)
+    throw new Error(`${workflowsPath} exports ${taken}, which is also an agent's workflow type. Rename one of them.`);
+  const files = contents.files.filter((file) => !file.startsWith(folder));
+  return { code: stamped(code, sources, files) };
+}
+
+function needsNode(module: string, refused: Set<string>): Error {
+  return new Error(
     [
-      `${agentsPath} runs in Temporal's workflow sandbox, which has no I/O. It cannot import:`,
+      `${module} runs in Temporal's workflow sandbox, which has no I/O. It cannot import:`,
       ...[...refused].slice(0, 10).map((line) => `- ${line}`),
       "Keep only `agent` and `tool` declarations there. Move each tool's code to the worker's module, and pass it to `implement`.",
     ].join("\n"),
@@ -90,6 +106,21 @@ function entrySource(agentsPath: string, workflowsPath: string | undefined, agen
 }
 
 type WebpackConfig = Parameters<NonNullable<BundleOptions["webpackConfigHook"]>>[0];
+
+type Plugin = Extract<NonNullable<WebpackConfig["plugins"]>[number], (...args: never[]) => void>;
+
+function recorder(contents: Contents, workflowsPath?: string): Plugin {
+  const team = workflowsPath && realpathSync(workflowsPath);
+  return (compiler) =>
+    compiler.hooks.afterCompile.tap("stateline", ({ modules, moduleGraph }) => {
+      for (const module of modules) {
+        const file = module.nameForCondition();
+        if (file) contents.files.push(file);
+        const names = file === team && moduleGraph.getProvidedExports(module);
+        if (Array.isArray(names)) contents.workflows = names;
+      }
+    });
+}
 
 function configure(config: WebpackConfig, refused: Set<string>, ignored: string[]): WebpackConfig {
   const sdk = createRequire(here).resolve("@temporalio/workflow");

@@ -11,6 +11,7 @@ import { bundle } from "./bundle.js";
 import { hostWorker, type Host, type HostOptions, type Worker } from "./host.js";
 import { partsOf, type Implementation } from "./implement.js";
 import { loadAgents } from "./load.js";
+import { freshBundle } from "./stamp.js";
 import { vetAgents, vetSetup } from "./vet.js";
 
 export interface WorkerOptions extends HostOptions {
@@ -29,7 +30,7 @@ export interface WorkerOptions extends HostOptions {
   rolloverAfter?: number;
   /** A module of a team's own Temporal workflows, to share this worker. */
   workflows?: URL;
-  /** What `bundleAgents` made of the same modules. It saves bundling them at each start. */
+  /** What `bundleAgents` made of the same modules. It saves bundling them at each start. A stale one is refused. */
   bundle?: WorkflowBundle;
 }
 
@@ -47,7 +48,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const agents = await loadAgents(options.agents);
   vetAgents(agents);
   vetSetup(agents, models, tools);
-  const workflowBundle = options.bundle ?? (await bundleFor(options, agents));
+  const workflowBundle = await (options.bundle ? freshBundle(options.bundle, options) : bundleFor(options, agents));
 
   return hostWorker(options, tools, async (host): Promise<Partial<TemporalWorkerOptions>> => {
     const { hasStore, findTool } = host;

@@ -1,6 +1,7 @@
 import { toolActivity } from "../activities/tool.js";
+import { isAgent } from "../machine/definition.js";
 import type { Agent, Contract } from "../machine/types/contract.js";
-import { ACTIVITIES } from "../machine/wire.js";
+import { ACTIVITIES, DEFAULT_TASK_QUEUE } from "../machine/wire.js";
 import { hostWorker, type HostOptions, type Worker } from "./host.js";
 import { partsFrom, type Handlers } from "./implement.js";
 
@@ -14,8 +15,14 @@ export interface ToolWorkerOptions<C extends Contract> extends HostOptions {
 
 /** A worker that serves some tools and nothing else, so that their code and secrets live apart. */
 export async function createToolWorker<C extends Contract>(options: ToolWorkerOptions<C>): Promise<Worker> {
-  if (!options.taskQueue) throw new TypeError("A tool worker needs a `taskQueue` of its own.");
-  const tools = [options.agent].flat().map((agent) => partsFrom(agent, options.handlers));
+  // On the agents' queue it would be handed model calls, and fail them.
+  if (!options.taskQueue || options.taskQueue === DEFAULT_TASK_QUEUE)
+    throw new TypeError("A tool worker needs a `taskQueue` of its own, which the agents' workers do not use.");
+  const agents = [options.agent].flat();
+  if (!agents.every(isAgent)) throw new TypeError("A tool worker needs `agent`: the agent whose tools it serves.");
+  const tools = agents.map((agent) => partsFrom(agent, options.handlers ?? {}));
+  if (!tools.some(({ served }) => served.length > 0))
+    throw new TypeError("A tool worker needs `handlers`: the code of at least one of the agent's tools.");
   return hostWorker(options, tools, ({ findTool, hasStore }) =>
     Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(findTool, hasStore) } }),
   );

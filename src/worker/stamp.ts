@@ -1,0 +1,107 @@
+// A bundle records the files that it was made of, so that a worker can refuse one that no longer matches them.
+import { createHash } from "node:crypto";
+import { readFileSync, realpathSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle } from "@temporalio/worker";
+import { listOf } from "../machine/text.js";
+import { pathOf } from "./load.js";
+
+export interface BundleSources {
+  agents: URL;
+  workflows?: URL;
+  temporal?: Pick<TemporalWorkerOptions, "dataConverter" | "interceptors">;
+}
+
+/** Paths are relative to the agents' folder, so that a project can move as a whole. */
+interface Stamp {
+  entries: string[];
+  digests: Record<string, string | undefined>;
+}
+
+const MARK = "\n//# statelineSources=";
+const SOURCE_MAP = "\n//# sourceMappingURL=";
+const REMEDY = "Build it again with `stateline bundle` or `bundleAgents`, or start the worker without it.";
+
+/** The stamp goes between the code and its source map, where it moves no line. */
+export function stamped(code: string, sources: BundleSources, files: string[]): string {
+  const base = baseOf(sources);
+  const digests = Object.fromEntries(files.toSorted().map((file) => [portable(base, file), digestOf(file)]));
+  const stamp: Stamp = { entries: entriesOf(sources), digests };
+  const found = code.lastIndexOf(SOURCE_MAP);
+  const at = found < 0 ? code.length : found;
+  return code.slice(0, at) + MARK + JSON.stringify(stamp) + code.slice(at);
+}
+
+/** Rejects unless bundling these sources now would take in the same files, unchanged. */
+export async function freshBundle(bundle: WorkflowBundle, sources: BundleSources): Promise<WorkflowBundle> {
+  const given = bundle as { code?: string; codePath?: string };
+  const name = given.codePath === undefined ? "The bundle" : `The bundle ${given.codePath}`;
+  const code =
+    given.codePath === undefined
+      ? given.code
+      : await readFile(given.codePath, "utf8").catch((cause: NodeJS.ErrnoException) => {
+          throw new Error(`${name} cannot be read (${cause.code}). ${REMEDY}`, { cause });
+        });
+  const stamp = typeof code === "string" ? stampOf(code) : undefined;
+  if (!code || !stamp) throw new Error(`${name} was not made by Stateline, or is cut short. ${REMEDY}`);
+
+  const entries = entriesOf(sources);
+  if (String(stamp.entries) !== String(entries))
+    throw new Error(`${name} holds ${listOf(stamp.entries)}, but this worker has ${listOf(entries)}. ${REMEDY}`);
+  const base = baseOf(sources);
+  const changed = Object.keys(stamp.digests).filter((file) => digestOf(resolve(base, file)) !== stamp.digests[file]);
+  if (changed.length === 0) return { code };
+  const more = changed.length > 3 ? ` and ${changed.length - 3} more` : "";
+  const shown = changed.slice(0, 3).map((file) => relative(process.cwd(), resolve(base, file)));
+  throw new Error(`${name} is stale: ${shown.join(", ")}${more} changed after it was built. ${REMEDY}`);
+}
+
+export function isBundle(code: string): boolean {
+  return stampOf(code) !== undefined;
+}
+
+function stampOf(code: string): Stamp | undefined {
+  const at = code.lastIndexOf(MARK);
+  if (at < 0) return undefined;
+  try {
+    return JSON.parse(code.slice(at + MARK.length).split("\n", 1)[0]!) as Stamp;
+  } catch {
+    return undefined;
+  }
+}
+
+function entriesOf(sources: BundleSources): string[] {
+  const { dataConverter, interceptors } = sources.temporal ?? {};
+  const base = baseOf(sources);
+  return [
+    realpathSync(pathOf(sources.agents)),
+    sources.workflows && realpathSync(pathOf(sources.workflows)),
+    dataConverter?.payloadConverterPath,
+    dataConverter?.failureConverterPath,
+    ...(interceptors?.workflowModules ?? []),
+  ].flatMap((entry) => (entry ? [isAbsolute(entry) ? portable(base, entry) : entry] : []));
+}
+
+function baseOf({ agents }: BundleSources): string {
+  return dirname(realpathSync(pathOf(agents)));
+}
+
+function portable(base: string, file: string): string {
+  return relative(base, file).replaceAll(sep, "/");
+}
+
+/** Stateline's own files are read once: a process keeps the copy that it started with, whatever the disk has later. */
+const OWN = join(dirname(fileURLToPath(import.meta.url)), "..", sep);
+const ownDigests = new Map<string, string>();
+
+function digestOf(file: string): string | undefined {
+  try {
+    const digest = ownDigests.get(file) ?? createHash("sha256").update(readFileSync(file)).digest("hex").slice(0, 16);
+    if (file.startsWith(OWN)) ownDigests.set(file, digest);
+    return digest;
+  } catch {
+    return undefined;
+  }
+}

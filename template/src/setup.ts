@@ -1,0 +1,29 @@
+// The worker's options. `stateline dev` and `stateline worker` find this module beside agent.ts.
+import { implement, ModelError, openai, type Model } from "stateline/worker";
+import { expense } from "./agent.js";
+
+/** A SCRIPTED stand-in, so that the project runs with no key. It shows nothing about a real model. */
+const scripted: Model = {
+  name: "scripted",
+  async generate({ run }) {
+    const purpose = String(run.data.text);
+    const amount = /\$(\d[\d,]*(\.\d+)?)/.exec(purpose)?.[1]?.replaceAll(",", "");
+    if (!amount) throw new ModelError("invalid", "The scripted model needs an amount, such as $240.");
+    return { text: "", calls: [{ name: "finish", args: { purpose, dollars: Number(amount) } }] };
+  },
+};
+
+const { OPENAI_API_KEY, OPENAI_BASE_URL, OPENAI_MODEL } = process.env;
+
+export const agents = new URL("./agent.ts", import.meta.url);
+
+export const models = {
+  default: OPENAI_API_KEY || OPENAI_BASE_URL ? openai({ model: OPENAI_MODEL || "gpt-5-mini" }) : scripted,
+};
+
+export const tools = [
+  implement(expense, {
+    // This pays nobody. Call your payment service here, and give it the key: a retry has the same one.
+    pay: (_claim, { idempotencyKey }) => ({ receipt: `receipt-${idempotencyKey}` }),
+  }),
+];
