@@ -19,6 +19,7 @@ async function startWorker(module: string) {
     agents: new URL(module, import.meta.url),
     models: { default: scriptedModel },
     tools: [tripTools(airline)],
+    logLevel: "ERROR",
   });
   const running = worker.run();
   return () => (worker.shutdown(), running);
