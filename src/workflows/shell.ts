@@ -80,7 +80,7 @@ export class Shell {
       if (!this.mailbox.isEmpty) continue;
       const { snapshot } = this.record.state!;
       this.alarm.set(snapshot.wake);
-      publish(snapshot, this.journal.environment);
+      publish(snapshot, this.journal.environment, this.machine);
 
       await condition(() => !this.mailbox.isEmpty || this.canClose() || this.rollover.isLastChance());
 
