@@ -1,5 +1,4 @@
 // The AWS SDK is an optional peer: it loads only in `s3Store`, and no exported type names it.
-import { createRequire } from "node:module";
 import type * as S3 from "@aws-sdk/client-s3";
 import { messageOf } from "../machine/text.js";
 import { blobStore, type Store } from "./store.js";
@@ -13,6 +12,13 @@ export interface S3StoreOptions {
   client?: object;
 }
 
+interface Aws {
+  sdk: typeof S3;
+  s3: S3.S3Client;
+}
+
+type Options = { abortSignal: AbortSignal };
+
 /** The SDK's own default is to wait for ever. */
 const TIMEOUT_MS = 120_000;
 
@@ -20,19 +26,17 @@ const TIMEOUT_MS = 120_000;
 export function s3Store({ bucket: Bucket, prefix = "", client = {} }: S3StoreOptions): Store {
   if (typeof Bucket !== "string" || !/^[^\s]+$/.test(Bucket) || Bucket.startsWith("s3://"))
     throw new TypeError('`s3Store` needs the name of a `bucket`, such as "agent-values". A folder goes in `prefix`.');
-  const sdk = loadSdk();
-  const s3 = "send" in client ? (client as S3.S3Client) : new sdk.S3Client(client);
+  // Nothing catches this at first, so a missing SDK stops the process as it starts, like any missing import.
+  const loading = load(client);
   const root = prefix.replace(/^\/+|\/+$/g, "").replace(/.$/, "$&/");
   const place = `s3://${Bucket}/${root}`;
 
-  async function request<T>(
-    send: (options: { abortSignal: AbortSignal }) => Promise<T>,
-    signal?: AbortSignal,
-  ): Promise<T> {
+  async function request<T>(send: (aws: Aws, options: Options) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const aws = await loading;
     const stop = new AbortController();
     const timer = setTimeout(() => stop.abort(), TIMEOUT_MS);
     try {
-      return await send({ abortSignal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal });
+      return await send(aws, { abortSignal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal });
     } catch (cause) {
       throw new Error(`A request to ${place} failed: ${(cause as Error).name}: ${messageOf(cause)}`, { cause });
     } finally {
@@ -43,8 +47,8 @@ export function s3Store({ bucket: Bucket, prefix = "", client = {} }: S3StoreOpt
   async function* pages(Prefix: string): AsyncIterable<S3.ListObjectsV2Output> {
     let ContinuationToken: string | undefined;
     do {
-      const command = new sdk.ListObjectsV2Command({ Bucket, Prefix, Delimiter: "/", ContinuationToken });
-      const page = await request((options) => s3.send(command, options));
+      const input: S3.ListObjectsV2Request = { Bucket, Prefix, Delimiter: "/", ContinuationToken };
+      const page = await request(({ sdk, s3 }, options) => s3.send(new sdk.ListObjectsV2Command(input), options));
       yield page;
       ContinuationToken = page.NextContinuationToken;
     } while (ContinuationToken);
@@ -53,10 +57,13 @@ export function s3Store({ bucket: Bucket, prefix = "", client = {} }: S3StoreOpt
   return blobStore({
     place,
     async put(key, Body, signal) {
-      await request((options) => s3.send(new sdk.PutObjectCommand({ Bucket, Key: root + key, Body }), options), signal);
+      await request(
+        ({ sdk, s3 }, options) => s3.send(new sdk.PutObjectCommand({ Bucket, Key: root + key, Body }), options),
+        signal,
+      );
     },
     get: (key, signal) =>
-      request(async (options) => {
+      request(async ({ sdk, s3 }, options) => {
         try {
           const { Body } = await s3.send(new sdk.GetObjectCommand({ Bucket, Key: root + key }), options);
           return await Body?.transformToByteArray();
@@ -78,15 +85,16 @@ export function s3Store({ bucket: Bucket, prefix = "", client = {} }: S3StoreOpt
       return files;
     },
     async delete(key) {
-      await request((options) => s3.send(new sdk.DeleteObjectCommand({ Bucket, Key: root + key }), options));
+      await request(({ sdk, s3 }, options) =>
+        s3.send(new sdk.DeleteObjectCommand({ Bucket, Key: root + key }), options),
+      );
     },
   });
 }
 
-function loadSdk(): typeof S3 {
-  try {
-    return createRequire(import.meta.url)("@aws-sdk/client-s3") as typeof S3;
-  } catch (cause) {
+async function load(client: object): Promise<Aws> {
+  const sdk = await import("@aws-sdk/client-s3").catch((cause: unknown) => {
     throw new Error("`s3Store` needs the AWS SDK. Install it: npm install @aws-sdk/client-s3", { cause });
-  }
+  });
+  return { sdk, s3: "send" in client ? (client as S3.S3Client) : new sdk.S3Client(client) };
 }
