@@ -9,6 +9,7 @@ import { checkCommand } from "./commands/check.js";
 import { devCommand } from "./commands/dev.js";
 import { forkCommand } from "./commands/fork.js";
 import { graphCommand } from "./commands/graph.js";
+import { evalCommand } from "./commands/eval.js";
 import { inboxCommand } from "./commands/inbox.js";
 import { initCommand } from "./commands/init.js";
 import { mcpCommand } from "./commands/mcp.js";
@@ -29,7 +30,7 @@ import { printError } from "./output.js";
 
 // Every command's module loads on every start, so each imports what is heavy inside its action.
 const GROUPS: Record<string, Command[]> = {
-  "Develop:": [initCommand(), devCommand(), runCommand(), checkCommand(), graphCommand(), forkCommand(), mcpCommand()],
+  "Develop:": [initCommand(), devCommand(), runCommand(), checkCommand(), evalCommand(), graphCommand(), forkCommand(), mcpCommand()],
   "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
   "Operate:": [workerCommand(), bundleCommand(), cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
