@@ -1,0 +1,39 @@
+// Against v1: two states and a field have new names, a guard is turned round, and there is one more state.
+import { agent } from "stateline";
+import { z } from "zod";
+import { orderContract, orderPolicies, ref } from "./shared.js";
+
+export { batch, chat, reminder } from "./shared.js";
+
+export const order = agent({
+  ...orderContract,
+  data: z.object({ ref: z.string(), heard: z.array(z.string()) }),
+}).machine({
+  version: "v2",
+  renamed: { listen: "gather", bill: "invoice" },
+  migrate: ({ data }) => ({ ref: data.ref as string, heard: data.notes as string[] }),
+  init: ({ input }) => ({ ...input, heard: [] }),
+  initial: "reserve",
+  policies: orderPolicies,
+  states: {
+    reserve: { kind: "action", tool: "reserve", args: ref, next: "gather" },
+    gather: {
+      kind: "wait",
+      on: {
+        message: { to: "gather", update: ({ data, text }) => ({ heard: [...data.heard, text] }) },
+        close: "invoice",
+      },
+    },
+    invoice: {
+      kind: "model",
+      prompt: "Bill. Be brief.",
+      tools: ["lookUp", "charge"],
+      output: z.object({ paid: z.boolean() }),
+      next: [{ when: ({ output }) => !output.paid, to: "unpaid" }, { to: "pack" }],
+    },
+    pack: { kind: "action", next: "ship" },
+    ship: { kind: "action", tool: "ship", args: ref, next: "done" },
+    done: { kind: "final", output: () => null },
+    unpaid: { kind: "final", outcome: "failed" },
+  },
+});

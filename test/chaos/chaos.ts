@@ -1,0 +1,124 @@
+// One chaos run: a private Temporal server, three workers, the runs, the faults and the verdict.
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client as TemporalClient, Connection } from "@temporalio/client";
+import { connect } from "stateline/client";
+import { startPrivateTemporal } from "../../src/testing/temporal.js";
+import { audit } from "./audit.js";
+import { diceOf, type Dice } from "./dice.js";
+import { drive, type World } from "./driver.js";
+import { SLOTS, startFleet } from "./fleet.js";
+import { judge, type Breach } from "./judge.js";
+import { startLedger } from "./ledger.js";
+import { startModel } from "./model.js";
+import { plansOf, type Plan } from "./plans.js";
+
+export interface ChaosOptions {
+  seed: number;
+  runs: number;
+  /** The runs under way at one time. */
+  atOnce: number;
+  /** Beside the three kills of a deploy. */
+  kills: number;
+  restarts: number;
+  deploy: boolean;
+  /** A run that takes longer is stuck, and no more are started. */
+  limitMs: number;
+  /** Tools send a new idempotency key with each attempt. */
+  breakKey?: boolean;
+  log?: (line: string) => void;
+}
+
+interface Fault {
+  name: string;
+  /** How far through the runs it comes, from 0 to 1. */
+  due: number;
+  cause(): Promise<void>;
+}
+
+export async function chaos(options: ChaosOptions) {
+  const { seed, runs, atOnce, limitMs, log = () => undefined } = options;
+  const dice = diceOf(seed);
+  const plans = plansOf(runs, dice);
+  const counts: Record<string, number> = {};
+  const count = (what: string) => void (counts[what] = (counts[what] ?? 0) + 1);
+  const closers: (() => unknown)[] = [];
+  const keep = <T>(thing: T, close: (thing: T) => unknown) => (closers.unshift(() => close(thing)), thing);
+
+  try {
+    const folder = keep(await mkdtemp(join(tmpdir(), "stateline-chaos-")), (it) => rm(it, { recursive: true }));
+    const server = keep(await startPrivateTemporal({ database: join(folder, "temporal.db") }), (it) => it.kill());
+    const ledger = keep(await startLedger(dice), (it) => it.close());
+    const model = keep(await startModel(dice, count), (it) => it.close());
+    const target = { address: server.address, namespace: server.namespace, taskQueue: "chaos" };
+    const env = { CHAOS_LEDGER: ledger.url, CHAOS_MODEL: model.url, CHAOS_BREAK_KEY: options.breakKey ? "1" : "" };
+    const fleet = keep(await startFleet(folder, target, env), (it) => it.close());
+    const connection = keep(await Connection.connect(target), (it) => it.close());
+    const temporal = new TemporalClient({ connection, namespace: target.namespace });
+    const client = keep(await connect({ ...target, timeout: "20s" }), (it) => it.close());
+    const world = { client, temporal, ledger, dice, count };
+
+    const faults = [
+      ...spread(options.kills, dice, "worker killed", (label) => fleet.kill(dice.pick(`${label} slot`, SLOTS))),
+      ...spread(options.restarts, dice, "server killed and restarted", () => server.restart()),
+      ...(options.deploy ? [{ name: "deploy", due: 0.4 + dice.roll("deploy") * 0.2, cause: fleet.deploy }] : []),
+    ].sort((a, b) => a.due - b.due);
+
+    // Faults go by progress and not by the clock, so that each meets runs under way on a machine of any speed.
+    const breaches: Breach[] = [];
+    let [started, ended] = [0, 0];
+    const nextFaultAt = () => (faults[0] ? faults[0].due * (runs - atOnce) : Infinity);
+    async function lane() {
+      while (started < runs && breaches.length === 0) {
+        if (started > nextFaultAt() + atOnce) await sleep(100);
+        else {
+          await driveOrTell(plans[started++]!, { ...world, signal: AbortSignal.timeout(limitMs) }, breaches);
+          ended++;
+        }
+      }
+    }
+    async function causeFaults() {
+      while (faults[0] && breaches.length === 0) {
+        await sleep(100);
+        if (ended < nextFaultAt()) continue;
+        const { name, cause } = faults.shift()!;
+        log(`${name}, with ${ended} runs ended and ${started - ended} under way`);
+        count(name);
+        await cause().catch((error: unknown) => breaches.push({ rule: "no recovery", detail: `${name}: ${error}` }));
+      }
+    }
+    await Promise.all([causeFaults(), ...Array.from({ length: atOnce }, lane)]);
+
+    breaches.push(...judge(plans.slice(0, started), ledger.entries), ...(await audit(temporal, count)));
+    for (const entry of ledger.entries) {
+      if (entry.type === "request") count(`tool attempts: ${entry.effect}`);
+      if (entry.type === "message") count("messages");
+      if (entry.type === "ended") count(`runs ${entry.outcome}`);
+    }
+    if (breaches.length > 0) fleet.logs().forEach((text, slot) => text && log(`Worker ${slot} logged:\n${text}`));
+    return { breaches, counts, plans, entries: ledger.entries };
+  } finally {
+    for (const close of closers) await close();
+  }
+}
+
+/** One fault in each equal part of the whole, at a point that the seed picks. */
+function spread(times: number, dice: Dice, name: string, cause: (label: string) => Promise<void>): Fault[] {
+  return Array.from({ length: times }, (_, index) => {
+    const label = `${name} ${index}`;
+    return { name, due: (index + dice.roll(label)) / times, cause: () => cause(label) };
+  });
+}
+
+async function driveOrTell(plan: Plan, world: World, breaches: Breach[]) {
+  try {
+    await drive(plan, world);
+  } catch (error) {
+    const status = await world.client.get(plan.id).status().then(JSON.stringify, String);
+    const cause = (error as Error).cause ? ` (${String((error as Error).cause)})` : "";
+    const rule = error === world.signal.reason ? "out of time" : "client error";
+    breaches.push({ rule, detail: `${plan.id}: ${String(error)}${cause} Its status: ${status}` });
+  }
+}

@@ -1,0 +1,96 @@
+// Plays the user, the approver and the operator of one run. It never calls `retry`: a run must unblock itself.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client as TemporalClient } from "@temporalio/client";
+import { RefusedError, RunError, UnavailableError, type Client, type Run, type Status } from "stateline/client";
+import type { Dice } from "./dice.js";
+import type { Ledger } from "./ledger.js";
+import type { Plan } from "./plans.js";
+
+export interface World {
+  client: Client;
+  temporal: TemporalClient;
+  ledger: Ledger;
+  dice: Dice;
+  count(what: string): void;
+  /** Aborts when the run's time is up. */
+  signal: AbortSignal;
+}
+
+const POLL_MS = 1000;
+const LONGEST_POLL_MS = 8000;
+const SIGNAL_TIMEOUT_MS = 20_000;
+
+export async function drive(plan: Plan, world: World) {
+  const { client, ledger } = world;
+  const run = await insist(world, () => client.start(plan.agent, { id: plan.id, input: { ref: plan.id } }));
+  for (const text of plan.messages) {
+    await insist(world, () => say(run, text, world));
+    ledger.write({ type: "message", run: plan.id, text });
+  }
+  if (plan.agent === "order") await insist(world, () => run.send("close", null, { id: "close" }));
+
+  const ended = new AbortController();
+  const outcome = run.result().then(
+    () => "completed",
+    (error: unknown) => (error instanceof RunError ? error.outcome : String(error)),
+  );
+  void outcome.then(() => ended.abort());
+  while (!ended.signal.aborted) {
+    const began = Date.now();
+    await insist(world, async () => attend(plan, run, await run.status(), world));
+    // On a busy machine, queries must not crowd out the work.
+    const pause = Math.min(LONGEST_POLL_MS, POLL_MS + 3 * (Date.now() - began));
+    await sleep(pause, undefined, { signal: ended.signal }).catch(() => undefined);
+  }
+  const { data } = await insist(world, () => run.status());
+  ledger.write({ type: "ended", run: plan.id, outcome: await outcome, heard: (data.heard ?? data.notes ?? []) as [] });
+}
+
+/** By update or by plain signal. Its id makes it safe to send again. */
+async function say(run: Run, text: string, { dice, temporal }: World) {
+  if (dice.roll(`${run.id} ${text}`) < 0.5) return run.say(text, { id: text }).catch(unlessEnded);
+  const send = () => temporal.workflow.getHandle(run.id).signal("message", { text, id: text });
+  await temporal.withDeadline(Date.now() + SIGNAL_TIMEOUT_MS, send).catch((error: Error) => {
+    if (error.name !== "WorkflowNotFoundError") throw new UnavailableError(error.message);
+  });
+}
+
+/** A chat ends on its last message, so a second sending may find it over. The judge still wants that message handled. */
+function unlessEnded(error: unknown) {
+  if (!(error instanceof RefusedError && error.code === "ended")) throw error;
+}
+
+async function attend(plan: Plan, run: Run, { approvals, blocked }: Status, { ledger, count }: World) {
+  const whatOf = (tool: string | undefined, args: unknown) => `${tool} ${(args as { ref: string }).ref}`;
+  for (const { id, tool, subject } of approvals) {
+    const verdict = plan.answers[(subject as { ref: string }).ref];
+    if (verdict === "approve") ledger.write({ type: "approved", what: whatOf(tool, subject) });
+    if (verdict === "cancel") await run.cancel();
+    else if (verdict) await run.decide(id, { verdict, by: { id: "approver" } }).catch(unlessAnswered);
+  }
+  if (blocked?.kind !== "call") return;
+  const what = whatOf(blocked.tool, blocked.args);
+  const done = ledger.inquire(what);
+  if (!done) ledger.write({ type: "retried", what });
+  await run
+    .resolve(blocked.call, done ? { result: blocked.args } : { retry: true })
+    .then(() => count(`blocked calls answered: ${done ? "it took effect" : "run it again"}`), unlessAnswered);
+}
+
+/** An answer whose sending timed out may have been accepted all the same. */
+function unlessAnswered(error: unknown) {
+  if (!(error instanceof RefusedError && error.code === "decided")) unlessEnded(error);
+}
+
+/** `UnavailableError` is the only error that an outage may cause. */
+async function insist<T>({ signal }: World, work: () => Promise<T>): Promise<T> {
+  for (;;) {
+    signal.throwIfAborted();
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof UnavailableError)) throw error;
+      await sleep(POLL_MS);
+    }
+  }
+}

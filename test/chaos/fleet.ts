@@ -1,0 +1,43 @@
+// Three worker processes, to kill and to deploy to.
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { bundleAgents } from "stateline/worker";
+import { spawnWorker } from "../support/worker-process.js";
+
+/** The history events after which each worker rolls its runs over. The last leaves it to Temporal. */
+const ROLLOVER_AFTER = [25, 60, undefined];
+export const SLOTS = [0, 1, 2];
+
+export async function startFleet(folder: string, target: object, env: Record<string, string>) {
+  const bundleOf = (version: string) => join(folder, `${version}.js`);
+  for (const version of ["v1", "v2"]) {
+    const bundle = await bundleAgents({ agents: new URL(`./agents/${version}.ts`, import.meta.url) });
+    await writeFile(bundleOf(version), (bundle as { code: string }).code);
+  }
+
+  let version = "v1";
+  const spawn = (slot: number) =>
+    spawnWorker(
+      new URL("./worker.ts", import.meta.url),
+      { ...target, rolloverAfter: ROLLOVER_AFTER[slot] },
+      { ...env, CHAOS_VERSION: version, CHAOS_BUNDLE: bundleOf(version) },
+    );
+  const workers = await Promise.all(SLOTS.map(spawn));
+
+  /** Ends a worker with SIGKILL, and starts another in its place. */
+  async function kill(slot: number) {
+    await workers[slot]!.kill();
+    workers[slot] = await spawn(slot);
+  }
+
+  return {
+    kill,
+    /** One worker at a time, so that both versions serve the same runs for a while. */
+    async deploy() {
+      version = "v2";
+      for (const slot of SLOTS) await kill(slot);
+    },
+    logs: () => workers.map((worker) => worker.log()),
+    close: () => Promise.all(workers.map((worker) => worker.kill())),
+  };
+}

@@ -1,0 +1,75 @@
+// The world outside the workers: it sees every tool call, and no fault touches what it has written down.
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { json } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Dice } from "./dice.js";
+
+export interface Request {
+  /** "tool ref" */
+  what: string;
+  effect: "read" | "idempotent" | "once";
+  key: string;
+  /** When Temporal scheduled this attempt. */
+  scheduledAt: number;
+}
+
+export type Entry = { at: number } & (
+  | ({ type: "request"; applied: boolean } & Request)
+  /** Written before the vote or the answer is sent. */
+  | { type: "approved" | "retried"; what: string }
+  /** Written once the run has accepted it. */
+  | { type: "message"; run: string; text: string }
+  | { type: "ended"; run: string; outcome: string; heard: string[] }
+);
+
+type Unstamped<E> = E extends unknown ? Omit<E, "at"> : never;
+export type Ledger = Awaited<ReturnType<typeof startLedger>>;
+
+const DROPPED = 0.1;
+const UNANSWERED = 0.15;
+/** A kill in this time falls between an effect and its result. */
+const ANSWER_MS = 150;
+
+export async function startLedger(dice: Dice) {
+  const entries: Entry[] = [];
+  const requests = new Map<string, (Entry & { type: "request" })[]>();
+  const stoppedAt = new Map<string, number>();
+  const write = (entry: Unstamped<Entry>) => void entries.push({ ...entry, at: Date.now() });
+
+  /** Some requests are lost on the way in, and some answers on the way out. */
+  function receive(request: Request) {
+    const earlier = requests.get(request.what) ?? [];
+    const luck = dice.roll(`${request.what} ${earlier.length}`);
+    const applied = luck >= DROPPED && request.scheduledAt > (stoppedAt.get(request.what) ?? 0);
+    const entry = { type: "request", ...request, applied, at: Date.now() } as const;
+    entries.push(entry);
+    requests.set(request.what, [...earlier, entry]);
+    return applied && luck >= DROPPED + UNANSWERED;
+  }
+
+  const server = createServer((req, res) => {
+    json(req)
+      .then((body) => sleep(ANSWER_MS, receive(body as Request)))
+      .then(
+        (answered) => res.writeHead(answered ? 204 : 502).end(),
+        () => res.destroy(),
+      );
+  });
+  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
+
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    entries,
+    write,
+    /** What a person does about a blocked call: stops any attempt that is still on its way, and asks if one took effect. */
+    inquire(what: string) {
+      stoppedAt.set(what, Date.now());
+      return requests.get(what)?.some(({ applied }) => applied) ?? false;
+    },
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}

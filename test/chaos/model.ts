@@ -1,0 +1,35 @@
+// A scripted model behind an unreliable HTTP server. It answers from the request alone, so a retry gets the same answer.
+import { startModelServer, type ChatBody, type ReplyTurn } from "../support/model-server.js";
+import type { Dice } from "./dice.js";
+import { LAST_MESSAGE } from "./plans.js";
+
+const FAULTS = ["429", "500", "half stream"] as const;
+const FAULT_RATE = 0.2;
+
+export function startModel(dice: Dice, count: (fault: string) => void) {
+  const tries = new Map<string, number>();
+  return startModelServer((body) => {
+    const ref = /"ref":"([^"]+)"/.exec(body.messages.at(-1)!.content!)![1]!;
+    tries.set(ref, (tries.get(ref) ?? 0) + 1);
+    const fault = FAULTS[Math.floor((dice.roll(`model ${ref} ${tries.get(ref)}`) / FAULT_RATE) * FAULTS.length)];
+    if (!fault) return body.messages[0]!.content!.startsWith("Talk.") ? talk(body) : bill(body, ref);
+    count(`model: ${fault}`);
+    if (fault === "429") return { status: 429, headers: { "retry-after": "1" } };
+    if (fault === "500") return { status: 500 };
+    // No plan has this ref, so the judge would see it if the half call ever ran.
+    return { text: "One moment", calls: [{ name: "charge", args: { ref: "half" } }], cut: true };
+  });
+}
+
+function talk({ messages }: ChatBody): ReplyTurn {
+  const heard = messages.flatMap(({ role, content }) =>
+    role === "user" ? (content!.match(/Note \d+ of run-\d+\.|Goodbye\./g) ?? []) : [],
+  );
+  return heard.includes(LAST_MESSAGE) ? { calls: [{ name: "finish", args: { heard } }] } : { text: "Go on." };
+}
+
+function bill({ messages }: ChatBody, ref: string): ReplyTurn {
+  const last = messages.findLast(({ role }) => role === "tool");
+  if (!last) return { calls: ["lookUp", "charge"].map((name) => ({ name, args: { ref } })) };
+  return { calls: [{ name: "finish", args: { paid: !last.content!.startsWith("Error") } }] };
+}

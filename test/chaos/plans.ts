@@ -1,0 +1,53 @@
+// What each run is asked to do, and what must come of it.
+import type { Outcome } from "stateline";
+import type { Dice } from "./dice.js";
+
+export interface Plan {
+  id: string;
+  agent: "order" | "batch" | "reminder" | "chat";
+  messages: string[];
+  /** The answer to the approval for each ref. With none, it is left to expire. */
+  answers: Record<string, "approve" | "reject" | "cancel">;
+  outcome: Outcome;
+  /** Every write that must happen, as "tool ref". No other may. */
+  writes: string[];
+  /** The writes that may happen only after an approval. */
+  gated: string[];
+}
+
+export const LAST_MESSAGE = "Goodbye.";
+const KINDS = ["approve", "batch", "chat", "reject", "reminder", "approve", "cancel"] as const;
+
+/** The kinds take turns, so that a handful of runs has them all. */
+export function plansOf(count: number, dice: Dice): Plan[] {
+  return Array.from({ length: count }, (_, index): Plan => {
+    const kind = KINDS[index % KINDS.length]!;
+    const id = `run-${index}`;
+    const messages = Array.from({ length: dice.pick(`${id} messages`, [1, 2, 3]) }, (_, n) => `Note ${n} of ${id}.`);
+    const plain = { id, messages: [], answers: {}, outcome: "completed" as const, writes: [], gated: [] };
+    const of = (...tools: string[]) => tools.map((tool) => `${tool} ${id}`);
+
+    if (kind === "chat") return { ...plain, agent: kind, messages: [...messages, LAST_MESSAGE] };
+    if (kind === "reminder") return { ...plain, agent: kind, writes: of("reserve", "ship"), gated: of("charge") };
+    if (kind === "batch") {
+      const refs = ["a", "b", "c"].map((part) => `${id}.${part}`);
+      const approved = refs.filter((ref) => dice.roll(`${ref} vote`) < 0.75);
+      return {
+        ...plain,
+        agent: kind,
+        answers: Object.fromEntries(refs.map((ref) => [ref, approved.includes(ref) ? "approve" : "reject"])),
+        writes: approved.map((ref) => `ship ${ref}`),
+        gated: refs.map((ref) => `ship ${ref}`),
+      };
+    }
+    return {
+      id,
+      agent: "order",
+      messages,
+      answers: { [id]: kind },
+      outcome: ({ approve: "completed", reject: "failed", cancel: "cancelled" } as const)[kind],
+      writes: kind === "approve" ? of("reserve", "charge", "ship") : of("reserve", "release"),
+      gated: of("charge"),
+    };
+  });
+}

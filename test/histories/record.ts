@@ -1,0 +1,107 @@
+// Records the histories that a release lacks: npx tsx test/histories/record.ts
+import { existsSync, readFileSync } from "node:fs";
+import { Client as TemporalClient, Connection } from "@temporalio/client";
+import { historyToJSON } from "@temporalio/common/lib/proto-utils";
+import { Command } from "commander";
+import { connect } from "stateline/client";
+import { bundleAgents, createWorker, implement, type Model } from "stateline/worker";
+import { definitionOf } from "../../src/machine/definition.js";
+import { startPrivateTemporal } from "../../src/testing/temporal.js";
+import * as agents from "./agents.js";
+import { SCENARIOS, type Stage } from "./scenarios.js";
+import { fileOf, scrub, write, type Recording } from "./stored.js";
+
+const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+const { release, overwrite = false } = new Command("tsx test/histories/record.ts")
+  .option("--release <name>", "the folder under stored/", version)
+  .option("--overwrite", "replace that folder's files; never for a release that has shipped")
+  .parse()
+  .opts<{ release: string; overwrite?: boolean }>();
+
+const wanted = Object.keys(SCENARIOS).filter((name) => overwrite || !existsSync(fileOf(release, name)));
+if (wanted.length === 0) console.log(`${release} has every scenario. Name another --release, or pass --overwrite.`);
+else await record();
+
+async function record() {
+  const server = await startPrivateTemporal();
+  const target = { address: server.address, namespace: server.namespace };
+  const client = await connect({ ...target, timeout: "60s" });
+  const connection = await Connection.connect(target);
+  const stage = await stageOf(target, { client, temporal: new TemporalClient({ connection }) });
+  try {
+    await stage.startWorker();
+    for (const id of wanted) {
+      stage.failing.clear();
+      await SCENARIOS[id]!({ ...stage, id });
+      const recording: Recording = { kinds: [], executions: [] };
+      await collect(stage, recording, id);
+      write(fileOf(release, id), { ...recording, kinds: [...new Set(recording.kinds)].sort() }, overwrite);
+      console.log(`${release}/${id}: ${recording.executions.length} histories`);
+    }
+  } finally {
+    await stage.stopWorker();
+    await client.close();
+    await connection.close();
+    await server.stop();
+  }
+}
+
+async function stageOf(target: object, clients: Pick<Stage, "client" | "temporal">): Promise<Stage> {
+  const [replies, failing] = [[] as Stage["replies"], new Set<string>()];
+  const model: Model = {
+    name: "scripted",
+    generate: async () => ({ text: "", ...(replies.shift() ?? (await new Promise<never>(() => undefined))) }),
+  };
+  const handler =
+    (name: string) =>
+    <T>(args: T) => {
+      if (failing.has(name)) throw new Error(`${name} is down.`);
+      return args;
+    };
+  const handlers = { look: handler("look"), hold: handler("hold"), free: handler("free"), pay: handler("pay") };
+  const options = {
+    ...target,
+    agents: new URL("./agents.ts", import.meta.url),
+    models: { default: model },
+    tools: Object.values(agents).map((agent) => implement(agent, handlers)),
+    notify: handler("notify"),
+    logLevel: "ERROR" as const,
+  };
+  const bundle = await bundleAgents(options);
+
+  let stop: (() => Promise<void>) | undefined;
+  async function stopWorker() {
+    await stop?.();
+    stop = undefined;
+  }
+  async function startWorker(changes = {}) {
+    await stopWorker();
+    const worker = await createWorker({ ...options, ...changes, bundle });
+    const running = worker.run();
+    stop = () => (worker.shutdown(), running);
+  }
+  return { ...clients, id: "", replies, failing, startWorker, stopWorker };
+}
+
+/** Adds every execution of a workflow, and of the workflows that it started. */
+async function collect(stage: Stage, recording: Recording, workflowId: string) {
+  const { client, temporal } = stage;
+  const handle = temporal.workflow.getHandle(workflowId);
+  await handle.result().catch(() => undefined);
+  const { type, raw } = await handle.describe();
+  const agent = Object.values(agents).find((it) => it.contract.name === type);
+  if (agent) {
+    const { states } = definitionOf(agent);
+    recording.kinds.push(...(await client.get(workflowId).status()).path.map((state) => states[state]!.kind));
+  }
+
+  const children: string[] = [];
+  for (let runId = raw.workflowExecutionInfo?.firstRunId; runId;) {
+    const history = await temporal.workflow.getHandle(workflowId, runId).fetchHistory();
+    recording.executions.push({ workflowId, history: scrub(historyToJSON(history)) });
+    for (const { childWorkflowExecutionStartedEventAttributes: child } of history.events!)
+      if (child) children.push(child.workflowExecution!.workflowId!);
+    runId = history.events!.at(-1)!.workflowExecutionContinuedAsNewEventAttributes?.newExecutionRunId;
+  }
+  for (const child of children) await collect(stage, recording, child);
+}

@@ -1,0 +1,145 @@
+// What is recorded. Each scenario checks that its run did what its name says. The model is scripted.
+import { equal, ok, rejects } from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client as TemporalClient } from "@temporalio/client";
+import type { Client, Run, Status } from "stateline/client";
+import type { ModelReply } from "stateline/worker";
+
+export interface Stage {
+  /** The scenario's name, which is the id of its run. */
+  id: string;
+  client: Client;
+  temporal: TemporalClient;
+  /** The model's next replies. With none left, it waits to be aborted. */
+  replies: Partial<ModelReply>[];
+  /** The tools that throw, and "notify" if that handler does. */
+  failing: Set<string>;
+  startWorker(options?: { rolloverAfter: number }): Promise<void>;
+  stopWorker(): Promise<void>;
+}
+
+const PATIENCE_MS = 90_000;
+const approve = { verdict: "approve", by: { id: "u1", roles: ["chief"] } } as const;
+const calls = (...names: string[]) => ({ calls: names.map((name) => ({ name, args: { amount: 10 } })) });
+const start = ({ client, id }: Stage, agent: string) => client.start(agent, { id, input: {} });
+
+async function until<T>(find: () => Promise<T | undefined | false>) {
+  for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(100)) {
+    const found = await find();
+    if (found) return found;
+  }
+  throw new Error(`Waited in vain for ${String(find)}`);
+}
+
+const when = <T>(run: Run, find: (status: Status) => T | undefined | false) =>
+  until(async () => find(await run.status()));
+const approvalOf = (run: Run) => when(run, ({ approvals }) => approvals[0]?.id);
+const blockedCall = (run: Run) => when(run, ({ blocked }) => blocked?.kind === "call" && blocked.call);
+
+/** Sends events, which wait in the inbox, until the run has rolled over once more. */
+async function rollOver({ temporal }: Stage, run: Run) {
+  const execution = async () => (await temporal.workflow.getHandle(run.id).describe()).runId;
+  const before = await execution();
+  await until(async () => (await run.send("go", null), (await execution()) !== before));
+}
+
+export const SCENARIOS: Record<string, (stage: Stage) => Promise<void>> = {
+  async "every-kind"(stage) {
+    stage.replies.push(calls("look", "look", "hold"), calls("finish"), { text: "yes" });
+    const run = await start(stage, "tour");
+    await stage.temporal.workflow.getHandle(run.id).signal("event", { name: "go" });
+    await when(run, ({ state }) => state === "ask");
+    await run.say("Yes, please.");
+    await run.decide(await when(run, ({ approvals: [it] }) => it?.roles.includes("chief") && it.id), approve);
+    await run.result();
+  },
+
+  async "child-approval-edited-and-write-resolved"(stage) {
+    stage.failing.add("pay");
+    const run = await start(stage, "parent");
+    await run.decide(await approvalOf(run), { ...approve, args: { amount: 5 } });
+    await run.resolve(await blockedCall(run), { result: { amount: 5 } });
+    await run.result();
+  },
+
+  async "notifications-handed-over"(stage) {
+    stage.failing.add("notify");
+    const run = await start(stage, "payer");
+    await run.decide(await approvalOf(run), approve);
+    await run.result();
+    stage.failing.clear();
+  },
+
+  async "late-signal"(stage) {
+    const run = await start(stage, "hurried");
+    const { id: approval, deadline } = await when(run, ({ approvals }) => approvals[0]);
+    await stage.stopWorker();
+    await until(async () => Date.now() > Date.parse(deadline!));
+    await stage.temporal.workflow.getHandle(run.id).signal("decide", { ...approve, approval });
+    await stage.startWorker();
+    await rejects(run.result(), { outcome: "cancelled" });
+  },
+
+  async "blocked-bug"(stage) {
+    const run = await start(stage, "faulty");
+    await run.send("go", null);
+    equal((await run.settled()).blocked?.kind, "bug");
+    await run.retry();
+    await run.say("Is anybody there?");
+    const handle = stage.temporal.workflow.getHandle(run.id);
+    await until(async () => (await handle.fetchHistory()).events?.some((event) => event.timerFiredEventAttributes));
+    await run.cancel();
+    await rejects(run.result(), { outcome: "cancelled" });
+  },
+
+  async undo(stage) {
+    stage.failing.add("free");
+    const run = await start(stage, "payer");
+    await run.decide(await approvalOf(run), { ...approve, verdict: "reject" });
+    const call = await blockedCall(run);
+    stage.failing.clear();
+    await run.resolve(call, { retry: true });
+    await rejects(run.result(), { outcome: "failed" });
+  },
+
+  async "cancel-with-child"(stage) {
+    const run = await start(stage, "parent");
+    await approvalOf(run);
+    await run.cancel();
+    await rejects(run.result(), { outcome: "cancelled" });
+  },
+
+  async "cancel-in-model-call"(stage) {
+    const run = await start(stage, "desk");
+    await run.say("Hello.");
+    await when(run, ({ phase }) => phase === "thinking");
+    await run.cancel();
+    await rejects(run.result(), { outcome: "cancelled" });
+  },
+
+  /** Its last snapshot holds a transcript, an open approval, a call to undo, a message's id and an inbox. */
+  async rollover(stage) {
+    await stage.startWorker({ rolloverAfter: 30 });
+    stage.replies.push(calls("hold"), calls("pay"), calls("finish"));
+    const run = await start(stage, "desk");
+    await run.say("Please pay ten.", { id: "first" });
+    const approval = await approvalOf(run);
+    await run.send("go", null);
+    await rollOver(stage, run);
+    await run.decide(approval, approve);
+    await run.result();
+    await stage.startWorker();
+  },
+
+  async "rollover-then-child-terminated"(stage) {
+    await stage.startWorker({ rolloverAfter: 30 });
+    const run = await start(stage, "parent");
+    await approvalOf(run);
+    await rollOver(stage, run);
+    const [child] = (await run.status()).children;
+    ok(child);
+    await stage.temporal.workflow.getHandle(child).terminate();
+    await rejects(run.result(), /terminated/);
+    await stage.startWorker();
+  },
+};
