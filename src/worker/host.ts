@@ -81,7 +81,7 @@ export async function hostWorker(
       // A call under way is never cut off by a shutdown; its own time-out bounds it.
       shutdownGraceTime: "1d",
       // Not in the SDK's public type. Its 5 s are too few for a value of 50 MB on a busy machine.
-      ...{ isolateExecutionTimeout: "30s" },
+      ...(!temporal.debugMode && { isolateExecutionTimeout: "30s" }),
       ...own,
       ...temporal,
       activities: { ...temporal.activities, ...own.activities },
