@@ -1,4 +1,5 @@
 // Calls to Temporal, with a deadline and with errors in Stateline's terms.
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client as TemporalClient,
@@ -51,6 +52,8 @@ export class Link {
     signal?: AbortSignal,
   ): Promise<T> {
     const stop = new AbortController();
+    // The SDK adds a listener for each request, and one long wait makes many.
+    setMaxListeners(0, stop.signal);
     const abort = (): void => stop.abort();
     const signals = signal ? [this.closing.signal, signal] : [this.closing.signal];
     for (const each of signals) each.throwIfAborted();
