@@ -42,10 +42,12 @@ export function openFolder(root: string): Folder {
         terms.reduce((sum, { word, weight }) => sum + weight * Math.log1p(count(word)), 0);
       return best(index, ({ counts }) => scoreOf((word) => counts.get(word) ?? 0)).map(({ document }) => {
         const { url, title, text } = document;
-        const [snippet = ""] = best(text.split(/\n\s*\n/), (part) =>
+        const parts = best(text.split(/\n\s*\n/), (part) =>
           scoreOf((word) => Number(part.toLowerCase().includes(word))),
         );
-        return { url, title, snippet };
+        // Prose says more in a few lines than a heading, a table or code does.
+        const snippet = parts.find((part) => /^\p{L}/u.test(part)) ?? parts[0] ?? "";
+        return { url, title, snippet: snippet.replace(/\s+/g, " ") };
       });
     },
   };
