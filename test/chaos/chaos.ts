@@ -74,7 +74,7 @@ export async function chaos(options: ChaosOptions) {
       while (started < runs && breaches.length === 0) {
         if (started > nextFaultAt() + atOnce) await sleep(100);
         else {
-          await driveOrTell(plans[started++]!, { ...world, signal: AbortSignal.timeout(limitMs) }, breaches);
+          await driveOrTell(plans[started++]!, { ...world, signal: AbortSignal.timeout(limitMs) }, breaches, log);
           ended++;
         }
       }
@@ -112,13 +112,14 @@ function spread(times: number, dice: Dice, name: string, cause: (label: string) 
   });
 }
 
-async function driveOrTell(plan: Plan, world: World, breaches: Breach[]) {
+async function driveOrTell(plan: Plan, world: World, breaches: Breach[], log: ChaosOptions["log"]) {
   try {
     await drive(plan, world);
   } catch (error) {
     const status = await world.client.get(plan.id).status().then(JSON.stringify, String);
     const cause = (error as Error).cause ? ` (${String((error as Error).cause)})` : "";
     const rule = error === world.signal.reason ? "out of time" : "client error";
+    log?.(`${plan.id}: ${rule}: ${String(error)}${cause}`);
     breaches.push({ rule, detail: `${plan.id}: ${String(error)}${cause} Its status: ${status}` });
   }
 }

@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError } from "commander";
 import { chaos } from "./chaos.js";
 
-const SHOWN = 30;
+const SHOWN_PER_RULE = 10;
 
 function whole(text: string) {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number.");
@@ -27,7 +27,7 @@ const seconds = () => `${Math.round(process.uptime())} s`;
 const { breaches, counts } = await chaos({
   seed,
   runs,
-  atOnce: Math.min(50, Math.ceil(runs / 2)),
+  atOnce: Math.min(30, Math.ceil(runs / 2)),
   kills: Math.ceil(runs / 50),
   restarts: Math.ceil(runs / 200),
   deploy: true,
@@ -39,7 +39,9 @@ const { breaches, counts } = await chaos({
 console.log();
 for (const what of Object.keys(counts).sort()) console.log(`${String(counts[what]).padStart(6)}  ${what}`);
 console.log();
-for (const { rule, detail } of breaches.slice(0, SHOWN)) console.log(`${rule}: ${detail}`);
-if (breaches.length > SHOWN) console.log(`and ${breaches.length - SHOWN} more`);
+for (const rule of new Set(breaches.map((breach) => breach.rule))) {
+  const details = breaches.filter((breach) => breach.rule === rule).map(({ detail }) => detail);
+  console.log([`${rule} (${details.length}):`, ...details.slice(0, SHOWN_PER_RULE)].join("\n  "));
+}
 console.log(`Seed ${seed} ${breaches.length > 0 ? "FAILED" : "passed"}: ${runs} runs in ${seconds()}.`);
 process.exitCode = breaches.length > 0 ? 1 : 0;
