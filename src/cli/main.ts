@@ -30,7 +30,16 @@ import { printError } from "./output.js";
 
 // Every command's module loads on every start, so each imports what is heavy inside its action.
 const GROUPS: Record<string, Command[]> = {
-  "Develop:": [initCommand(), devCommand(), runCommand(), checkCommand(), evalCommand(), graphCommand(), forkCommand(), mcpCommand()],
+  "Develop:": [
+    initCommand(),
+    devCommand(),
+    runCommand(),
+    checkCommand(),
+    evalCommand(),
+    graphCommand(),
+    forkCommand(),
+    mcpCommand(),
+  ],
   "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
   "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
   "Operate:": [workerCommand(), bundleCommand(), cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],

@@ -30,7 +30,10 @@ export type Case = z.output<typeof Line> & { id: string; line: number };
 export function readCases(path: string, agents: Agent[]): Case[] {
   const cases = new Map<string, Case>();
   const problems: string[] = [];
-  for (const [index, text] of linesOf(path).entries()) {
+  const lines = linesOf(path);
+  if (/^\s*\[/.test(lines[0]!))
+    throw new Error(`${path}:1: this is a JSON array. Write one case on each line, as \`jq -c '.[]'\` does.`);
+  for (const [index, text] of lines.entries()) {
     if (text.trim() === "") continue;
     try {
       const found = caseOf(text.trim(), index + 1, agents);

@@ -70,7 +70,7 @@ export class Values {
     return { ...value, [field]: random.chance(0.3) ? undefined : random.pick(JUNK) };
   }
 
-  /** Honours all but patterns and refinements. With `samples` off, it makes up even the fields that have some. */
+  /** Honours all but refinements and most patterns. With `samples` off, it makes up even the fields that have some. */
   from(root: Fields, { samples = true } = {}): unknown {
     const { random } = this;
     const make = (node: Node, depth: number, name?: string): unknown => {
@@ -124,7 +124,8 @@ export class Values {
   /** Of every magnitude, because guards compare with thresholds that a schema does not show. */
   private number(node: JsonSchema, isWhole: boolean): number {
     const { random } = this;
-    const unit = node.multipleOf ?? (isWhole ? 1 : 0.01);
+    const span = Number(node.maximum ?? node.exclusiveMaximum) - Number(node.minimum ?? node.exclusiveMinimum);
+    const unit = node.multipleOf ?? (isWhole ? 1 : span > 0 && span < 1 ? span / 100 : 0.01);
     const least =
       typeof node.exclusiveMinimum === "number" ? node.exclusiveMinimum + unit : (node.minimum ?? -Infinity);
     const most = typeof node.exclusiveMaximum === "number" ? node.exclusiveMaximum - unit : (node.maximum ?? Infinity);
@@ -137,9 +138,12 @@ export class Values {
     return Math.min(most, Math.max(least, Number((Math.round(value / unit) * unit).toFixed(10)))) || 0;
   }
 
-  private text({ format = "", minLength = 0, maxLength = Infinity }: JsonSchema): string {
+  private text({ format = "", pattern, minLength = 0, maxLength = Infinity }: JsonSchema): string {
     const { random } = this;
-    const text = random.pick(own(FORMATS, format) ?? (random.chance(0.15) ? ODD_TEXTS : WORDS));
+    const known = pattern === undefined ? [] : [...WORDS, ...Object.values(FORMATS).flat()];
+    const fitting = known.filter((text) => new RegExp(pattern!).test(text));
+    const plain = fitting.length > 0 ? fitting : random.chance(0.15) ? ODD_TEXTS : WORDS;
+    const text = random.pick(own(FORMATS, format) ?? plain);
     return text.padEnd(minLength, "x").slice(0, maxLength);
   }
 }

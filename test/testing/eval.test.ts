@@ -1,0 +1,122 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, describe, expect, it } from "vitest";
+import { readCases } from "../../src/cli/eval/cases.js";
+import { evaluate } from "../../src/cli/eval/evaluate.js";
+import { cli, inRepo } from "../cli/cli.js";
+import { buyer, payer, writer } from "./fixtures/agents.js";
+import * as setup from "./fixtures/eval.setup.js";
+
+const cwd = mkdtempSync(join(tmpdir(), "eval-"));
+const path = join(cwd, "cases.jsonl");
+afterAll(() => rmSync(cwd, { recursive: true }));
+
+const jsonl = (cases: unknown[]) => cases.map((item) => JSON.stringify(item)).join("\n");
+const topic = (topic: string, expect?: string) => ({ input: { topic }, expect });
+
+function read(content: string | Buffer) {
+  writeFileSync(path, content);
+  return readCases(path, [writer]);
+}
+
+function run(cases: unknown[], settings = {}, options = {}) {
+  writeFileSync(path, jsonl(cases));
+  const project = { agents: [buyer, payer, writer], options: { ...setup, ...options } };
+  return evaluate(
+    project,
+    path,
+    { agent: ["writer"], concurrency: 1, timeout: "1m", ...settings },
+    new AbortController().signal,
+  );
+}
+
+describe("a file of cases", () => {
+  const text = '\uFEFF{"id": 7, "input": {"topic": "thé"}}\r\n\r\n  \r\n{"input": {"topic": "茶"}, "memo": null}\r\n';
+  it.each([
+    ["UTF-8", Buffer.from(text)],
+    ["UTF-16", Buffer.from(text, "utf16le")],
+  ])("may have a BOM, CRLF and blank lines, in %s", (_name, content) => {
+    expect(read(content)).toMatchObject([
+      { id: "7", line: 1, input: { topic: "thé" } },
+      { id: "line-4", line: 4, input: { topic: "茶" } },
+    ]);
+  });
+
+  it.each([
+    ['{"input": ', "not JSON"],
+    ["[]", "a case is an object"],
+    ['{"input": {"topic": "a"}, "expected": 1}', 'a case has no field "expected"'],
+    ['{"input": {"topic": 1}}', "for the agent writer, input.topic"],
+    ['{"id": "first", "input": {"topic": "a"}}', 'line 1 has the id "first" too'],
+    ['{"input": {"topic": "a"}, "turns": [{"event": "x"}]}', 'for the agent writer, turns[0]: there is no event "x"'],
+    ['{"input": {"topic": "th\xe9"}}', "this is not UTF-8"],
+  ])("gives the file and line of %s", (line, message) => {
+    const content = Buffer.from(`{"id": "first", "input": {"topic": "a"}}\n\n${line}`, "latin1");
+    expect(() => read(content)).toThrow(`${path}:3: ${message}`);
+  });
+
+  it("is no JSON array", () => expect(() => read('[\n{"input": {}}\n]')).toThrow(":1: this is a JSON array"));
+  it("must hold a case", () => expect(() => read("\n")).toThrow("holds no case"));
+});
+
+describe("an evaluation", () => {
+  it("plays turns and approvals, counts children's steps, and fails a run that is left waiting", async () => {
+    const turns = ["200", { event: "delivered", payload: { at: "the door" } }];
+    const cases = [
+      { turns, approvals: "approve", expect: ["r200"] },
+      { turns, approvals: "reject", expect: [null] },
+      { turns },
+    ];
+    const [{ trials }] = (await run(cases, { agent: ["buyer"] })).agents;
+    expect(trials).toMatchObject([
+      { success: true, steps: 8 },
+      { success: true, steps: 7 },
+      { success: false, problem: expect.stringContaining("waits for an approval") },
+    ]);
+  });
+
+  it("lets `score` judge, and refuses one that gives no verdict", async () => {
+    const score = ({ output, meta }) => output.length === meta;
+    const cases = [3, 4].map((meta) => ({ ...topic("tea"), meta }));
+    expect((await run(cases, {}, { score })).agents[0].trials.map(({ success }) => success)).toEqual([true, false]);
+    await expect(run(cases, {}, { score: () => 0.5 })).rejects.toThrow("must return true or false");
+  });
+
+  it("fails a case that runs out of time", async () => {
+    const [{ trials }] = (await run([topic("hang")], { timeout: "50ms" })).agents;
+    expect(trials[0].problem).toContain("ran out of time");
+  });
+
+  it("stops when the model cannot be used, and keeps the cases that had finished", async () => {
+    const { cases, stopped } = await run([topic("tea"), topic("no key"), topic("tea")]);
+    expect(cases).toBe(1);
+    expect(stopped).toMatch(/Only 1 of 3 cases ran.*The key is wrong/);
+  });
+
+  it("names a missing agent or model before any case runs", async () => {
+    await expect(run([topic("tea")], { agent: ["poet"] })).rejects.toThrow("It has: buyer, payer, writer");
+    await expect(run([topic("tea")], {}, { models: {} })).rejects.toThrow("Set OPENAI_API_KEY");
+  });
+});
+
+it("prints two agents side by side, labels the scripted model, and fails below --min-success", async () => {
+  writeFileSync(path, jsonl([topic("tea", "TEA"), topic("rum\u001b[2J", "GIN")]));
+  const args = ["eval", inRepo("test/testing/fixtures/eval.setup.ts"), "cases.jsonl", "--min-success", "50"];
+  const { code, stdout, stderr } = await cli(args, { cwd });
+  expect(stdout).toContain('cases.jsonl:2 (line-2) It gave "RUM\\u001b[2J", not "GIN".');
+  expect(stdout.replace(/ +/g, " ")).toContain(
+    [
+      " buyer writer",
+      "model scripted scripted",
+      "success 0/2 (0.0%) 1/2 (50.0%)",
+      "steps per case 1.0 3.0",
+      "model calls per case 0.0 1.0",
+      "tokens per case 0 15",
+      "dollars in all - 0.0400",
+      "",
+      "The model is scripted",
+    ].join("\n"),
+  );
+  expect({ code, stderr }).toEqual({ code: 1, stderr: "buyer is below --min-success 50.\n" });
+});
