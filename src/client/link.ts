@@ -126,7 +126,12 @@ export class Link {
     { signal, runId }: CallOptions,
   ): Promise<ReadPage> {
     const handle = client.workflow.getHandle(id, runId);
-    return this.call(id, "worker", () => handle.query<ReadPage, [ReadRequest]>(QUERIES.read, request), signal);
+    return this.call(
+      id,
+      "worker",
+      () => handle.query<ReadPage, [ReadRequest]>(QUERIES.read, { ...request, store: this.hasStore }),
+      signal,
+    );
   }
 
   private explain(cause: unknown, id: string, needs: string, timedOut: boolean): unknown {
@@ -138,7 +143,15 @@ export class Link {
       );
     }
     const code: number | undefined = grpcCodeOf(cause);
-    const noPoller = code === GRPC.failedPrecondition && /poller|worker/i.test(String((cause as Error).cause ?? cause));
+    const detail = String((cause as Error | undefined)?.cause ?? cause);
+    // Temporal says this after a few workflow tasks have timed out, as when workers are killed, until one succeeds.
+    if (code === GRPC.failedPrecondition && /Workflow Task in failed state/i.test(detail)) {
+      const remedy = "If this lasts, its page in Temporal UI shows why.";
+      return new UnavailableError(`The run ${quote(id)} cannot answer until a worker completes its task. ${remedy}`, {
+        cause,
+      });
+    }
+    const noPoller = code === GRPC.failedPrecondition && /poller|worker/i.test(detail);
     if (needs === "worker" && code !== GRPC.unavailable && (timedOut || noPoller || code === GRPC.deadlineExceeded)) {
       const remedy = `Check that one is running, on the task queue ${quote(this.taskQueue)} or the run's own.`;
       return new UnavailableError(

@@ -106,7 +106,12 @@ export type Document =
   /** The run as it stood once it had reached a step. */
   | { what: "past"; step: number };
 
-export type ReadRequest = Document & { offset?: number; revision?: string };
+export type ReadRequest = Document & {
+  offset?: number;
+  revision?: string;
+  /** The reader has the store. */
+  store?: boolean;
+};
 
 export interface ReadPage {
   text: string;
