@@ -22,4 +22,5 @@ jobs:
           node-version: ${{ matrix.node }}
           cache: npm
       - uses: mamba-org/setup-micromamba@v2
+      - run: docker compose config --quiet
       - run: bash .ci/run

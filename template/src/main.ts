@@ -1,4 +1,5 @@
 // One run from start to end, with Temporal, the worker and the client all started here.
+import { randomUUID } from "node:crypto";
 import { connect } from "stateline/client";
 import { startTemporal } from "stateline/testing";
 import { createWorker } from "stateline/worker";
@@ -11,7 +12,7 @@ console.log(`Claim: ${text}`);
 
 const temporal = await startTemporal();
 try {
-  const target = { address: temporal.address, namespace: temporal.namespace, taskQueue: "expense-demo" };
+  const target = { address: temporal.address, namespace: temporal.namespace, taskQueue: `demo-${randomUUID()}` };
   const worker = await createWorker({ ...setup, ...target, logLevel: "WARN" });
   const running = worker.run();
   const client = await connect({ ...target, timeout: "1m" });
