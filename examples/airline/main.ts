@@ -15,7 +15,10 @@ const RUNS_AT_ONCE = 6;
 type Result = Case & Verdict;
 
 const reader = realModelOr(scriptedReader);
-Runtime.install({ logger: new DefaultLogger("ERROR") });
+Runtime.install({
+  logger: new DefaultLogger("ERROR"),
+  telemetryOptions: { logging: { filter: { core: "ERROR" }, forward: {} } },
+});
 try {
   const { values } = parseArgs({ options: { conversations: { type: "string" }, only: { type: "string" } } });
   const dataset = readDataset(DATA_FOLDER);
@@ -31,7 +34,7 @@ try {
 
 async function play(dataset: Dataset, cases: Case[]): Promise<Result[]> {
   const server = await startTemporal();
-  const bar = new SingleBar({ clearOnComplete: true });
+  const bar = new SingleBar({ clearOnComplete: true, noTTYOutput: true, notTTYSchedule: 30_000 });
   let player;
   try {
     const { put } = (player = await startPlayer({ address: server.address, namespace: server.namespace }, reader));

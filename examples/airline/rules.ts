@@ -153,10 +153,10 @@ function wrongCompensation({ user, reservations }: Account, amount: number): Obj
   }
   const owed = [...new Set(open.flat())];
   if (owed.includes(amount)) return undefined;
+  if (owed.length > 0) return `The customer can be given $${owed.join(" or $")}, not $${amount}.`;
   if (eligible.some((booked) => booked.status === undefined && had(booked, "delayed"))) {
     return "A delay is made up for only after its reservation has been changed or cancelled, at $50 a passenger.";
   }
-  if (owed.length > 0) return `The customer can be given $${owed.join(" or $")}, not $${amount}.`;
   return "No compensation is due. It takes a cancelled or delayed flight, and silver, gold, insurance or business.";
 }
 
