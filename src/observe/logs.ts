@@ -10,6 +10,8 @@ const NEUTRAL = new Set([
 
 export function logger({ log, content }: TelemetryOptions): Listener {
   const write = log === true ? (record: LogRecord) => process.stdout.write(`${JSON.stringify(record)}\n`) : log;
+  if (write && typeof write !== "function")
+    throw new TypeError("`telemetry.log` must be true or a function, such as (record) => logger.info(record).");
   return (moment) => {
     if (!write) return;
     const { self, event, visit } = moment;

@@ -6,7 +6,7 @@ export interface TelemetryOptions {
   /** OpenTelemetry's global one if left out. Register that before the worker is made. */
   meterProvider?: MeterProvider;
   /** Takes one record for each trace event. `true` prints them as lines of JSON on standard output. */
-  log?: true | ((record: LogRecord) => void);
+  log?: boolean | ((record: LogRecord) => void);
   /** Includes what people, models and tools said: messages, arguments, results and the text of errors. */
   content?: boolean;
   /** For `gen_ai.provider.name`, such as "openai". */

@@ -2,6 +2,7 @@
 import { defineSearchAttributeKey } from "@temporalio/common";
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from "@temporalio/workflow";
 import type { Environment } from "../activities/protocol.js";
+import type { Definition } from "../machine/definition.js";
 import { detailsOf } from "../machine/details.js";
 import { bytes, equal } from "../machine/json.js";
 import type { Snapshot } from "../machine/snapshot.js";
@@ -12,8 +13,8 @@ const STATE = defineSearchAttributeKey(ATTRIBUTES.state, "KEYWORD");
 const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
 const MAX_MEMO_BYTES = 8000;
 
-export function publish(run: Snapshot, { attributes }: Environment): void {
-  const { typedSearchAttributes, memo = {} } = workflowInfo();
+export function publish(run: Snapshot, { attributes }: Environment, machine?: Definition): void {
+  const { typedSearchAttributes, memo = {}, namespace } = workflowInfo();
   if (attributes) {
     const wanted = [
       { key: STATE, value: run.state || null },
@@ -29,5 +30,5 @@ export function publish(run: Snapshot, { attributes }: Environment): void {
   const approvals: ApprovalsMemo = bytes(open) > MAX_MEMO_BYTES ? "query" : open;
   if (!equal(approvals, memo[MEMO.approvals] ?? []))
     upsertMemo({ [MEMO.approvals]: open.length > 0 ? approvals : null });
-  setCurrentDetails(detailsOf(run));
+  setCurrentDetails(detailsOf(run, machine, namespace));
 }

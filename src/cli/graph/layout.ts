@@ -3,21 +3,11 @@ import dagre from "@dagrejs/dagre";
 import { markedLabel, type Marks } from "../../machine/diagram-marks.js";
 import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram.js";
 import { clip, line } from "../text.js";
+import { route, type Box, type Point } from "./route.js";
 
 export const LINE_HEIGHT = 14;
 const LABEL_COLUMNS = 24;
 const MAX_NAME = 40;
-
-export interface Point {
-  x: number;
-  y: number;
-}
-
-/** `x` and `y` are its centre. */
-export interface Box extends Point {
-  width: number;
-  height: number;
-}
 
 export interface PlacedEdge {
   /** Absent for the arrow into the initial state. */
@@ -38,49 +28,80 @@ export interface Layout {
 
 export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layout {
   const graph = new dagre.graphlib.Graph();
-  graph.setGraph({ nodesep: 22, edgesep: 14, ranksep: 22, marginx: 20, marginy: 20 });
-  const place = <T extends { width: number; height: number }>(id: string, box: T): T & Point => {
-    const placed = { ...box, x: 0, y: 0 };
-    graph.setNode(id, placed);
-    return placed;
+  graph.setGraph({ nodesep: 22, edgesep: 14, ranksep: 32, marginx: 20, marginy: 20 });
+  const boxes = new Map<string, Box>();
+  const place = <T extends Omit<Box, keyof Point>>(id: string, size: T): T & Point => {
+    const box = { ...size, x: 0, y: 0 };
+    boxes.set(id, box);
+    graph.setNode(id, box);
+    return box;
   };
   const ids = new Map(states.map(({ name }, index) => [name, `s${index}`]));
   const start = place("start", { width: 14, height: 14 });
   const any = edges.some(({ from }) => from === undefined) ? place("any", { width: 84, height: 28 }) : undefined;
-  const boxes = states.map((state) => {
+  const placed = states.map((state) => {
     const title = clip(line(state.name), MAX_NAME);
     const width = Math.max(70, widthOf(title, 15), widthOf(line(state.note), 11)) + 40;
     return place(ids.get(state.name)!, { state, title, width, height: 48 });
   });
 
-  // Each label is a node of its own: dagre's loops, and its several edges between two nodes, overlap or throw.
+  // Each label is a node, and all edges point down, so dagre meets no loop, cycle or pair of edges with the same ends.
+  const backward = backEdges(initial, edges);
   const arrows = [undefined, ...edges].map((edge, index) => {
     const from = edge ? (edge.from === undefined ? "any" : ids.get(edge.from)!) : "start";
     const [middle, to] = [`e${index}`, ids.get(edge?.to ?? initial)!];
     const lines = edge ? wrap(line(markedLabel(edge, marks))) : [];
     const width = Math.max(2, ...lines.map((text) => widthOf(text, 11.5) + 6));
     const label = place(middle, { lines, width, height: lines.length * LINE_HEIGHT + 2 });
-    graph.setEdge(from, middle, {});
-    graph.setEdge(middle, to, {});
-    return { edge, label, from, middle, to };
+    const isBack = edge !== undefined && backward.has(edge);
+    const [top, bottom] = isBack ? [to, from] : [from, to];
+    // The heavier half keeps a label near the state that it leaves.
+    graph.setEdge(top, middle, { weight: isBack ? 1 : 2 });
+    if (from !== to) graph.setEdge(middle, bottom, { weight: isBack ? 2 : 1 });
+    return { edge, label, top, middle, bottom, isBack };
   });
   dagre.layout(graph);
 
-  const pointsOf = (from: string, to: string): Point[] => (graph.edge(from, to) as { points: Point[] }).points;
+  const bendsOf = (from: string, to: string): Point[] =>
+    (graph.edge(from, to) as { points: Point[] } | undefined)?.points.slice(1, -1) ?? [];
+  const courses = arrows.map(({ top, middle, bottom, label }) => ({
+    top: boxes.get(top)!,
+    bottom: boxes.get(bottom)!,
+    bends: [...bendsOf(top, middle), label, ...bendsOf(middle, bottom)],
+  }));
+  const routes = route(courses, [...boxes.values()]);
   const { width = 0, height = 0 } = graph.graph() as { width?: number; height?: number };
-  return {
-    ...{ width, height, start, any, states: boxes },
-    edges: arrows.map(({ edge, label, from, middle, to }) => ({
-      edge,
-      label,
-      points: [...pointsOf(from, middle).slice(0, -1), { x: label.x, y: label.y }, ...pointsOf(middle, to).slice(1)],
-    })),
+  const placedEdges = arrows.map(({ edge, label, isBack }, index) => ({
+    edge,
+    label,
+    points: isBack ? routes[index]!.reverse() : routes[index]!,
+  }));
+  return { width, height, start, any, states: placed, edges: placedEdges };
+}
+
+/** The edges that close a cycle of two states or more. */
+function backEdges(initial: string, edges: DiagramEdge[]): Set<DiagramEdge> {
+  const found = new Set<DiagramEdge>();
+  const [seen, trail] = [new Set<string | undefined>(), new Set<string | undefined>()];
+  const visit = (state: string | undefined): void => {
+    if (seen.has(state)) return;
+    seen.add(state);
+    trail.add(state);
+    for (const edge of edges.filter(({ from, to }) => from === state && to !== state)) {
+      if (trail.has(edge.to)) found.add(edge);
+      else visit(edge.to);
+    }
+    trail.delete(state);
   };
+  for (const state of [initial, ...edges.map(({ from }) => from)]) visit(state);
+  return found;
 }
 
 /** An estimate, since the reader's browser chooses the font. */
 function widthOf(text: string, size: number): number {
-  const ems = [...text].map((character) => (/[\u2e80-\u{10ffff}MWmw@]/u.test(character) ? 1 : 0.57));
+  const ems = [...text].map((letter) =>
+    /[\u2e80-\u{10ffff}MWm@]/u.test(letter) ? 1 : /[A-Z]/.test(letter) ? 0.72 : 0.55,
+  );
   return ems.reduce((sum, em) => sum + em * size, 0);
 }
 

@@ -2,8 +2,9 @@
 import type { Marks } from "../../machine/diagram-marks.js";
 import { EDGE_COLORS } from "../../machine/diagram-mermaid.js";
 import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram.js";
-import { layOut, LINE_HEIGHT, type Box, type Layout, type PlacedEdge, type Point } from "./layout.js";
+import { layOut, LINE_HEIGHT, type Layout, type PlacedEdge } from "./layout.js";
 import { markup, type Markup } from "./markup.js";
+import type { Box, Point } from "./route.js";
 
 const INK = "#1f2328";
 const MUTED = "#59636e";
@@ -82,12 +83,12 @@ function labelOf(placed: PlacedEdge, marks: Marks | undefined): Markup {
 `;
 }
 
-/** From the first point to the last, rounding the corners between. */
+/** It is upright at every point. */
 function curveThrough(points: Point[]): Markup {
-  const [first, last] = [points[0]!, points.at(-1)!];
-  const bends = points.slice(1, -1).map(({ x, y }, index) => {
-    const next = points[index + 2]!;
-    return markup`Q${x} ${y} ${(x + next.x) / 2} ${(y + next.y) / 2}`;
+  const curves = points.slice(1).map(({ x, y }, index) => {
+    const from = points[index]!;
+    const middle = (from.y + y) / 2;
+    return from.x === x ? markup`V${y}` : markup`C${from.x} ${middle} ${x} ${middle} ${x} ${y}`;
   });
-  return markup`M${first.x} ${first.y}${bends}L${last.x} ${last.y}`;
+  return markup`M${points[0]!.x} ${points[0]!.y}${curves}`;
 }

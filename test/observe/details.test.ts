@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { definitionOf } from "../../src/machine/definition.js";
+import { detailsOf } from "../../src/machine/details.js";
+import type { Snapshot } from "../../src/machine/snapshot.js";
+import { originOf } from "../../src/machine/step/origin.js";
+import { plain } from "../../src/machine/summaries.js";
+import { claim } from "./fixtures/claim.js";
+
+const machine = definitionOf(claim);
+
+function details(changes: Partial<Snapshot>, id = "r1", namespace = "default") {
+  const self = { id, agent: "claim", key: "k", rootId: id };
+  const { snapshot } = originOf(machine, { type: "start", self, input: {}, now: 0 });
+  return detailsOf({ ...snapshot, ...changes }, machine, namespace).replace(/ \\\n +/g, " ");
+}
+
+const approval = { state: "pay", subject: null, reason: "Sure?", roles: [], quorum: 1, votes: [], requestedAt: 0 };
+
+test("a wait names its events and its deadline", () => {
+  expect(details({ state: "ship", visit: { kind: "wait", calls: {}, deadline: 60_000 } })).toContain(
+    "- **Waits for:** the event `shipped`\n- **Times out:** 1970-01-01 00:01:00 UTC",
+  );
+});
+
+test("a block comes with the command that frees it, in the run's namespace", () => {
+  const call = { tool: "pay", args: { amount: 5 }, status: "blocked", block: { message: "Lost.", since: 0 } } as const;
+  expect(details({ visit: { kind: "action", calls: { c1: call } } }, "r1", "shop")).toContain(
+    "stateline resolve r1 c1 --retry --namespace shop",
+  );
+  expect(details({ bug: { message: "It threw.", since: 0, tries: 1, retryAt: 1 } }, "-r")).toContain(
+    "stateline retry -- -r",
+  );
+});
+
+test("a question to the user is answered by a message", () => {
+  const text = details({ approvals: { a1: { ...approval, reader: "default" } } });
+  expect(text).toContain("stateline say r1 yes");
+  expect(text).not.toContain("stateline approve");
+});
+
+test("the details of many large approvals stay short, and say what was left out", () => {
+  const large = { ...approval, subject: "x".repeat(500_000), reason: "y".repeat(50_000) };
+  const text = details({ approvals: Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`a${n}`, large])) });
+  expect(text.length).toBeLessThan(20_000);
+  expect(text).toMatch(/cut short[^]*45 more approvals are open/);
+});
+
+test("a label escapes Markdown, and leaves ordinary names as they are", () => {
+  expect(plain("sign_off: get_order")).toBe("sign_off: get_order");
+  expect(plain("_a_\n[b](c)\u202e")).toBe("\\_a\\_ \\[b\\](c) ");
+});
