@@ -29,12 +29,14 @@ export function hostileModel(stage: Stage, everyTool: ToolSpec[]): Model {
   };
 }
 
-function behave({ random, values }: Stage, { tools, toolChoice }: ModelRequest): ModelReply {
+function behave({ random, values, restlessness }: Stage, { tools, toolChoice }: ModelRequest): ModelReply {
   if (tools.length === 0 || (toolChoice === "auto" && random.chance(0.3))) return { text: "Here is my answer." };
   const calls = Array.from({ length: random.pick([1, 1, 1, 1, 2, 3]) }, (): Call => {
-    const { name, parameters } = random.pick(tools);
+    const { name, parameters } = random.weighted(
+      tools.map((tool) => [tool.name === "choose" ? restlessness : 1, tool]),
+    );
     const isConsent = name === "verdict" && random.chance(0.5);
-    return { name, args: isConsent ? { answer: "yes" } : values.from(parameters) };
+    return { name, args: isConsent ? { answer: "yes" } : values.from(parameters, { reuse: 0.7 }) };
   });
   return { text: "", calls };
 }

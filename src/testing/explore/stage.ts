@@ -11,6 +11,8 @@ export interface Stage {
   values: Values;
   /** The chance that a move misbehaves. It differs by walk, because only the gentler walks get far. */
   hostility: number;
+  /** The weight of `choose` beside another tool. A model that is quick to leave a state never finishes one. */
+  restlessness: number;
   held: Set<HeldCall>;
   /** Adds a line to the path. */
   log(line: string): void;

@@ -70,8 +70,11 @@ export class Values {
     return { ...value, [field]: random.chance(0.3) ? undefined : random.pick(JUNK) };
   }
 
-  /** Honours all but refinements and most patterns. With `samples` off, it makes up even the fields that have some. */
-  from(root: Fields, { samples = true } = {}): unknown {
+  /**
+   * Honours all but refinements and most patterns. With `samples` off, it makes up even the fields that have some.
+   * `reuse` is the chance that a field takes a value which the walk has met.
+   */
+  from(root: Fields, { samples = true, reuse = 0.3 } = {}): unknown {
     const { random } = this;
     const make = (node: Node, depth: number, name?: string): unknown => {
       const given = samples && name !== undefined ? own(this.samples, name) : undefined;
@@ -88,8 +91,8 @@ export class Values {
       }
 
       const type: unknown = Array.isArray(node.type) ? random.pick(node.type) : node.type;
-      const met = this.met.get(name ?? "")?.filter((value) => typeof value === (type === "integer" ? "number" : type));
-      if (name !== undefined && met?.length && type !== "object" && random.chance(0.4)) return random.pick(met);
+      const met = name !== undefined && random.chance(reuse) ? this.recall(name, type) : [];
+      if (met.length > 0) return random.pick(met);
       if (type === "object") return object(node, depth + 1);
       if (type === "array") return array(node, depth + 1);
       if (type === "integer" || type === "number") return this.number(node, type === "integer");
@@ -119,6 +122,16 @@ export class Values {
     };
 
     return make(root, 0);
+  }
+
+  /** `orderId` may be what was met as `id`, and the reverse. */
+  private recall(name: string, type: unknown): unknown[] {
+    if (type === "object") return [];
+    const ends = (long: string, short: string): boolean =>
+      short !== "" && long.toLowerCase().endsWith(short.toLowerCase());
+    return [...this.met]
+      .flatMap(([field, values]) => (ends(field, name) || ends(name, field) ? values : []))
+      .filter((value) => typeof value === (type === "integer" ? "number" : type));
   }
 
   /** Of every magnitude, because guards compare with thresholds that a schema does not show. */

@@ -46,6 +46,7 @@ export async function walk(
     random,
     values,
     hostility: random.pick(HOSTILITIES),
+    restlessness: random.pick([0.02, 0.1, 1]),
     held: new Set(),
     log: (line) => void path.push(line),
   };
