@@ -22,7 +22,11 @@ export async function startFleet(folder: string, target: object, env: Record<str
       { ...target, rolloverAfter: ROLLOVER_AFTER[slot] },
       { ...env, CHAOS_VERSION: version, CHAOS_BUNDLE: bundleOf(version) },
     );
-  const workers = await Promise.all(SLOTS.map(spawn));
+  const starting = SLOTS.map(spawn);
+  const workers = await Promise.all(starting).catch(async (error: unknown) => {
+    await Promise.allSettled(starting.map(async (worker) => (await worker).kill()));
+    throw error;
+  });
 
   /** Ends a worker with SIGKILL, and starts another in its place. */
   async function kill(slot: number) {
