@@ -2,6 +2,7 @@ import { ApplicationFailure, Context } from "@temporalio/activity";
 import { own } from "../machine/definition.js";
 import type { ModelOutcome } from "../machine/events.js";
 import { assemble, assembleConfirmation } from "../machine/prompt.js";
+import { MODEL_RETRY, waitAfter } from "../machine/retries.js";
 import { head, listOf, quote } from "../machine/text.js";
 import type { DraftBeat } from "../machine/wire.js";
 import type { Model } from "../models/model.js";
@@ -48,9 +49,7 @@ export function modelActivity(
     } catch (error) {
       if (isAborted(activity)) return { aborted: true };
       const { message, retryAfterMs } = asModelError(error);
-      // A provider that asks for no wait at all must not use up the attempts at once.
-      const backoff = Math.min(30_000, 250 * 2 ** attempt);
-      const nextRetryDelay = Math.ceil(Math.max(retryAfterMs ?? 0, backoff));
+      const nextRetryDelay = waitAfter(attempt, MODEL_RETRY, retryAfterMs);
       throw ApplicationFailure.create({ message, type: "ModelFailure", nextRetryDelay });
     }
   };

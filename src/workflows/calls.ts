@@ -9,15 +9,13 @@ import {
 import type { Environment, ModelTask, ToolTask } from "../activities/protocol.js";
 import { own } from "../machine/definition.js";
 import type { Happening, ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
+import { idempotencyKeyOf, MODEL_RETRY, TOOL_RETRY } from "../machine/retries.js";
 import type { RunState } from "../machine/snapshot.js";
 import { plain } from "../machine/summaries.js";
 import { messageOf } from "../machine/text.js";
 import { ACTIVITIES, MEMO } from "../machine/wire.js";
 import { ContextFeed } from "./context-feed.js";
 import { userMemo } from "./origin.js";
-
-/** The activity counts a model's own attempts. This bounds only those that die with their worker. */
-const MAX_MODEL_ATTEMPTS = 100;
 
 export class Calls {
   readonly feed = new ContextFeed();
@@ -43,7 +41,7 @@ export class Calls {
         summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
         startToCloseTimeout: "1h",
         heartbeatTimeout: heartbeatMs,
-        retry: { initialInterval: 500, maximumInterval: "30s", maximumAttempts: MAX_MODEL_ATTEMPTS },
+        retry: MODEL_RETRY,
         cancellationType: "WAIT_CANCELLATION_COMPLETED",
       }).catch((error: unknown): ModelOutcome =>
         isCancellation(error) ? { aborted: true } : { failed: explain(error) },
@@ -57,7 +55,7 @@ export class Calls {
     const { id, tool, args, effect, attempts, timeoutMs } = command;
     const { self, state } = snapshot;
     const memo = userMemo();
-    const task: ToolTask = { tool, args, effect, attempts, state, key: `${self.key}:${id.split("_")[0]}` };
+    const task: ToolTask = { tool, args, effect, attempts, state, key: idempotencyKeyOf(self, id) };
     if (self.rootId !== self.id) task.rootId = self.rootId;
     if (Object.keys(memo).length > 0) task.memo = memo;
     this.track(id, async () => {
@@ -66,7 +64,7 @@ export class Calls {
         taskQueue: own(queues, tool),
         startToCloseTimeout: timeoutMs,
         heartbeatTimeout: heartbeatMs,
-        retry: { initialInterval: 200, backoffCoefficient: 3, maximumInterval: "1m", maximumAttempts: attempts },
+        retry: { ...TOOL_RETRY, maximumAttempts: attempts },
         cancellationType: "WAIT_CANCELLATION_COMPLETED",
       }).catch((error: unknown): ToolOutcome =>
         isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },

@@ -4,6 +4,7 @@ import { asModelError, runModel, type ModelAttempt } from "../../activities/run-
 import { runTool, type ServedTool, type ToolContext } from "../../activities/run-tool.js";
 import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../../machine/events.js";
 import { assemble, assembleConfirmation } from "../../machine/prompt.js";
+import { idempotencyKeyOf, MODEL_RETRY, NOTIFY_RETRY, TOOL_RETRY, waitAfter } from "../../machine/retries.js";
 import type { RunState } from "../../machine/snapshot.js";
 import { messageOf } from "../../machine/text.js";
 import { contextOf } from "../../machine/transcript.js";
@@ -16,8 +17,6 @@ import { overWire } from "./wire.js";
 
 const MODEL_TIMEOUT = { ms: 3_600_000, message: "it timed out." };
 const NOTIFY_TIMEOUT = { ms: 60_000, message: "it timed out." };
-const MAX_MODEL_ATTEMPTS = 100;
-const MAX_NOTIFY_ATTEMPTS = 150;
 
 type Work<T> = Omit<Job<T>, "done">;
 
@@ -60,9 +59,9 @@ export function modelJob(
       return "ms" in outcome ? { ...outcome, ms: clock.now - startedAt } : outcome;
     },
     failed(error, attempt) {
-      const { message, retryAfterMs = 0 } = asModelError(error);
-      if (attempt >= MAX_MODEL_ATTEMPTS) return { outcome: { failed: message } };
-      return { waitMs: Math.ceil(Math.max(retryAfterMs, Math.min(30_000, 250 * 2 ** attempt))) };
+      const { message, retryAfterMs } = asModelError(error);
+      if (attempt >= MODEL_RETRY.maximumAttempts) return { outcome: { failed: message } };
+      return { waitMs: waitAfter(attempt, MODEL_RETRY, retryAfterMs) };
     },
     aborted: () => ({ aborted: true }),
   };
@@ -91,7 +90,7 @@ export function toolJob(
   { snapshot: { self, state } }: RunState,
   { hasStore, memo, aroundTool = (_attempt, perform) => perform() }: Setting,
 ): Work<ToolOutcome> {
-  const idempotencyKey = `${self.key}:${call.split("_")[0]}`;
+  const idempotencyKey = idempotencyKeyOf(self, call);
   return {
     timeout: { ms: timeoutMs, message: `${tool.name} timed out after ${timeoutMs} ms.` },
     attempt(attempt, signal) {
@@ -103,7 +102,7 @@ export function toolJob(
     failed: (error, attempt) =>
       attempt >= attempts
         ? { outcome: { attempts: attempt, unknown: messageOf(error) } }
-        : { waitMs: Math.min(60_000, 200 * 3 ** (attempt - 1)) },
+        : { waitMs: waitAfter(attempt, TOOL_RETRY) },
     aborted: (attempt) => ({ attempts: attempt, aborted: true }),
   };
 }
@@ -113,7 +112,7 @@ export function notifyJob(handler: NotifyHandler, notification: Notification): W
     timeout: NOTIFY_TIMEOUT,
     attempt: (_attempt, signal) => Promise.resolve(handler(overWire(notification), { signal })),
     failed: (_error, attempt) =>
-      attempt >= MAX_NOTIFY_ATTEMPTS ? { outcome: null } : { waitMs: Math.min(600_000, 500 * 2 ** (attempt - 1)) },
+      attempt >= NOTIFY_RETRY.maximumAttempts ? { outcome: null } : { waitMs: waitAfter(attempt, NOTIFY_RETRY) },
     aborted: () => null,
   };
 }
