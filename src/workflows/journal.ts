@@ -51,7 +51,7 @@ export class Journal {
 }
 
 function sourceOf(command: Command | undefined): string {
-  if (!command) return "The change to the run's data and prompt";
+  if (!command) return "The change to the run's data, prompt or reply";
   if (command.type === "tool") return `The call to ${command.tool}`;
   if (command.type === "startChild") return `The input of the child ${command.agent}`;
   const ends = command.type === "finish" || (command.type === "report" && command.report.ended);

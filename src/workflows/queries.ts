@@ -19,13 +19,17 @@ export interface Queried {
   feed: ContextFeed;
   /** An event has come that has no decision yet. */
   isDeciding(): boolean;
-  /** The largest answer that a client with no store can take. */
-  answerLimit(): number;
+  /** The execution has ended or rolled over, so that each query replays it. */
+  isClosed(): boolean;
+  hasStore(): boolean;
 }
 
 export function answerQueries(run: Queried): void {
-  const fit = (value: object): unknown =>
-    bytes(value) <= run.answerLimit() ? value : abridge(value, run.answerLimit());
+  const fit = (value: object): unknown => {
+    // The largest answer that a client with no store can take.
+    const limit = run.hasStore() ? LIMITS.page : LIMITS.inlineValue;
+    return bytes(value) <= limit ? value : abridge(value, limit);
+  };
   setHandler(defineQuery(QUERIES.status), () => fit(status(run)), {
     description: "Where the run is, and what it waits for",
   });
@@ -39,11 +43,13 @@ export function answerQueries(run: Queried): void {
   const open = new Map<string, string>();
   setHandler(
     defineQuery<ReadPage, [ReadRequest]>(QUERIES.read),
-    ({ offset = 0, revision: begun, ...document }) => {
+    ({ offset = 0, revision: begun, store, ...document }) => {
       const keyOf = (revision: string): string => JSON.stringify([document, revision]);
       const revision = begun !== undefined && open.has(keyOf(begun)) ? begun : revisionOf(run, document);
       const key = keyOf(revision);
       const text = open.get(key) ?? JSON.stringify(read(run, document) ?? null);
+      // One trip through the store costs less than a replay for each page.
+      if (store && run.hasStore() && run.isClosed()) return { text: text.slice(offset), revision };
       let page = text.slice(offset, offset + LIMITS.page);
       while (bytes(page) > LIMITS.page) page = page.slice(0, page.length * 0.75);
       const next = offset + page.length;

@@ -20,15 +20,19 @@ const STORE_THRESHOLD = 262_144;
 /** Beside its outcome: its events, and the part of the outcome that joins the transcript. */
 const PER_CALL_BYTES = 110_000;
 const EARLIER_KEPT = 50;
-const POSTPONE_EVENTS = 200;
+/** How far history grows before a rollover that had too much to carry is tried again. */
+const POSTPONE = { size: 2_000_000, length: 200 };
 const MIN_TRANSCRIPT = 100_000;
 
 export class Rollover {
+  /** The next execution has taken over. */
+  isDone = false;
   private eventBytes = 0;
-  private largestReport = 0;
+  /** The sizes of the last reports of children. */
+  private outputs = { total: 0, largest: 0 };
   /** The length of history at the first decision. */
   private beganAt?: number;
-  private notBefore = 0;
+  private notBefore = { size: 0, length: 0 };
   private shrunkAt = -1;
   private obstacle = "a call has been running all the while";
   private warned = false;
@@ -36,34 +40,42 @@ export class Rollover {
   constructor(private readonly record: RunRecord) {}
 
   /** Takes note of an event that has been decided. */
-  count(happening: Happening, environment: Environment): void {
+  count(happening: Happening): void {
     const size = bytes(happening);
     this.eventBytes += size;
     this.beganAt ??= workflowInfo().historyLength;
-    if (happening.type === "report")
-      this.largestReport = Math.max(this.largestReport, Math.min(size, largestInHistory(environment)));
+    if (happening.type !== "report" || !happening.report.ended) return;
+    this.outputs = { total: this.outputs.total + size, largest: Math.max(this.outputs.largest, size) };
   }
 
   isDue({ rolloverAfter = Infinity }: Environment): boolean {
-    const { continueAsNewSuggested, historyLength } = workflowInfo();
-    if (historyLength < this.notBefore) return false;
+    const { continueAsNewSuggested, historyLength, historySize } = workflowInfo();
+    if (historyLength < this.notBefore.length && historySize < this.notBefore.size) return false;
     // An execution that has only resumed would never get further. But checks on children fill even its history.
     if (this.record.decisions <= 1) return continueAsNewSuggested && historyLength > (this.beganAt ?? Infinity);
     return continueAsNewSuggested || historyLength >= rolloverAfter || this.eventBytes > MAX_EVENT_BYTES;
   }
 
-  /** Whether history could take the outcome of one more call, were all outcomes as large as they may be. */
-  hasRoom(inFlight: number, environment: Environment): boolean {
+  /** Not while a rollover is due, nor unless history could take every outcome, were all as large as they may be. */
+  admitsCall(inFlight: number, environment: Environment): boolean {
+    if (this.isDue(environment)) return false;
     const worst = (inFlight + 1) * (largestInHistory(environment) + PER_CALL_BYTES);
     return inFlight === 0 || workflowInfo().historySize + worst < LAST_CHANCE.size;
   }
 
-  isLastChance(): boolean {
+  isLastChance({ store }: Environment): boolean {
+    if (this.warned) return false;
     const { historySize, historyLength } = workflowInfo();
-    // Where a rollover has failed, running children have yet to be heard: in a report, and again in their result.
-    const children = this.notBefore > 0 ? Object.keys(this.record.state!.snapshot.children).length : 0;
-    const size = historySize + children * 2 * this.largestReport;
-    return !this.warned && (size >= LAST_CHANCE.size || historyLength >= LAST_CHANCE.length);
+    const { snapshot } = this.record.state!;
+    const full = historySize >= LAST_CHANCE.size || historyLength >= LAST_CHANCE.length;
+    // A child's output comes twice, in its report and as its workflow's result, and a cancel may be too late to stop it.
+    const { total, largest } = this.outputs;
+    const foreseen = this.eventBytes + total + Object.keys(snapshot.children).length * 2 * largest;
+    if (!full && (store || largest === 0 || foreseen < LAST_CHANCE.size)) return false;
+    const size = bytes(snapshot);
+    if (size <= valueLimit(Boolean(store))) return full;
+    this.obstacle = tooMuch(size, Boolean(store));
+    return true;
   }
 
   /** The event that ends the run with a reason, before Temporal would terminate it with none. */
@@ -77,13 +89,14 @@ export class Rollover {
 
   /** Returns only where there is too much to carry: with an event that will make room, or with none to go on for now. */
   async attempt(held: CallCommand[], { store }: Environment): Promise<Happening | undefined> {
-    const { runId, historyLength, memo, typedSearchAttributes } = workflowInfo();
+    const { runId, historyLength, historySize, memo, typedSearchAttributes } = workflowInfo();
     const state = this.record.state!;
     const { seq, step, startedAt } = state.snapshot;
     const earlier = [...this.record.earlier, { runId, seq, step }].slice(-EARLIER_KEPT);
     const carry: Carry = { state, held, tail: this.record.tail(), earlier, opened: this.record.opened };
     const [size, limit] = [bytes(carry), valueLimit(Boolean(store))];
     if (size <= limit) {
+      this.isDone = true;
       const origin: Origin = { stateline: FORMAT, carry };
       return makeContinueAsNewFunc({ memo: { ...memo, [MEMO.startedAt]: iso(startedAt) }, typedSearchAttributes })(
         null,
@@ -96,13 +109,18 @@ export class Rollover {
       this.shrunkAt = historyLength;
       return { type: "shrink", bytes: Math.floor(room * 0.9) };
     }
-    const remedy = store ? "keep less in the data" : "keep less in the data, or give the worker a `store`";
-    this.obstacle = `its data, inbox and unread results come to ${formatSize(size)}, and the limit is ${formatSize(limit)}; ${remedy}`;
-    this.notBefore = historyLength + POSTPONE_EVENTS;
+    this.obstacle = tooMuch(size, Boolean(store));
+    this.notBefore = { size: historySize + POSTPONE.size, length: historyLength + POSTPONE.length };
     return undefined;
   }
 }
 
 function largestInHistory({ store }: Environment): number {
   return store ? STORE_THRESHOLD : LIMITS.inlineValue;
+}
+
+function tooMuch(size: number, hasStore: boolean): string {
+  const remedy = hasStore ? "keep less" : "keep less, or give the worker a `store`";
+  const limit = formatSize(valueLimit(hasStore));
+  return `its data, inbox and gathered results come to ${formatSize(size)}, and the limit is ${limit}; ${remedy}`;
 }

@@ -8,7 +8,7 @@ import type { Observation } from "../machine/observation.js";
 import type { Ending } from "../machine/snapshot.js";
 import { readInput, screen } from "../machine/step/screen.js";
 import type { Refusal } from "../machine/types/status.js";
-import { LIMITS, type InputName } from "../machine/wire.js";
+import type { InputName } from "../machine/wire.js";
 import { Alarm } from "./alarm.js";
 import { Calls } from "./calls.js";
 import { Family } from "./family.js";
@@ -64,7 +64,8 @@ export class Shell {
       record: this.record,
       feed: this.calls.feed,
       isDeciding: () => this.deciding || !this.mailbox.isEmpty,
-      answerLimit: () => (this.journal.environment.store ? LIMITS.page : LIMITS.inlineValue),
+      isClosed: () => this.rollover.isDone || this.ending !== undefined,
+      hasStore: () => this.journal.environment.store === true,
     });
   }
 
@@ -82,7 +83,9 @@ export class Shell {
       this.alarm.set(snapshot.wake);
       publish(snapshot, this.journal.environment, this.machine);
 
-      await condition(() => !this.mailbox.isEmpty || this.canClose() || this.rollover.isLastChance());
+      await condition(
+        () => !this.mailbox.isEmpty || this.canClose() || this.rollover.isLastChance(this.journal.environment),
+      );
 
       if (!this.mailbox.isEmpty) this.pace.reset();
       else if (!this.canClose()) this.endIfOvergrown();
@@ -114,7 +117,7 @@ export class Shell {
       const { opened } = this.record;
       const { self, startedAt } = this.record.apply(decision).snapshot;
       this.pace.add(size, 1);
-      this.rollover.count(happening, this.journal.environment);
+      this.rollover.count(happening);
       if (decision.trace && this.journal.environment.observe)
         sinks.stateline.observe({ self, startedAt, opened, events: decision.trace });
       for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
@@ -126,7 +129,8 @@ export class Shell {
   }
 
   private endIfOvergrown(): void {
-    if (this.rollover.isLastChance()) this.post(this.rollover.lastResort());
+    // Ahead of the events that wait, which might start more work.
+    if (this.rollover.isLastChance(this.journal.environment)) this.mailbox.postFirst(this.rollover.lastResort());
   }
 
   private async perform(command: Command): Promise<void> {
@@ -142,7 +146,7 @@ export class Shell {
 
   private async startCalls(): Promise<void> {
     const { environment } = this.journal;
-    while (this.held.length > 0 && !this.isRollingOver() && this.rollover.hasRoom(this.inFlight, environment)) {
+    while (this.held.length > 0 && this.rollover.admitsCall(this.inFlight, environment)) {
       const [command, state] = [this.held.shift()!, this.record.state!];
       if (this.pace.isSpent) await this.pace.pause();
       this.inFlight++;
