@@ -2,7 +2,7 @@
 //
 //   npm run test:package                                    the tarball, under this Node
 //   npm run test:package -- --all /path/to/node22/bin/node  the tarball and a git URL, under this Node and those named
-import { deepEqual, match } from "node:assert/strict";
+import { equal, match } from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -103,13 +103,10 @@ async function useFromCommonJs({ run, start }: Shell, app: string) {
     ? ["--no-experimental-require-module"]
     : [];
   const caller = start(backend, "node", ...plain, "dist/main.js", queue);
-  try {
-    deepEqual(await Promise.race([caller.done, worker.done]), "Granted 3 days.\n");
-  } finally {
-    caller.child.kill();
-    worker.child.kill("SIGTERM");
-    await worker.done;
-  }
+  await allOf([
+    caller.done.then((said) => equal(said, "Granted 3 days.\n")).finally(() => worker.child.kill("SIGTERM")),
+    worker.done.finally(() => caller.child.kill()),
+  ]);
 }
 
 async function pack(shell: Shell, copy: string) {
