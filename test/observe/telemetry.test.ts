@@ -2,7 +2,7 @@ import { SpanStatusCode } from "@opentelemetry/api";
 import { MeterProvider, MetricReader, type Histogram } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import type { LogRecord, TelemetryOptions } from "stateline/worker";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { observer } from "../../src/observe/index.js";
 import { traceOf, until } from "../support/rig.js";
 import { decide, finish, PRIVATE, startClaims, type Claims } from "./claims.js";
@@ -32,6 +32,9 @@ function backend(more: TelemetryOptions = {}) {
     },
   };
 }
+
+// A test here starts up to four workers.
+vi.setConfig({ testTimeout: 300_000 });
 
 let claims: Claims;
 beforeAll(async () => void (claims = await startClaims({ idle: true })));
