@@ -9,6 +9,7 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { bytes } from "../machine/json.js";
+import { NOTIFY_RETRY } from "../machine/retries.js";
 import type { Notification } from "../machine/types/status.js";
 import { ACTIVITIES, COURIER_WORKFLOW, LIMITS } from "../machine/wire.js";
 
@@ -63,8 +64,7 @@ export class Notifier {
         summary: notification.type,
         startToCloseTimeout: "1m",
         heartbeatTimeout: this.heartbeatMs(),
-        // About a day of failures. Time in which no worker is up does not count.
-        retry: { initialInterval: 500, maximumInterval: "10m", maximumAttempts: 150 },
+        retry: NOTIFY_RETRY,
       });
     } catch (error) {
       if (!isCancellation(error)) log.error("A notification was given up.", { notification: notification.id });
