@@ -1,4 +1,4 @@
-import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle } from "@temporalio/worker";
+import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle, WorkflowBundleOption } from "@temporalio/worker";
 import { createActivities, type NotifyHandler } from "../activities/index.js";
 import type { Environment } from "../activities/protocol.js";
 import { Link } from "../client/link.js";
@@ -31,7 +31,7 @@ export interface WorkerOptions extends HostOptions {
   /** A module of a team's own Temporal workflows, to share this worker. */
   workflows?: URL;
   /** What `bundleAgents` made of the same modules. It saves bundling them at each start. A stale one is refused. */
-  bundle?: WorkflowBundle;
+  bundle?: WorkflowBundleOption;
 }
 
 const PROBE_INTERVAL_MS = 30_000;

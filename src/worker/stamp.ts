@@ -4,7 +4,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle } from "@temporalio/worker";
+import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle, WorkflowBundleOption } from "@temporalio/worker";
 import { listOf } from "../machine/text.js";
 import { pathOf } from "./load.js";
 
@@ -35,7 +35,7 @@ export function stamped(code: string, sources: BundleSources, files: string[]): 
 }
 
 /** Rejects unless bundling these sources now would take in the same files, unchanged. */
-export async function freshBundle(bundle: WorkflowBundle, sources: BundleSources): Promise<WorkflowBundle> {
+export async function freshBundle(bundle: WorkflowBundleOption, sources: BundleSources): Promise<WorkflowBundle> {
   const given = bundle as { code?: string; codePath?: string };
   const name = given.codePath === undefined ? "The bundle" : `The bundle ${given.codePath}`;
   const code =

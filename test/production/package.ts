@@ -98,6 +98,8 @@ async function useFromCommonJs({ run, start }: Shell, app: string) {
 
   const queue = randomUUID();
   const worker = start(backend, bin("stateline"), "worker", "dist/agent.js", "--task-queue", queue);
+  const ready = new Promise((resolve) => worker.child.stdout.on("data", resolve));
+  await Promise.race([ready, worker.done]);
   // Jest and older versions of Node cannot require an ES module, so the backend must not need to.
   const plain = process.allowedNodeEnvironmentFlags.has("--experimental-require-module")
     ? ["--no-experimental-require-module"]

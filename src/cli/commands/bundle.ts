@@ -25,7 +25,7 @@ export function bundleCommand(): Command {
 
       const { agents, options } = await loadProject(module, setup);
       const { bundleAgents } = await import("../../worker.js");
-      const { code } = (await bundleAgents(options)) as { code: string };
+      const { code } = await bundleAgents(options);
       await mkdir(dirname(out), { recursive: true });
       // By a rename, so that a worker that starts now reads no half of it.
       await writeFile(`${out}.${process.pid}`, code);
