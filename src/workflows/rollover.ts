@@ -13,6 +13,8 @@ import type { RunRecord } from "./record.js";
 
 /** Values in a store take no room in history, but they do in the worker's memory, and in each replay. */
 const MAX_EVENT_BYTES = 32_000_000;
+/** A replay must fit in one workflow task, and a burst of signals makes a decision of every second event. */
+const MAX_DECISIONS = 600;
 /** Temporal terminates a workflow at 50 MB or 51,200 events. */
 const LAST_CHANCE = { size: 40_000_000, length: 45_000 };
 /** The size from which the SDK gives a value to the store. */
@@ -53,7 +55,8 @@ export class Rollover {
     if (historyLength < this.notBefore.length && historySize < this.notBefore.size) return false;
     // An execution that has only resumed would never get further. But checks on children fill even its history.
     if (this.record.decisions <= 1) return continueAsNewSuggested && historyLength > (this.beganAt ?? Infinity);
-    return continueAsNewSuggested || historyLength >= rolloverAfter || this.eventBytes > MAX_EVENT_BYTES;
+    const costly = this.record.decisions >= MAX_DECISIONS || this.eventBytes > MAX_EVENT_BYTES;
+    return continueAsNewSuggested || historyLength >= rolloverAfter || costly;
   }
 
   /** Not while a rollover is due, nor unless history could take every outcome, were all as large as they may be. */
