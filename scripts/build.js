@@ -1,6 +1,6 @@
 // Compiles src/ into dist/: all of it as ES modules, and the definitions and the client as CommonJS too.
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 
@@ -13,9 +13,3 @@ for (const project of ["tsconfig.build.json", "tsconfig.cjs.json"]) {
   if (status !== 0) process.exit(status ?? 1);
 }
 writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
-
-// Modules that keep `Object` in a constant, for speed in the workflow sandbox, hide it from the compiler's first line.
-for (const name of readdirSync("dist/cjs", { recursive: true }).filter((name) => name.endsWith(".js"))) {
-  const code = readFileSync(`dist/cjs/${name}`, "utf8");
-  writeFileSync(`dist/cjs/${name}`, code.replace(/^(?=Object\.defineProperty\(exports, "__esModule")/m, "globalThis."));
-}

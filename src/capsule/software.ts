@@ -49,7 +49,8 @@ export function softwarePipeline(options: { test: string; models?: Readonly<Reco
         ...model("implementer"),
         tools: ["list", "search", "read", "write", "edit", "remove", "run"],
         inputs: ["brief", "design", "scenarios"],
-        paths: ["**", "!.github/**"],
+        // A handoff commits every file that git does not ignore, and these usually hold secrets.
+        paths: ["**", "!.github/**", "!**/.env", "!**/.env*.local"],
         links: ["tests"],
         done: { tests: options.test },
         next: ["verifier"],

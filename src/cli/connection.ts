@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
-import type { Client } from "../client.js";
+import type { Client, ClientOptions } from "../client.js";
+import type { WorkerOptions } from "../worker.js";
 import { command, withTemporalOptions, type TemporalFlags } from "./options.js";
 
 /** Where `stateline dev` keeps its files, and the store's folder within it. */
@@ -11,6 +12,7 @@ export const BLOBS = "blobs";
 
 export interface ClientFlags extends TemporalFlags {
   store?: string;
+  setup?: string;
   json?: boolean;
 }
 
@@ -19,18 +21,36 @@ export function clientCommand(name: string, description: string, examples: strin
   return withTemporalOptions(command(name, description, examples).option("--json", "print JSON"))
     .optionsGroup("Connection:")
     .option("--store <folder>", `the folder of large values (default: ${DEV_FOLDER}/${BLOBS}, if it exists)`)
+    .option("--setup <module>", "the workers' set-up module, for its `store` and its payload codec")
     .optionsGroup("Options:");
 }
 
-export async function withClient<T>(flags: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
-  const { address, namespace, taskQueue } = flags;
+/** What a client needs to read the workers' payloads. A flag wins over the set-up module. */
+export async function clientOptionsOf({
+  address,
+  namespace,
+  taskQueue,
+  ...flags
+}: ClientFlags): Promise<ClientOptions> {
   const folder = resolve(flags.store ?? join(DEV_FOLDER, BLOBS));
   const found = existsSync(folder);
   if (flags.store && !found)
     throw new Error(`--store: there is no folder ${folder}. Give the one that the workers use.`);
 
-  const { connect, folderStore } = await import("../client.js");
-  const client = await connect({ address, namespace, taskQueue, store: found ? folderStore(folder) : undefined });
+  const setup: Partial<WorkerOptions> = flags.setup ? await (await import("./project.js")).exportsOf(flags.setup) : {};
+  const { folderStore } = await import("../client.js");
+  return {
+    address: address ?? setup.address,
+    namespace: namespace ?? setup.namespace,
+    taskQueue: taskQueue ?? setup.taskQueue,
+    store: found && (flags.store || !setup.store) ? folderStore(folder) : setup.store,
+    temporal: { dataConverter: setup.temporal?.dataConverter },
+  };
+}
+
+export async function withClient<T>(flags: ClientFlags, use: (client: Client) => Promise<T>): Promise<T> {
+  const { connect } = await import("../client.js");
+  const client = await connect(await clientOptionsOf(flags));
   try {
     return await use(client);
   } finally {

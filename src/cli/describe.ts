@@ -56,7 +56,8 @@ export function describeEvent(event: TraceEvent): string | undefined {
       return dim(`  ${event.undoes ? "undo" : "call"} ${line(event.tool)} ${clip(json(event.args))}`);
     case "result": {
       const attempts = event.attempts > 1 ? ` (attempt ${event.attempts})` : "";
-      if (event.error) return red(`  failed ${clip(line(event.error.message))}${attempts}`);
+      if (event.error)
+        return red(`  ${event.attempts === 0 ? "not run:" : "failed"} ${clip(line(event.error.message))}${attempts}`);
       return dim(`  result ${clip(json(event.result))}${attempts}`);
     }
     case "approval":

@@ -23,8 +23,12 @@ export interface Project {
 /** The agents of a module. No set-up module runs, unless it is the one named. */
 export async function agentsOf(module: string): Promise<Agent[]> {
   const { loadAgents } = await import("../worker/load.js");
+  return loadAgents(await agentsUrlOf(module));
+}
+
+export async function agentsUrlOf(module: string): Promise<URL> {
   const { agents } = await exportsOf(module);
-  return loadAgents(agents instanceof URL ? agents : urlOf(module));
+  return agents instanceof URL ? agents : urlOf(module);
 }
 
 /** The agents' module is bundled into the workflow sandbox, so whatever needs Node lives in a second one. */

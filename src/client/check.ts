@@ -1,6 +1,6 @@
 // Compares agents with the runs that are open now.
 import { checkRun } from "../machine/check/live.js";
-import { error } from "../machine/check/problem.js";
+import { error, warning } from "../machine/check/problem.js";
 import { definitionOf, withDescendants, type Definition } from "../machine/definition.js";
 import { FORMAT, type Snapshot } from "../machine/snapshot.js";
 import { messageOf, quote } from "../machine/text.js";
@@ -29,6 +29,22 @@ export async function* checkOpenRuns(link: Link, agents: readonly Agent[]): Asyn
     }
     yield* await checkAll(batch.splice(0));
   }
+  if (seen.size === 0) yield* await checkQueue(link, [...machines.keys()]);
+}
+
+/** A mistyped task queue has no runs either, and must not pass for one that is safe to deploy to. */
+async function checkQueue(link: Link, agents: string[]): Promise<RunCheck[]> {
+  const { temporal, taskQueue } = link;
+  const request = { namespace: temporal.options.namespace, taskQueue: { name: taskQueue } };
+  const { pollers } = await link.call("", "server", () => temporal.workflowService.describeTaskQueue(request));
+  if (pollers.length > 0) return [];
+  for (const agent of agents) {
+    for await (const { id: run, state = "" } of listRuns(link, { open: true, agent })) {
+      const message = `This run is on another task queue, and ${quote(taskQueue)} has neither runs nor workers. Name the queue that you deploy to.`;
+      return [{ run, agent, state, problems: [error("wrong-queue", message)] }];
+    }
+  }
+  return [];
 }
 
 /** Gives nothing for a run that has closed since it was listed. One that cannot be read never passes. */
@@ -47,6 +63,10 @@ async function checkOne(link: Link, summary: RunSummary, machine: Definition | u
 }
 
 function problemsOf(agent: string, machine: Definition | undefined, snapshot: Snapshot | null): Problem[] {
+  if (!machine && snapshot?.start)
+    return [
+      warning("agent-gone", `No worker has had an agent ${quote(agent)}. If the name is a mistake, cancel the run.`),
+    ];
   if (!machine)
     return [error("agent-gone", `The agent ${quote(agent)} is not among these. Keep it until its runs have ended.`)];
   if (!snapshot) return [];

@@ -73,7 +73,7 @@ export async function fork(link: Link, original: string, options: ForkOptions): 
       workflowId: id,
       taskQueue: options.taskQueue ?? taskQueue,
       args: [null, { stateline: FORMAT, fork: past }],
-      memo: { ...Object.fromEntries(given), [MEMO.agent]: type, [`${MEMO.prefix}forkOf`]: { run: original, at } },
+      memo: { ...Object.fromEntries(given), [MEMO.agent]: type, [MEMO.forkOf]: { run: original, at } },
       workflowIdReusePolicy: "REJECT_DUPLICATE",
     });
   await link.call(id, "server", begin).catch((error: unknown) => {

@@ -10,7 +10,7 @@ import { readInput } from "../machine/step/screen.js";
 import { messageOf, quote } from "../machine/text.js";
 import type { Failure } from "../machine/types/scope.js";
 import type { RefusalCode, Status } from "../machine/types/status.js";
-import type { InputName } from "../machine/wire.js";
+import { CANCELLED, MEMO, type InputName } from "../machine/wire.js";
 import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
 import { follow } from "./follow.js";
 import type { Link } from "./link.js";
@@ -85,16 +85,22 @@ async function result(link: Link, id: string): Promise<unknown> {
     try {
       return await link.call<unknown>(id, "time", () => link.temporal.workflow.getHandle(id).result());
     } catch (error) {
-      if (error instanceof WorkflowFailedError) throw runErrorOf(id, error.cause);
+      if (error instanceof WorkflowFailedError) throw await runErrorOf(link, id, error.cause);
       if (!(error instanceof UnavailableError)) throw error;
       await link.pause(500);
     }
   }
 }
 
-function runErrorOf(id: string, cause: Error | undefined): RunError {
-  if (cause instanceof CancelledFailure)
-    return new RunError("cancelled", `The run ${quote(id)} was cancelled.`, { cause });
+async function runErrorOf(link: Link, id: string, cause: Error | undefined): Promise<RunError> {
+  if (cause instanceof CancelledFailure) {
+    const reason = await link.describe(id).then(
+      ({ memo }) => memo?.[MEMO.reason],
+      () => undefined,
+    );
+    const why = typeof reason === "string" && reason !== CANCELLED ? ` ${reason}` : "";
+    return new RunError("cancelled", `The run ${quote(id)} was cancelled.${why}`, { cause });
+  }
   if (!(cause instanceof ApplicationFailure)) {
     return new RunError("failed", `The run ${quote(id)} was ended from outside: ${messageOf(cause)}`, { cause });
   }

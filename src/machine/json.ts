@@ -2,9 +2,6 @@
 
 export type Fields = Record<string, unknown>;
 
-// Reading a global is about 80 times slower in the workflow sandbox than reading a constant.
-const { Array, Math, Number, Object } = globalThis;
-
 const MAX_DEPTH = 100;
 
 export function isRecord(value: unknown): value is Fields {

@@ -2,9 +2,6 @@
 import { own } from "./definition.js";
 import { equal, isRecord, put, type Fields } from "./json.js";
 
-// Reading a global is about 80 times slower in the workflow sandbox than reading a constant.
-const { Array, Math, Object } = globalThis;
-
 /**
  * - `[]` removes a field, and `[value]` replaces it.
  * - `[drop, start, count, items]` drops items from the front of an array, then splices the rest.

@@ -2,9 +2,6 @@
 // A reference is `{ $: [path] }`, and a real object with a `$` field is wrapped as `{ $: {…} }`.
 import { equal, isRecord, put, type Fields } from "./json.js";
 
-// Reading a global is far slower in the workflow sandbox than reading a constant.
-const { Array, Object } = globalThis;
-
 type Path = (string | number)[];
 
 /** Smaller values cost less than the path to them. */

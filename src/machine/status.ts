@@ -24,6 +24,7 @@ export function statusOf(run: Snapshot): Status {
     children: Object.keys(run.children),
     ...(blocks[0] && { blocked: blocks[0].blocked }),
     ...(run.error && { error: run.error }),
+    ...(run.ending?.reason !== undefined && { reason: run.ending.reason }),
     ...(run.ended && run.ending?.outcome === "completed" && { output: run.ending.output }),
   };
 }

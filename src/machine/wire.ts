@@ -5,6 +5,9 @@ import type { Approval, TraceEvent } from "./types/status.js";
 
 export const DEFAULT_TASK_QUEUE = "stateline";
 
+/** The reason of a cancelled run that has no `onCancel`. */
+export const CANCELLED = "The run was cancelled.";
+
 export const ATTRIBUTES = { state: "AgentState", waiting: "AgentWaiting" } as const;
 
 export const MEMO = {
@@ -12,8 +15,12 @@ export const MEMO = {
   stream: "stateline.stream",
   /** Marks a run as an agent's where the search attributes cannot. */
   agent: "stateline.agent",
+  /** Why a run ended as cancelled, which Temporal does not keep. */
+  reason: "stateline.reason",
   /** Set at a rollover, which gives the workflow a new start time. */
   startedAt: "stateline.startedAt",
+  /** The run and step that a fork began from. */
+  forkOf: "stateline.forkOf",
   /** The run's open approvals, so that listing them needs no worker. */
   approvals: "stateline.approvals",
 } as const;

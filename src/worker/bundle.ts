@@ -65,7 +65,15 @@ export async function bundle(
   if (taken)
     throw new Error(`${workflowsPath} exports ${taken}, which is also an agent's workflow type. Rename one of them.`);
   const files = contents.files.filter((file) => !file.startsWith(folder));
-  return { code: stamped(code, sources, files) };
+  return { code: stamped(withFastGlobals(code), sources, files) };
+}
+
+/**
+ * In the sandbox, reading a global is about 80 times slower than reading a constant, so the busiest ones are shadowed.
+ * The SDK's annotation keeps the first line, and no line moves.
+ */
+function withFastGlobals(code: string): string {
+  return code.replace("\n", "\nconst { Array, JSON, Map, Math, Number, Object, Set, String } = globalThis;");
 }
 
 function needsNode(module: string, refused: Set<string>): Error {

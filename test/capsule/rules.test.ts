@@ -66,6 +66,12 @@ describe("bounds", () => {
     ]);
   });
 
+  it("does not commit a .env that git was never told to ignore", async () => {
+    const c = await taskAt("implementer");
+    c.write({ ...WORK.implementer, "src/.env.local": "x", "src/.env.example": "x" });
+    expect(brieflyErrors(await refusal(c.advance()))).toEqual(["bounds src/.env.local"]);
+  });
+
   it("does not commit a secret because .gitignore was overwritten", async () => {
     const c = await taskAt("implementer");
     c.write({ ...WORK.implementer, ".env": "x", ".gitignore": "dist\n" });

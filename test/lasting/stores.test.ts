@@ -7,7 +7,7 @@ import { S3Client } from "@aws-sdk/client-s3";
 import type { Payload, PayloadCodec } from "@temporalio/common";
 import proto from "@temporalio/proto";
 import { folderStore, prune, s3Store, type Store } from "stateline/client";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { cli } from "../cli/cli.js";
 import { gate, startRig, statusWhere, until, type Rig } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
@@ -239,6 +239,19 @@ describe("a payload codec", () => {
       await rig.close();
     }
   }
+
+  test("reaches the command line through the set-up module", async () => {
+    const setup = new URL("./fixtures/scrambled.ts", import.meta.url);
+    const { temporal } = await import(setup.href);
+    rig = await startRig({ agents, models, tools, temporal, client: { temporal } });
+    onTestFinished(() => rig.close());
+    const run = await rig.client.start(reader, { input: {} });
+    await run.settled();
+    const args = ["status", run.id, "--json", "--address", rig.address, "--namespace", rig.namespace];
+    const { stdout } = await cli([...args, "--setup", fileURLToPath(setup)]);
+    expect(JSON.parse(stdout)).toMatchObject({ id: run.id, phase: "waiting_input" });
+    expect((await cli(args)).code).toBe(1);
+  });
 
   test("hides history, stored values, memos and drafts, all of which are readable without one", async () => {
     expect(await leaks("plain", {})).toEqual(["history", "store", "memo", "approvals", "draft"]);

@@ -101,7 +101,11 @@ describe("a run", () => {
 
   test("that ends itself as cancelled shows so in Temporal", async () => {
     const run = await chat(script.add(call("choose", { to: "dropped", reason: "" })));
-    await expect(run.result()).rejects.toMatchObject({ outcome: "cancelled" });
+    await expect(run.result()).rejects.toMatchObject({
+      outcome: "cancelled",
+      message: expect.stringMatching(/cancelled\. The user gave up\.$/),
+    });
+    expect((await run.status()).reason).toBe("The user gave up.");
     expect((await rig.temporal.workflow.getHandle(run.id).describe()).status.name).toBe("CANCELLED");
   });
 
@@ -319,7 +323,23 @@ describe("bad input", () => {
   test("an unknown agent blocks its run with the remedy, and a cancel ends it", async () => {
     const run = await rig.client.start("shpo", { input: {} });
     expect((await run.settled()).blocked?.message).toMatch(/no agent named "shpo". Export it/);
+    const found = await until(async () => (await checkOn(rig.taskQueue)).find((it) => it.run === run.id));
+    expect(found.problems).toMatchObject([{ severity: "warning", code: "agent-gone" }]);
     await run.cancel();
     await expect(run.result()).rejects.toMatchObject({ outcome: "cancelled" });
   });
+
+  test("a live check of a mistyped task queue does not pass", async () => {
+    await (await startShop(script.add())).settled();
+    const found = await until(async () => (await checkOn("statline"))[0]);
+    expect(found.problems).toMatchObject([{ severity: "error", code: "wrong-queue" }]);
+  });
 });
+
+async function checkOn(taskQueue: string) {
+  const client = await connect({ ...rig.target, taskQueue, timeout: "60s" });
+  const found = [];
+  for await (const run of client.check([shop, helper])) found.push(run);
+  await client.close();
+  return found;
+}

@@ -1,7 +1,8 @@
 // What a typed line does to a run.
-import type { Approval, Run } from "../../client.js";
+import type { Approval, Run, Status } from "../../client.js";
 import type { Vote } from "../../index.js";
 import { parseJson } from "../options.js";
+import { shellWord } from "../text.js";
 
 export const CHAT_HELP = "Commands: /say <text>, /send <event> [json], /retry, /cancel, /quit";
 
@@ -12,7 +13,12 @@ export interface Question {
 }
 
 /** Rejects, having changed nothing, if the line cannot be read or the run refuses it. */
-export async function answer(run: Run, text: string, question: Question | undefined): Promise<void> {
+export async function answer(
+  run: Run,
+  text: string,
+  question: Question | undefined,
+  { approvals }: Status,
+): Promise<void> {
   const [word, rest] = firstWord(text);
   switch (word) {
     case "":
@@ -29,10 +35,14 @@ export async function answer(run: Run, text: string, question: Question | undefi
       return run.cancel();
   }
   if (/^\/\w+$/.test(word)) throw new Error(CHAT_HELP);
-  if (!question) return run.say(text);
-
   // A comment follows a colon, so that a sentence which starts with "yes" or "no" decides nothing.
   const [, yes, no, comment] = /^(?:(y|yes)|(n|no))\s*(?::\s*(.*))?$/i.exec(text.trim()) ?? [];
+  const [waiting] = approvals.some(({ askUser }) => askUser) ? [] : approvals;
+  if (!question && waiting && (yes || no)) {
+    const command = `stateline approve ${shellWord(run.id)} ${waiting.id} --as <person> --role <role>`;
+    throw new Error(`This approval waits for someone else: ${command}. /say sends a message.`);
+  }
+  if (!question) return run.say(text);
   if (!yes && !no) throw new Error('Answer "y" or "n", with a comment as in "n: too much". /say sends a message.');
   const vote: Vote = { verdict: yes ? "approve" : "reject", by: question.by, ...(comment ? { comment } : {}) };
   return run.decide(question.approval.id, vote);

@@ -78,7 +78,7 @@ class Chat {
       if (this.#seq > status.seq) continue;
       const text = this.#keyboard.take();
       if (text === undefined || text.trim() === "/quit") return status;
-      await this.#answer(text, question);
+      await this.#answer(text, question, status);
     }
   }
 
@@ -117,10 +117,10 @@ class Chat {
   }
 
   /** A person may try again. A script stops, because its later lines would answer the wrong questions. */
-  async #answer(text: string, question: Question | undefined): Promise<void> {
-    if (!this.#keyboard.interactive) return answer(this.run, text, question);
+  async #answer(text: string, question: Question | undefined, status: Status): Promise<void> {
+    if (!this.#keyboard.interactive) return answer(this.run, text, question, status);
     this.#typed = text;
-    await answer(this.run, text, question).catch((error: unknown) => printError(error, this.flags));
+    await answer(this.run, text, question, status).catch((error: unknown) => printError(error, this.flags));
   }
 
   #printOnce(text: string): void {

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Agent, Problem } from "../../index.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { colors, report } from "../output.js";
-import { agentsOf, MODULE_HELP } from "../project.js";
+import { agentsOf, agentsUrlOf, MODULE_HELP } from "../project.js";
 import { block, count, line } from "../text.js";
 
 export function checkCommand(): Command {
@@ -11,19 +11,21 @@ export function checkCommand(): Command {
     "check src/agent.ts --live && ./deploy",
   ])
     .argument("<module>", MODULE_HELP)
-    .option("--live", "also compare the code with every open run")
+    .option("--live", "also bundle the code, and compare it with every open run")
     .action(async (module: string, flags: ClientFlags & { live?: boolean }) => {
       const { check } = await import("../../index.js");
       const loaded = await agentsOf(module);
       const agents = loaded.map((agent) => ({ agent: agent.contract.name, problems: check(agent) }));
-      const live = flags.live && !agents.some(hasErrors) ? await checkRuns(loaded, flags) : undefined;
+      const live = flags.live && !agents.some(hasErrors) ? await checkDeploy(module, loaded, flags) : undefined;
       const ok = !agents.some(hasErrors) && !live?.runs.some(hasErrors);
 
       report(flags, { ok, agents, ...live }, () => {
         const lines = agents.map((found) => describe(found.agent, found));
         if (live) {
           lines.push(
-            ...live.runs.map((found) => describe(`run ${found.run} (${found.agent}, in ${found.state})`, found)),
+            ...live.runs.map((found) =>
+              describe(`run ${found.run} (${found.agent}, in ${found.state || "no state yet"})`, found),
+            ),
           );
           lines.push(
             `${count(live.checked, "open run")} checked, ${live.runs.filter(hasErrors).length} would be stranded.`,
@@ -45,7 +47,10 @@ interface LiveFindings {
   runs: (Findings & { run: string; agent: string; state: string })[];
 }
 
-async function checkRuns(agents: Agent[], flags: ClientFlags): Promise<LiveFindings> {
+async function checkDeploy(module: string, agents: Agent[], flags: ClientFlags): Promise<LiveFindings> {
+  // A module that the sandbox refuses would strand every run.
+  const { bundleAgents } = await import("../../worker.js");
+  await bundleAgents({ agents: await agentsUrlOf(module) });
   const { items } = await withClient(flags, (client) => take(client.check(agents)));
   return { checked: items.length, runs: items.filter(({ problems }) => problems.length > 0) };
 }

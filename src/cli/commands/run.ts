@@ -39,7 +39,19 @@ function opener(agent: string | undefined, flags: Flags): (client: Client) => Ru
   }
   const input = parseJson("--input", flags.input ?? "{}");
   const memo = Object.fromEntries((flags.memo ?? []).map(memoEntry));
-  return (client) => client.start(agent, { id, input, memo, stream: true });
+  return async (client) => {
+    if (id !== undefined && (await exists(client.get(id)))) {
+      note(`The run ${line(id)} exists already, so no new one starts. What follows is its trace from the beginning.`);
+    }
+    return client.start(agent, { id, input, memo, stream: true });
+  };
+}
+
+function exists(run: Run): Promise<boolean> {
+  return run.status().then(
+    () => true,
+    (error: Error) => (error.name === "RunNotFoundError" ? false : Promise.reject(error)),
+  );
 }
 
 function memoEntry(text: string): [string, string] {

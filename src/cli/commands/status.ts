@@ -33,6 +33,7 @@ function describeStatus(status: Status): string {
     replies: status.replies.map((reply) => block(reply, "")).join("\n"),
     children: status.children.map(line).join("\n"),
     error: error && block(`${error.kind} in ${error.state}: ${error.message}`, ""),
+    reason: status.reason === error?.message ? undefined : block(status.reason ?? "", ""),
     output: output === undefined ? undefined : json(output),
   });
   return [

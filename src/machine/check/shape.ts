@@ -8,7 +8,8 @@ import { listOf, quote } from "../text.js";
 import type { Problem } from "../types/contract.js";
 import { error } from "./problem.js";
 
-const is = (test: (value: unknown) => boolean, what: string): z.ZodType => z.custom(test, { error: `must be ${what}` });
+const is = (test: (value: unknown) => boolean, what: string): z.ZodType =>
+  z.custom(test, { error: ({ input }) => `${input === undefined ? "is missing, and " : ""}must be ${what}` });
 const isSchema = (value: unknown): value is z.core.$ZodType => isRecord(value) && "_zod" in value;
 
 const fn = is((value) => typeof value === "function", "a function");

@@ -4,6 +4,7 @@ import { own, type StateDef } from "../definition.js";
 import { millis } from "../duration.js";
 import { isObjectSchema, parse } from "../schema.js";
 import type { Stop } from "../snapshot.js";
+import { CANCELLED } from "../wire.js";
 import { readUserAnswer } from "./ask.js";
 import { advanceChildren, beginChildren } from "./children.js";
 import { setData } from "./data.js";
@@ -113,7 +114,7 @@ function leaveStopped(turn: Turn, how: Stop): void {
     const route = bare ? undefined : turn.machine.onCancel;
     run.cancel = "taken";
     noteProgress(run);
-    if (route === undefined) end(turn, { outcome: "cancelled", reason: "The run was cancelled." });
+    if (route === undefined) end(turn, { outcome: "cancelled", reason: CANCELLED });
     else follow(turn, "onCancel", route);
   } else if (how.why === "failure") {
     const { failure } = how;

@@ -124,7 +124,10 @@ function screenVote(machine: Definition | undefined, run: Snapshot, decision: In
   }
   const roles = rolesOf(approval, at >= (escalation?.at ?? Infinity));
   if (roles.length > 0 && !roles.some((role) => vote.by.roles?.includes(role))) {
-    return refuse("unentitled", `${quote(vote.by.id)} has none of the roles that may decide: ${listOf(roles)}.`);
+    return refuse(
+      "unentitled",
+      `${quote(vote.by.id)} has none of the roles that may decide: ${listOf(roles)}. The vote named: ${listOf((vote.by.roles ?? []).map(quote))}.`,
+    );
   }
   if (votes.some(({ by }) => by.id === vote.by.id) && args === undefined) {
     return refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`);

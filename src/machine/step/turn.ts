@@ -8,9 +8,6 @@ import { messageOf, quote } from "../text.js";
 import { threadOf, withThread, type Message, type Transcript } from "../transcript.js";
 import type { TraceDetail, TraceEvent } from "../types/status.js";
 
-// Reading a global is about 80 times slower in the workflow sandbox than reading a constant.
-const { Array } = globalThis;
-
 /** Fields that are replaced and never changed in place, so that copies of a snapshot can share them. */
 const SHARED = new Set([
   ...["data", "input", "inputs", "args", "result", "subject", "output", "answer", "lastCall", "undos", "error"],
@@ -47,7 +44,9 @@ export class Turn {
 
   get machine(): Definition {
     if (this.definition) return this.definition;
-    throw new Error(`This worker has no agent named ${quote(this.run.self.agent)}. Export it from the agents module.`);
+    throw new Error(
+      `This worker has no agent named ${quote(this.run.self.agent)}. Export it from the agents module, or cancel the run if the name is a mistake.`,
+    );
   }
 
   get visit(): Visit {

@@ -52,6 +52,8 @@ export interface Status<C extends Contract = Contract, N extends string = string
   blocked?: Blocked;
   error?: Failure;
   output?: z.output<C["output"]>;
+  /** Why the run failed or was cancelled. */
+  reason?: string;
 }
 
 /** `run` is this run or one of its children. More kinds may be added. */
