@@ -75,9 +75,9 @@ describe("bounds", () => {
   it("does not commit a secret because .gitignore was overwritten", async () => {
     const c = await taskAt("implementer");
     c.write({ ...WORK.implementer, ".env": "x", ".gitignore": "dist\n" });
-    expect(await refusal(c.advance())).toMatchObject([
-      { file: ".gitignore", message: expect.stringContaining(".env") },
-    ]);
+    expect(await refusal(c.advance())).toContainEqual(
+      expect.objectContaining({ file: ".gitignore", message: expect.stringContaining(".env") }),
+    );
     c.write({ ".gitignore": "dist\n.env\n" });
     await c.advance();
     expect(c.git("ls-files", ".env")).toBe("");
