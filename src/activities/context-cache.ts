@@ -6,7 +6,9 @@ import { bytes } from "../machine/json.js";
 import { readPages } from "../machine/pages.js";
 import { applyPatch, type Patch } from "../machine/patch.js";
 import type { PromptContext } from "../machine/transcript.js";
+import { unpack } from "../machine/references.js";
 import { QUERIES, type ReadPage } from "../machine/wire.js";
+import type { KeptOutcomes } from "./kept.js";
 import type { ModelTask } from "./protocol.js";
 
 const MAX_BYTES = 64_000_000;
@@ -23,23 +25,26 @@ export class ContextCache {
       bytes([transcript.brief, data]) + sizeOf(transcript.shared) + (transcript.fresh ? sizeOf(transcript.fresh) : 0),
   });
 
-  async get({ version, patch }: NonNullable<ModelTask["context"]>): Promise<PromptContext> {
-    const activity = Context.current();
-    const { workflowId, runId } = activity.info.workflowExecution!;
+  constructor(private readonly kept: KeptOutcomes) {}
+
+  async get({ version, patch, needs = [] }: NonNullable<ModelTask["context"]>): Promise<PromptContext> {
+    const { runId } = Context.current().info.workflowExecution!;
     const known = this.cache.get(runId);
     if (known?.version === version) return known.context;
 
-    if (!patch || (known?.version ?? 0) !== version - 1) {
-      const { client } = activity;
-      const handle = client.workflow.getHandle(workflowId, runId);
-      patch = await readPages<Patch>({ what: "context", version, have: known?.version }, (request) =>
-        client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () =>
-          handle.query<ReadPage, [unknown]>(QUERIES.read, request),
-        ),
-      );
-    }
-    const context = applyPatch(known?.context, patch);
+    const outcomes = this.kept.take(needs);
+    const follows = patch && outcomes && (known?.version ?? 0) === version - 1;
+    const change = follows ? (unpack(patch, outcomes) as Patch) : await readFromRun(version, known?.version);
+    const context = applyPatch(known?.context, change);
     this.cache.set(runId, { version, context });
     return context;
   }
+}
+
+function readFromRun(version: number, have: number | undefined): Promise<Patch> {
+  const { client, info } = Context.current();
+  const handle = client.workflow.getHandle(info.workflowExecution!.workflowId, info.workflowExecution!.runId);
+  return readPages<Patch>({ what: "context", version, have }, (request) =>
+    client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query<ReadPage, [unknown]>(QUERIES.read, request)),
+  );
 }

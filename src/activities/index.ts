@@ -5,7 +5,9 @@ import { messageOf } from "../machine/text.js";
 import type { Notification } from "../machine/types/status.js";
 import { ACTIVITIES } from "../machine/wire.js";
 import type { Model } from "../models/model.js";
+import { ContextCache } from "./context-cache.js";
 import { untilAborted, withHeartbeat } from "./heartbeat.js";
+import { KeptOutcomes } from "./kept.js";
 import { modelActivity } from "./model.js";
 import type { Activities, Environment, JournalRecord, JournalRequest } from "./protocol.js";
 import { cancelSelf, findClosed, signalTimes } from "./temporal.js";
@@ -23,11 +25,14 @@ export interface ActivityOptions {
 }
 
 export function createActivities({ models, findTool, notify, hasStore, environment }: ActivityOptions): Activities {
+  const kept = new KeptOutcomes();
+  const callModel = modelActivity(models, new ContextCache(kept), hasStore);
+  const callTool = toolActivity(findTool, hasStore);
   return {
     [ACTIVITIES.journal]: (request) =>
       Promise.resolve(journal(request, environment(Context.current().info.workflowType ?? ""))),
-    [ACTIVITIES.model]: modelActivity(models, hasStore),
-    [ACTIVITIES.tool]: toolActivity(findTool, hasStore),
+    [ACTIVITIES.model]: async (task) => kept.keep(await callModel(task)),
+    [ACTIVITIES.tool]: async (task) => kept.keep(await callTool(task)),
     [ACTIVITIES.notify]: (notification) => deliver(notify, notification),
     [ACTIVITIES.signalTimes]: signalTimes,
     [ACTIVITIES.findClosed]: findClosed,

@@ -6,7 +6,7 @@ import { MODEL_RETRY, waitAfter } from "../machine/retries.js";
 import { head, listOf, quote } from "../machine/text.js";
 import type { DraftBeat } from "../machine/wire.js";
 import type { Model } from "../models/model.js";
-import { ContextCache } from "./context-cache.js";
+import type { ContextCache } from "./context-cache.js";
 import { isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ModelTask } from "./protocol.js";
 import { asModelError, runModel, type ModelAttempt } from "./run-model.js";
@@ -16,10 +16,9 @@ const MAX_DRAFT = 60_000;
 
 export function modelActivity(
   models: Record<string, Model>,
+  contexts: ContextCache,
   hasStore: boolean,
 ): (task: ModelTask) => Promise<ModelOutcome> {
-  const contexts = new ContextCache();
-
   return async ({ model: key, state, confirm, context, seq }) => {
     const activity = Context.current();
     const { attempt, workflowType = "", workflowExecution } = activity.info;

@@ -1,6 +1,5 @@
 // What the workflow and its activities pass each other. Stored histories hold these shapes.
 import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
-import type { Patch } from "../machine/patch.js";
 import type { Notification } from "../machine/types/status.js";
 import type { ACTIVITIES } from "../machine/wire.js";
 
@@ -37,8 +36,11 @@ export interface JournalRecord {
 
 export interface ModelTask extends Pick<ModelCommand, "model" | "confirm"> {
   state: string;
-  /** The context is `patch` applied to the version before; with no patch, it must be read from the run. */
-  context?: { version: number; patch?: Patch };
+  /**
+   * The context is `patch` applied to the version before. The patch is packed against the kept outcomes that it `needs`.
+   * A worker that lacks any of these reads the context from the run.
+   */
+  context?: { version: number; patch?: unknown; needs?: string[] };
   /** Set in a run that streams: where its trace had got to. */
   seq?: number;
 }
@@ -50,6 +52,9 @@ export interface ToolTask extends Pick<ToolCommand, "tool" | "args" | "effect" |
   memo?: Record<string, string>;
 }
 
+/** `kept` is the name under which the worker has kept a copy of the outcome. */
+export type Keepable<Outcome> = Outcome & { kept?: string };
+
 export interface ClosedRun {
   run: string;
   why: string;
@@ -59,8 +64,8 @@ type Names = typeof ACTIVITIES;
 
 interface Signatures {
   journal(request: JournalRequest): Promise<JournalRecord>;
-  model(task: ModelTask): Promise<ModelOutcome>;
-  tool(task: ToolTask): Promise<ToolOutcome>;
+  model(task: ModelTask): Promise<Keepable<ModelOutcome>>;
+  tool(task: ToolTask): Promise<Keepable<ToolOutcome>>;
   notify(notification: Notification): Promise<void>;
   /** When the server received this execution's signals, from the one with this index on. */
   signalTimes(from: number): Promise<number[]>;

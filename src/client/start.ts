@@ -26,19 +26,14 @@ export function nameOf(agent: Agent | string): string {
   return typeof agent === "string" ? agent : agent.contract.name;
 }
 
-/** Returns the run's id. `more` are further arguments of the workflow. */
-export async function start(
-  link: Link,
-  agent: Agent | string,
-  options: StartOptions,
-  ...more: unknown[]
-): Promise<string> {
+/** Returns the run's id. */
+export async function start(link: Link, agent: Agent | string, options: StartOptions): Promise<string> {
   const name = nameOf(agent);
   const { id = `${name}-${randomUUID()}`, input, memo, stream, temporal } = options;
   const problem =
     parse(Options, { id: options.id, memo }, "").problem ??
     parse(typeof agent === "string" ? z.unknown() : agent.contract.input, input ?? null, "input").problem ??
-    tooLarge("The input", [input, ...more], link.hasStore);
+    tooLarge("The input", [input], link.hasStore);
   if (problem !== undefined) throw new RefusedError("invalid", problem);
 
   const begin = (): Promise<unknown> =>
@@ -46,7 +41,7 @@ export async function start(
       ...temporal,
       workflowId: id,
       taskQueue: link.taskQueue,
-      args: [input, ...more],
+      args: [input],
       memo: { ...memo, [MEMO.agent]: name, ...(stream && { [MEMO.stream]: "true" }) },
       workflowIdReusePolicy: "REJECT_DUPLICATE",
     });

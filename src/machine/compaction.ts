@@ -6,8 +6,17 @@ import { cut, resultText, type Message, type Thread } from "./transcript.js";
 const MAX_SUMMARY = 12_000;
 const MIN_TEXT = 100;
 
+/** Messages never change, and a thread is measured at every model call. */
+const sizes = new WeakMap<Message, number>();
+
+function sizeOfMessage(message: Message): number {
+  let size = sizes.get(message);
+  if (size === undefined) sizes.set(message, (size = bytes(message)));
+  return size;
+}
+
 export function sizeOf({ summary, messages }: Thread): number {
-  return messages.reduce((sum, message) => sum + bytes(message), summary?.length ?? 0);
+  return messages.reduce((sum, message) => sum + sizeOfMessage(message), summary?.length ?? 0);
 }
 
 /**
@@ -20,7 +29,7 @@ export function compact(thread: Thread, size: number): { drop: number; summary: 
   let drop = messages.length;
   let kept = summarySize;
   for (let index = messages.length - 1; index >= 0; index--) {
-    kept += bytes(messages[index]);
+    kept += sizeOfMessage(messages[index]!);
     if (kept > size && drop < messages.length) break;
     if (messages[index]!.role !== "tool") drop = index;
   }
@@ -67,7 +76,9 @@ function linesOf(message: Message): string[] {
 
 /** Cuts each tool result to `length` characters. */
 export function capResults(messages: Message[], length: number): Message[] {
-  return messages.map((message) => (message.role === "tool" ? capText(message, length) : message));
+  return messages.map((message) =>
+    message.role === "tool" && sizeOfMessage(message) > length ? capText(message, length) : message,
+  );
 }
 
 export function capText(message: Message, length: number): Message {

@@ -1,4 +1,4 @@
-// Keeps a journal entry small: a value that history or the entry already holds is replaced by the path to it.
+// Keeps a journal entry or a model task small: a value that history or the entry already holds is replaced by the path to it.
 // A reference is `{ $: [path] }`, and a real object with a `$` field is wrapped as `{ $: {…} }`.
 import { equal, isRecord, put, type Fields } from "./json.js";
 

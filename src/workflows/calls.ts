@@ -6,7 +6,7 @@ import {
   TimeoutFailure,
   workflowInfo,
 } from "@temporalio/workflow";
-import type { Environment, ModelTask, ToolTask } from "../activities/protocol.js";
+import type { Environment, Keepable, ModelTask, ToolTask } from "../activities/protocol.js";
 import { own } from "../machine/definition.js";
 import type { Happening, ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
 import { idempotencyKeyOf, MODEL_RETRY, TOOL_RETRY } from "../machine/retries.js";
@@ -37,7 +37,7 @@ export class Calls {
     if (!confirm) task.context = this.feed.next(state);
     if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
     this.track(id, async () => {
-      const outcome = await scheduleActivity<ModelOutcome>(ACTIVITIES.model, [task], {
+      const outcome = await scheduleActivity<Keepable<ModelOutcome>>(ACTIVITIES.model, [task], {
         summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
         startToCloseTimeout: "1h",
         heartbeatTimeout: heartbeatMs,
@@ -46,7 +46,7 @@ export class Calls {
       }).catch((error: unknown): ModelOutcome =>
         isCancellation(error) ? { aborted: true } : { failed: explain(error) },
       );
-      return { type: "model", id, outcome };
+      return { type: "model", id, outcome: this.feed.note<ModelOutcome>(outcome) };
     });
     return task;
   }
@@ -59,7 +59,7 @@ export class Calls {
     if (self.rootId !== self.id) task.rootId = self.rootId;
     if (Object.keys(memo).length > 0) task.memo = memo;
     this.track(id, async () => {
-      const outcome = await scheduleActivity<ToolOutcome>(ACTIVITIES.tool, [task], {
+      const outcome = await scheduleActivity<Keepable<ToolOutcome>>(ACTIVITIES.tool, [task], {
         summary: plain(`${state}: ${tool}`),
         taskQueue: own(queues, tool),
         startToCloseTimeout: timeoutMs,
@@ -69,7 +69,7 @@ export class Calls {
       }).catch((error: unknown): ToolOutcome =>
         isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
       );
-      return { type: "tool", id, outcome };
+      return { type: "tool", id, outcome: this.feed.note<ToolOutcome>(outcome) };
     });
     return task;
   }

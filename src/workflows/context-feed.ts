@@ -1,24 +1,39 @@
 // Keeps history linear: a model activity is sent only what has changed since the call before.
-import type { ModelTask } from "../activities/protocol.js";
-import { bytes } from "../machine/json.js";
+import type { Keepable, ModelTask } from "../activities/protocol.js";
+import { bytes, type Fields } from "../machine/json.js";
 import { diff, type Patch } from "../machine/patch.js";
+import { pack } from "../machine/references.js";
 import type { RunState } from "../machine/snapshot.js";
 import { contextOf, type PromptContext } from "../machine/transcript.js";
 import { LIMITS } from "../machine/wire.js";
 
 /** Where several workers take turns, each is a few versions behind. */
-const KEPT = 8;
+const VERSIONS = 8;
 
 export class ContextFeed {
   private version = 0;
   private readonly sent = new Map<number, PromptContext>();
+  /** The outcomes since the last model call that a worker has kept, by name. */
+  private kept: Fields = {};
+
+  /** Notes an outcome that the next patch can refer to, and returns it without its name. */
+  note<T>({ kept, ...outcome }: Keepable<T>): T {
+    if (kept !== undefined) this.kept[kept] = outcome;
+    return outcome as T;
+  }
 
   next({ snapshot, transcript }: RunState): NonNullable<ModelTask["context"]> {
     const context = contextOf(transcript, snapshot.data);
-    const patch = diff(this.sent.get(this.version), context) ?? {};
+    const names = Object.keys(this.kept);
+    const roots = names.map((name) => [name]);
+    const patch = pack(diff(this.sent.get(this.version), context) ?? {}, this.kept, roots);
+    this.kept = {};
     this.sent.set(++this.version, context);
-    this.sent.delete(this.version - KEPT);
-    return bytes(patch) > LIMITS.page ? { version: this.version } : { version: this.version, patch };
+    this.sent.delete(this.version - VERSIONS);
+    if (bytes(patch) > LIMITS.page) return { version: this.version };
+    const text = JSON.stringify(patch);
+    const needs = names.filter((name) => text.includes(name));
+    return { version: this.version, patch, ...(needs.length > 0 && { needs }) };
   }
 
   /** For a worker that lacks the version before. */

@@ -203,8 +203,30 @@ test("history grows linearly, and each request begins as the one before did", as
   expect(long / short).toBeLessThan(3);
 });
 
+test("history holds a long answer once, and a tool's arguments and result once each way", async () => {
+  const [said, echoed] = ["said".repeat(300), "echo".repeat(300)];
+  const run = await talk([{ ...echo(echoed), text: said }, { text: "Done." }]);
+  await run.settled();
+  const history = await historyText(rig, run.id);
+  expect([said, echoed].map((text) => history.split(text).length - 1)).toEqual([1, 3]);
+  expect(requestsOf(run.id)[1]!.body.messages.slice(-3, -1)).toMatchObject([{ content: said }, { content: echoed }]);
+});
+
 // These replace the worker, so they come last.
 describe("with other settings", () => {
+  test("a worker that lacks the outcomes that a model call refers to reads them from the run", async () => {
+    const echoed = "echo".repeat(300);
+    const run = await talk([
+      { calls: [...echo(echoed).calls, { name: "send", args: { text: "Hi" } }] },
+      { text: "Done." },
+    ]);
+    const { approvals } = await run.settled();
+    await rig.startWorker();
+    await run.decide(approvals[0]!.id, { verdict: "approve", by: { id: "u7" } });
+    await run.settled();
+    expect(requestsOf(run.id)[1]!.body.messages.slice(-3, -1)).toMatchObject([{ content: echoed }, { content: "Hi" }]);
+  });
+
   test("a signed block goes back unchanged after a restart and a rollover, and not to another model", async () => {
     await rig.startWorker({ rolloverAfter: 20 });
     const reasoning_details = [{ type: "reasoning.encrypted", data: "c2lnbmVk", index: 0 }];
