@@ -18,6 +18,8 @@ const GRPC = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8, failedPr
 /** Temporal's numbers for a workflow that was ended from outside. */
 const CUT_SHORT = [5, 7];
 const PATIENCE_MS = 60_000;
+/** For a lookup that only improves an error. */
+const ASIDE_MS = 3000;
 
 export interface CallOptions {
   signal?: AbortSignal;
@@ -66,7 +68,7 @@ export class Link {
       return await call;
     } catch (error) {
       for (const each of signals) each.throwIfAborted();
-      throw this.explain(error, id, needs, stop.signal.aborted);
+      throw await this.explain(error, id, needs, stop.signal.aborted);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
@@ -134,7 +136,7 @@ export class Link {
     );
   }
 
-  private explain(cause: unknown, id: string, needs: string, timedOut: boolean): unknown {
+  private async explain(cause: unknown, id: string, needs: string, timedOut: boolean): Promise<unknown> {
     const { namespace } = this.temporal.options;
     if (cause instanceof WorkflowNotFoundError) {
       return new RunNotFoundError(
@@ -153,7 +155,10 @@ export class Link {
     }
     const noPoller = code === GRPC.failedPrecondition && /poller|worker/i.test(detail);
     if (needs === "worker" && code !== GRPC.unavailable && (timedOut || noPoller || code === GRPC.deadlineExceeded)) {
-      const remedy = `Check that one is running, on the task queue ${quote(this.taskQueue)} or the run's own.`;
+      const run = await this.describe(id, AbortSignal.timeout(ASIDE_MS)).catch(() => undefined);
+      const remedy = run
+        ? `Check that one is running on its task queue, ${quote(run.taskQueue)}.`
+        : "Check that one is running, and that Temporal is up.";
       return new UnavailableError(
         `No worker answered for the run ${quote(id)} within ${this.timeoutMs / 1000} s. ${remedy}`,
         { cause },

@@ -29,6 +29,11 @@ export function parseOrThrow<S extends Schema>(schema: S, value: unknown, root: 
   return parsed.value;
 }
 
+/** A starter with nothing to say may leave the input out, where it is an object. */
+export function parseStartInput(schema: Schema, input: unknown): Parsed {
+  return parse(schema, input === undefined && isObjectSchema(schema) ? {} : input, "input");
+}
+
 export function isObjectSchema(schema: Schema): schema is ObjectSchema {
   return schema._zod.def.type === "object";
 }

@@ -4,6 +4,8 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection, type ConnectionOptions } from "@temporalio/client";
 import { loadClientConnectConfig } from "@temporalio/envconfig";
+import { messageOf } from "../machine/text.js";
+import { ATTRIBUTES } from "../machine/wire.js";
 import { temporalBinary } from "./temporal-binary.js";
 import { freePort, isFree, LOOPBACK, spawnServer, type ServerProcess } from "./temporal-process.js";
 
@@ -45,7 +47,7 @@ const DYNAMIC_CONFIG = {
   "frontend.enableServerVersionCheck": false,
 };
 const KEYWORD = 2;
-const SEARCH_ATTRIBUTES = { AgentState: KEYWORD, AgentWaiting: KEYWORD };
+const SEARCH_ATTRIBUTES = { [ATTRIBUTES.state]: KEYWORD, [ATTRIBUTES.waiting]: KEYWORD };
 const READY_TIMEOUT_MS = 30_000;
 
 /**
@@ -128,7 +130,7 @@ async function claim(port: number | undefined): Promise<number> {
 /** The port opens before the namespace and its search attributes can be used. */
 async function untilReady(address: string, namespace: string, searchAttributes: boolean): Promise<void> {
   const deadline = Date.now() + READY_TIMEOUT_MS;
-  const query = searchAttributes ? 'AgentState = "" AND AgentWaiting = ""' : "";
+  const query = searchAttributes ? `${ATTRIBUTES.state} = "" AND ${ATTRIBUTES.waiting} = ""` : "";
   for (;;) {
     try {
       return await withConnection({ address }, async (connection) => {
@@ -154,8 +156,4 @@ async function withConnection(options: ConnectionOptions, use: (open: Connection
   } finally {
     await connection.close();
   }
-}
-
-function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -1,29 +1,13 @@
 // Bundles the user's agents with the workflow shell.
-import { realpathSync } from "node:fs";
 import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
-import { createRequire, isBuiltin } from "node:module";
 import { tmpdir } from "node:os";
-import { dirname, extname, join, relative } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import { bundleWorkflowCode, DefaultLogger, type BundleOptions, type WorkflowBundle } from "@temporalio/worker";
 import type { Agent } from "../machine/types/contract.js";
 import { COURIER_WORKFLOW } from "../machine/wire.js";
 import { pathOf } from "./load.js";
 import { stamped, type BundleSources } from "./stamp.js";
-
-const here = fileURLToPath(import.meta.url);
-const source = (name: string): string => join(dirname(here), "..", name + extname(here));
-const NODE_ONLY =
-  /^(stateline\/(worker|client|testing|capsule\/worker)|@temporalio\/(activity|client|worker|testing))$/;
-/** Temporal gives the sandbox its own versions of these. */
-const PROVIDED = /^(node:)?(assert|url|util)$/;
-
-/** What webpack took in. */
-interface Contents {
-  files: string[];
-  /** The names that the team's module exports, as far as its syntax shows them. */
-  workflows: string[];
-}
+import { configure, ownModule, recorder, type Contents } from "./webpack.js";
 
 export async function bundle(
   sources: BundleSources,
@@ -45,7 +29,7 @@ export async function bundle(
     ({ code } = await bundleWorkflowCode({
       logger: new DefaultLogger("ERROR", ({ message }) => errors.push(message)),
       ...extra,
-      payloadConverterPath: extra.payloadConverterPath ?? source("workflows/payloads"),
+      payloadConverterPath: extra.payloadConverterPath ?? ownModule("workflows/payloads"),
       workflowsPath: entry,
       preloadModules: [preload, ...(extra.preloadModules ?? [])],
       webpackConfigHook: (config) => {
@@ -93,7 +77,7 @@ function needsNode(module: string, refused: Set<string>): Error {
  */
 function preloadSource(agentsPath: string): string {
   return [
-    `require(${JSON.stringify(source("workflows/index"))});`,
+    `require(${JSON.stringify(ownModule("workflows/index"))});`,
     `require(${JSON.stringify(agentsPath)});`,
     "for (const id of Object.keys(__webpack_modules__)) {",
     '  if (id !== module.id && !id.includes("@temporalio")) Object.freeze(require.cache[id]);',
@@ -106,63 +90,9 @@ function entrySource(agentsPath: string, workflowsPath: string | undefined, agen
   const text = JSON.stringify;
   const names = workflowsPath ? agents.map(({ contract }) => contract.name) : ["default"];
   return [
-    `const { agentWorkflow, courier } = require(${text(source("workflows/index"))});`,
+    `const { agentWorkflow, courier } = require(${text(ownModule("workflows/index"))});`,
     `const workflow = agentWorkflow(require(${text(agentsPath)}));`,
     `module.exports = { ${workflowsPath ? `...require(${text(workflowsPath)}), ` : ""}${COURIER_WORKFLOW}: courier };`,
     `for (const name of ${text(names)}) module.exports[name] = workflow;`,
   ].join("\n");
-}
-
-type WebpackConfig = Parameters<NonNullable<BundleOptions["webpackConfigHook"]>>[0];
-
-type Plugin = Extract<NonNullable<WebpackConfig["plugins"]>[number], (...args: never[]) => void>;
-
-function recorder(contents: Contents, workflowsPath?: string): Plugin {
-  const team = workflowsPath && realpathSync(workflowsPath);
-  return (compiler) =>
-    compiler.hooks.afterCompile.tap("stateline", ({ modules, moduleGraph }) => {
-      for (const module of modules) {
-        const file = module.nameForCondition();
-        if (file) contents.files.push(file);
-        const names = file === team && moduleGraph.getProvidedExports(module);
-        if (Array.isArray(names)) contents.workflows = names;
-      }
-    });
-}
-
-function configure(config: WebpackConfig, refused: Set<string>, ignored: string[]): WebpackConfig {
-  const sdk = createRequire(here).resolve("@temporalio/workflow");
-  const sdkModules = sdk.slice(0, sdk.lastIndexOf("node_modules") + "node_modules".length);
-  const refuse = async ({
-    request = "",
-    contextInfo,
-  }: {
-    request?: string;
-    contextInfo?: { issuer: string };
-  }): Promise<string | undefined> => {
-    const forbidden =
-      NODE_ONLY.test(request) || request.endsWith(".node") || (isBuiltin(request) && !PROVIDED.test(request));
-    if (!forbidden || ignored.includes(request.replace(/^node:/, ""))) return undefined;
-    const issuer = contextInfo?.issuer ?? "";
-    const inPackage = /.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/.exec(issuer)?.[1];
-    refused.add(inPackage ? `${inPackage}, which needs Node` : `${request}, in ${relative(process.cwd(), issuer)}`);
-    return Promise.resolve("var undefined");
-  };
-  return {
-    ...config,
-    externals: [refuse, ...[config.externals ?? []].flat()],
-    resolve: {
-      ...config.resolve,
-      // The entry lies in a temporary folder, with no node_modules above it.
-      modules: [...(config.resolve?.modules ?? []), sdkModules],
-      extensionAlias: { ...config.resolve?.extensionAlias, ".mjs": [".mts", ".mjs"] },
-      alias: { ...config.resolve?.alias, stateline$: source("index"), "stateline/capsule$": source("capsule/index") },
-    },
-    module: {
-      ...config.module,
-      rules: (config.module?.rules ?? []).map((rule) =>
-        rule && typeof rule === "object" && String(rule.test) === String(/\.ts$/) ? { ...rule, test: /\.m?ts$/ } : rule,
-      ),
-    },
-  };
 }

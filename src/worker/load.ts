@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { isAgent, withDescendants } from "../machine/definition.js";
-import type { Fields } from "../machine/json.js";
+import { isRecord, type Fields } from "../machine/json.js";
 import { quote } from "../machine/text.js";
 import type { Agent } from "../machine/types/contract.js";
 
@@ -46,6 +46,9 @@ export async function loadAgents(url: URL): Promise<Agent[]> {
   // A module that was compiled to CommonJS shows its exports under `default`.
   const exported = [...Object.values(module), ...Object.values(module.default ?? {})];
   const agents = withDescendants(exported.filter(isAgent));
+  const unfinished = Object.keys(module).find((name) => isUnfinished(module[name]));
+  if (unfinished !== undefined && agents.length === 0)
+    throw new Error(`${pathOf(url)} exports ${unfinished}, which has no states yet. Call .machine({…}) on it.`);
   if (agents.length === 0) {
     throw new Error(`${pathOf(url)} exports no agent. Export one: export const name = agent({…}).machine({…}).`);
   }
@@ -54,4 +57,9 @@ export async function loadAgents(url: URL): Promise<Agent[]> {
   if (twice !== undefined)
     throw new Error(`Two agents are named ${quote(twice)}. The name is the workflow type, so give each its own.`);
   return agents;
+}
+
+/** What `agent()` returns. */
+function isUnfinished(value: unknown): boolean {
+  return isRecord(value) && typeof value.machine === "function" && Object.keys(value).length === 1;
 }

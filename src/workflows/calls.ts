@@ -23,8 +23,8 @@ export class Calls {
 
   constructor(private readonly post: (happening: Happening) => void) {}
 
-  get isIdle(): boolean {
-    return this.running.size === 0;
+  get inFlight(): number {
+    return this.running.size;
   }
 
   abort(id: string): void {

@@ -31,17 +31,13 @@ export class Shell {
   private readonly mailbox: Mailbox;
   private readonly rollover: Rollover;
   private readonly post = (happening: Happening): void => this.mailbox.post(happening);
-  private readonly calls = new Calls((outcome) => {
-    this.inFlight--;
-    this.post(outcome);
-  });
+  private readonly calls = new Calls(this.post);
   private readonly family = new Family(this.post);
   private readonly alarm = new Alarm((at) => this.post({ type: "wake", at }));
   private readonly notifier = new Notifier(() => this.journal.environment.heartbeatMs);
   private readonly pace = new Pace();
   /** Calls that wait for room in history: until others have ended, or for the next execution. */
   private held: CallCommand[];
-  private inFlight = 0;
   private ending?: Ending;
   private deciding = false;
   private cancelRequested = false;
@@ -146,10 +142,9 @@ export class Shell {
 
   private async startCalls(): Promise<void> {
     const { environment } = this.journal;
-    while (this.held.length > 0 && this.rollover.admitsCall(this.inFlight, environment)) {
+    while (this.held.length > 0 && this.rollover.admitsCall(this.calls.inFlight, environment)) {
       const [command, state] = [this.held.shift()!, this.record.state!];
       if (this.pace.isSpent) await this.pace.pause();
-      this.inFlight++;
       const task =
         command.type === "model"
           ? this.calls.model(command, state, environment)
@@ -166,7 +161,7 @@ export class Shell {
   }
 
   private isRollingOver(): boolean {
-    return !this.ending && this.calls.isIdle && this.rollover.isDue(this.journal.environment);
+    return !this.ending && this.calls.inFlight === 0 && this.rollover.isDue(this.journal.environment);
   }
 
   private canClose(): boolean {

@@ -64,7 +64,7 @@ describe("run", () => {
     expect(await run(["run", "--id", "unclear"], "yes but only half\n")).toMatchObject({ code: 1 });
     expect((await started.status()).approvals[0]?.votes).toEqual([]);
     const { code, stdout } = await run(["run", "--id", "unclear"], "n\n");
-    expect(stdout).toMatch(/Failed .*Finance said no/);
+    expect(stdout).toMatch(/Failed in \w+: Finance said no/);
     expect(code).toBe(1);
   });
 
@@ -109,7 +109,11 @@ describe("answering a run", () => {
       stderr: expect.stringMatching(/refused \(invalid\).*amount/s),
     });
     expect(await runJson("send", "inputs", "raise", '{"amount": 2}')).toEqual({ run: "inputs", accepted: true });
-    expect(await run(["say", "inputs", "Tea", "--wait"])).toMatchObject({ code: 0, stdout: "agent: Noted: Tea\n" });
+    expect(await run(["say", "inputs", "Tea", "--wait"])).toMatchObject({
+      code: 0,
+      stdout: "agent: Noted: Tea\n",
+      stderr: expect.stringMatching(/The run waits in pay for approval.*decided by +finance/s),
+    });
     expect((await started.status()).data).toEqual({ amount: 2, note: "Tea" });
   });
 
@@ -173,7 +177,8 @@ describe("finding work", () => {
 
   it("lists the open runs that new code would strand", async () => {
     await (await client.start(desk, { id: "stranded", input: { amount: 1 } })).settled();
-    const check = (module: string) => run(["check", inRepo(`test/cli/fixtures/${module}`), "--live"]);
+    const check = (module: string) =>
+      cli(["check", inRepo(`test/cli/fixtures/${module}`), "--live", "--address", address], { cwd });
     await expect
       .poll(() => check("desk-next.ts"), SLOW)
       .toMatchObject({ code: 1, stdout: expect.stringContaining("✗ run stranded (desk, in listen)") });

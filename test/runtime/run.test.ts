@@ -120,10 +120,13 @@ describe("a run", () => {
   test("says which run is missing, and within its time-out that no worker is up", async () => {
     await expect(rig.client.get("nobody").status()).rejects.toThrow(RunNotFoundError);
     await expect(rig.client.get("nobody").say("Hello?")).rejects.toThrow(RunNotFoundError);
-    const client = await connect({ ...rig.target, taskQueue: randomUUID(), timeout: "1s" });
+    const taskQueue = randomUUID();
+    const client = await connect({ ...rig.target, taskQueue, timeout: "1s" });
     const run = await client.start(helper, { input: {} });
     await expect(run.settled()).rejects.toThrow(UnavailableError);
-    await expect(run.say("Hello?")).rejects.toThrow(/No worker answered/);
+    const elsewhere = await connect({ ...rig.target, timeout: "1s" });
+    await expect(elsewhere.get(run.id).say("Hello?")).rejects.toThrow(new RegExp(`No worker answered.*"${taskQueue}"`));
+    await elsewhere.close();
     await client.close();
   });
 });

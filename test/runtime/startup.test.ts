@@ -31,6 +31,7 @@ test("a worker names the model and the implementation that are missing", async (
 test("a worker says so when its module is missing or exports no agent", async () => {
   expect(await refusal({ agents: fixture("nothing.ts") })).toMatch(/There is no module .*nothing\.ts/);
   expect(await refusal({ agents: new URL("../support/random.ts", import.meta.url) })).toMatch(/exports no agent/);
+  expect(await refusal({ agents: fixture("unfinished.ts") })).toMatch(/exports draft, .* Call \.machine/);
   expect(await refusal({ agents: "./shop.ts" })).toMatch(/by a URL/);
 });
 

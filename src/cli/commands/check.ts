@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Agent, Problem } from "../../index.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { colors, report } from "../output.js";
-import { agentsOf, agentsUrlOf, MODULE_HELP } from "../project.js";
+import { agentsOf, agentsUrlOf, exportsOf, MODULE_HELP } from "../project.js";
 import { block, count, line } from "../text.js";
 
 export function checkCommand(): Command {
@@ -50,7 +50,8 @@ interface LiveFindings {
 async function checkDeploy(module: string, agents: Agent[], flags: ClientFlags): Promise<LiveFindings> {
   // A module that the sandbox refuses would strand every run.
   const { bundleAgents } = await import("../../worker.js");
-  await bundleAgents({ agents: await agentsUrlOf(module) });
+  const setup = flags.setup === undefined ? {} : await exportsOf(flags.setup);
+  await bundleAgents({ ...setup, agents: await agentsUrlOf(module) });
   const { items } = await withClient(flags, (client) => take(client.check(agents)));
   return { checked: items.length, runs: items.filter(({ problems }) => problems.length > 0) };
 }

@@ -1,7 +1,7 @@
 // Compares a machine with one open run: what would a deploy do to it?
 import { childrenOf, own, toolOf, toolsOf, type Definition } from "../definition.js";
 import { equal } from "../json.js";
-import { isObjectSchema, parse } from "../schema.js";
+import { parse, parseStartInput } from "../schema.js";
 import type { Call, Snapshot } from "../snapshot.js";
 import { objectionTo } from "../step/calls.js";
 import { undoOf } from "../step/ending.js";
@@ -51,8 +51,7 @@ function messagesOf(find: () => string[] | void): string[] {
 
 function unfitInput({ run: { start }, machine: { contract } }: Turn): string[] {
   if (!start) return [];
-  const input = start.input === undefined && isObjectSchema(contract.input) ? {} : start.input;
-  const { problem } = parse(contract.input, input, "input");
+  const { problem } = parseStartInput(contract.input, start.input);
   return problem === undefined ? [] : [`The run has yet to start, and would fail on its input: ${problem}.`];
 }
 

@@ -2,7 +2,7 @@
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own, type StateDef } from "../definition.js";
 import { millis } from "../duration.js";
-import { isObjectSchema, parse } from "../schema.js";
+import { parseStartInput } from "../schema.js";
 import type { Stop } from "../snapshot.js";
 import { CANCELLED } from "../wire.js";
 import { readUserAnswer } from "./ask.js";
@@ -36,8 +36,7 @@ export function advance(turn: Turn): boolean {
 
 function start(turn: Turn, input: unknown): void {
   const { run, machine } = turn;
-  const schema = machine.contract.input;
-  const parsed = parse(schema, input === undefined && isObjectSchema(schema) ? {} : input, "input");
+  const parsed = parseStartInput(machine.contract.input, input);
   if (parsed.problem !== undefined) {
     const failure = { kind: "input", message: `The input is invalid: ${parsed.problem}`, state: run.state } as const;
     run.error = failure;

@@ -166,8 +166,7 @@ interface FanOutState<C extends Contract, N extends string, X>
 type Inputs<G> = { [B in keyof G]: AgentInput<G[B]> };
 type Outputs<G> = { [B in keyof G]: AgentOutput<G[B]> };
 
-/** Named branches. */
-interface ForkState<C extends Contract, N extends string, X>
+interface NamedBranchesState<C extends Contract, N extends string, X>
   extends Waiting<C, N, X>, Exit<C, N, In<C, N, X> & { results: Outputs<Get<X, "agents">> }> {
   kind: "parallel";
   agents: Record<string, Agent>;
@@ -193,7 +192,7 @@ interface Kinds<C extends Contract, N extends string, X> {
   wait: WaitState<C, N, X>;
   approval: ApprovalState<C, N, X> & If<X, "askUser", AskUser, AskPeople>;
   child: ChildState<C, N, X>;
-  parallel: If<X, "agents", ForkState<C, N, X>, FanOutState<C, N, X>>;
+  parallel: If<X, "agents", NamedBranchesState<C, N, X>, FanOutState<C, N, X>>;
   final: Get<X, "outcome", "completed"> extends "completed" ? CompletedState<C, N, X> : StoppedState<C, N, X>;
 }
 

@@ -1,0 +1,93 @@
+// What Stateline changes in the SDK's webpack configuration.
+import { realpathSync } from "node:fs";
+import { createRequire, isBuiltin } from "node:module";
+import { dirname, extname, join, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { BundleOptions } from "@temporalio/worker";
+
+const here = fileURLToPath(import.meta.url);
+const SOURCE = join(dirname(here), "..");
+const NODE_ONLY =
+  /^(stateline\/(worker|client|testing|capsule\/worker)|@temporalio\/(activity|client|worker|testing))$/;
+/** Temporal gives the sandbox its own versions of these. */
+const PROVIDED = /^(node:)?(assert|url|util)$/;
+
+/** What webpack took in. */
+export interface Contents {
+  files: string[];
+  /** The names that the team's module exports, as far as its syntax shows them. */
+  workflows: string[];
+}
+
+type WebpackConfig = Parameters<NonNullable<BundleOptions["webpackConfigHook"]>>[0];
+
+type Rule = NonNullable<NonNullable<WebpackConfig["module"]>["rules"]>[number];
+
+type Plugin = Extract<NonNullable<WebpackConfig["plugins"]>[number], (...args: never[]) => void>;
+
+/** The file of one of Stateline's modules, as source or as built. */
+export function ownModule(name: string): string {
+  return join(SOURCE, name + extname(here));
+}
+
+export function recorder(contents: Contents, workflowsPath?: string): Plugin {
+  const team = workflowsPath && realpathSync(workflowsPath);
+  return (compiler) =>
+    compiler.hooks.afterCompile.tap("stateline", ({ modules, moduleGraph }) => {
+      for (const module of modules) {
+        const file = module.nameForCondition();
+        if (file) contents.files.push(file);
+        const names = file === team && moduleGraph.getProvidedExports(module);
+        if (Array.isArray(names)) contents.workflows = names;
+      }
+    });
+}
+
+/** `refused` gathers the imports that the sandbox cannot serve, but for those that are `ignored`. */
+export function configure(config: WebpackConfig, refused: Set<string>, ignored: string[]): WebpackConfig {
+  const sdk = createRequire(here).resolve("@temporalio/workflow");
+  const sdkModules = sdk.slice(0, sdk.lastIndexOf("node_modules") + "node_modules".length);
+  const refuse = async ({
+    request = "",
+    contextInfo,
+  }: {
+    request?: string;
+    contextInfo?: { issuer: string };
+  }): Promise<string | undefined> => {
+    const forbidden =
+      NODE_ONLY.test(request) || request.endsWith(".node") || (isBuiltin(request) && !PROVIDED.test(request));
+    if (!forbidden || ignored.includes(request.replace(/^node:/, ""))) return undefined;
+    const issuer = contextInfo?.issuer ?? "";
+    const inPackage = /.*node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/.exec(issuer)?.[1];
+    refused.add(inPackage ? `${inPackage}, which needs Node` : `${request}, in ${relative(process.cwd(), issuer)}`);
+    return Promise.resolve("var undefined");
+  };
+  return {
+    ...config,
+    externals: [refuse, ...[config.externals ?? []].flat()],
+    resolve: {
+      ...config.resolve,
+      // The entry lies in a temporary folder, with no node_modules above it.
+      modules: [...(config.resolve?.modules ?? []), sdkModules],
+      extensionAlias: { ...config.resolve?.extensionAlias, ".mjs": [".mts", ".mjs"] },
+      alias: {
+        ...config.resolve?.alias,
+        stateline$: ownModule("index"),
+        "stateline/capsule$": ownModule("capsule/index"),
+      },
+    },
+    module: { ...config.module, rules: (config.module?.rules ?? []).flatMap(forTypeScript) },
+  };
+}
+
+/**
+ * The SDK's rule for TypeScript gains `.mts`. It compiles to ES2017, with slow helpers for spreads, so Stateline's own
+ * source gets a rule that leaves it as it is in the built package.
+ */
+function forTypeScript(rule: Rule): Rule[] {
+  if (!rule || typeof rule !== "object" || String(rule.test) !== String(/\.ts$/)) return [rule];
+  const { loader } = rule.use as { loader: string };
+  const options = { sourceMap: true, jsc: { target: "es2022", parser: { syntax: "typescript" } } };
+  const own = { include: SOURCE + sep, use: { loader, options } };
+  return [{ test: /\.m?ts$/, exclude: rule.exclude, oneOf: [own, { use: rule.use }] }];
+}
