@@ -1,0 +1,59 @@
+// The floor and the hand-written loop. Their activities have the options that Stateline gives its own.
+import {
+  condition,
+  defineQuery,
+  defineUpdate,
+  proxyActivities,
+  setHandler,
+  type ActivityOptions,
+} from "@temporalio/workflow";
+import { MODEL_RETRY, TOOL_RETRY } from "../../../src/machine/retries.js";
+import { OPENING } from "../../model/tool.js";
+import type { Activities, Message } from "./activities.js";
+
+const SHARED: ActivityOptions = { heartbeatTimeout: "10s", cancellationType: "WAIT_CANCELLATION_COMPLETED" };
+const model = proxyActivities<Activities>({
+  ...SHARED,
+  summary: "reading: think",
+  startToCloseTimeout: "1h",
+  retry: MODEL_RETRY,
+});
+const tools = proxyActivities<Activities>({
+  ...SHARED,
+  summary: "reading: read",
+  startToCloseTimeout: "1m",
+  retry: { ...TOOL_RETRY, maximumAttempts: 3 },
+});
+
+/** Its transcript is in the memory of the one worker, so it would not survive a crash. */
+export async function floor(task: string, needsApproval: boolean): Promise<string> {
+  let answer = await model.thinkFromMemory(task);
+  while (answer === null) {
+    await tools.readIntoMemory();
+    answer = await model.thinkFromMemory();
+  }
+  if (needsApproval) await approval();
+  return answer;
+}
+
+export async function loop(task: string, needsApproval: boolean): Promise<string> {
+  const messages: Message[] = [
+    { role: "system", content: task },
+    { role: "user", content: OPENING },
+  ];
+  for (;;) {
+    const reply = await model.think(messages);
+    messages.push(reply);
+    if (!reply.tool_calls) break;
+    for (const call of reply.tool_calls) messages.push(await tools.read(call));
+  }
+  if (needsApproval) await approval();
+  return messages.at(-1)!.content as string;
+}
+
+async function approval(): Promise<void> {
+  let approved = false;
+  setHandler(defineUpdate("approve"), () => void (approved = true));
+  setHandler(defineQuery<boolean>("waiting"), () => true);
+  await condition(() => approved, "2d");
+}

@@ -1,0 +1,70 @@
+// What all sections share: one Temporal server, one model server, and the workers that they start.
+import { randomUUID } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Connection } from "@temporalio/client";
+import { startPrivateTemporal, type PrivateTemporalServer } from "../../src/testing/temporal.js";
+import type { Settings, WorkerApi } from "../contenders/types.js";
+import type { ModelServer } from "../model/server.js";
+import { cpuMsOf } from "./cpu.js";
+import { historyOf, type Entry } from "./history.js";
+import { spawn, type Child } from "./spawn.js";
+
+export class Rig {
+  private readonly closers: (() => Promise<unknown>)[] = [];
+
+  private constructor(
+    private readonly server: PrivateTemporalServer,
+    readonly connection: Connection,
+    readonly model: Child<ModelServer>,
+    /** For scratch files. */
+    readonly folder: string,
+  ) {}
+
+  static async open(): Promise<Rig> {
+    const [server, model, folder] = await Promise.all([
+      startPrivateTemporal(),
+      spawn<ModelServer>(new URL("../model/server.ts", import.meta.url)),
+      mkdtemp(join(tmpdir(), "stateline-bench-")),
+    ]);
+    return new Rig(server, await Connection.connect({ address: server.address }), model, folder);
+  }
+
+  /** Settings with a task queue of their own. */
+  async settings(more: Partial<Settings> = {}): Promise<Settings> {
+    const { address, namespace } = this.server;
+    const taskQueue = randomUUID().slice(0, 8);
+    return { address, namespace, taskQueue, modelUrl: await this.model.call("url"), folder: this.folder, ...more };
+  }
+
+  /** The worker does not poll before its `listen` is called. */
+  async worker<Api extends WorkerApi>(module: URL, settings: Settings): Promise<Child<Api>> {
+    const worker = await spawn<Api>(module, settings);
+    this.onClear(() => worker.kill());
+    return worker;
+  }
+
+  onClear(close: () => Promise<unknown>): void {
+    this.closers.push(close);
+  }
+
+  /** Ends the workers and clients of a section. */
+  async clear(): Promise<void> {
+    for (const close of this.closers.splice(0).reverse()) await close();
+  }
+
+  serverCpuMs(): number {
+    return cpuMsOf(this.server.pid);
+  }
+
+  history(id: string): Promise<Entry[]> {
+    return historyOf(this.connection, this.server.namespace, id);
+  }
+
+  async close(): Promise<void> {
+    await this.clear();
+    await this.connection.close();
+    await Promise.all([this.server.stop(), this.model.kill(), rm(this.folder, { recursive: true })]);
+  }
+}

@@ -1,0 +1,58 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { CONTENDERS, type Entrant, type Name } from "../contenders/index.js";
+import type { Driver } from "../contenders/types.js";
+import type { Options } from "../options.js";
+import { pluck } from "../report/figures.js";
+import type { Finding, Panel } from "../report/types.js";
+import { timed } from "../rig/pace.js";
+import { ROOT } from "../rig/paths.js";
+import type { Rig } from "../rig/rig.js";
+
+export type Section = (rig: Rig, options: Options) => Promise<Finding>;
+
+export const AT_ONCE = 50;
+export const [KB, MB] = [1e3, 1e6];
+
+export interface Cost {
+  ms: number;
+  workerMs: number;
+  serverMs: number;
+}
+
+/** The time that some work takes, and the CPU time of the worker and of Temporal meanwhile. */
+export async function costOf(rig: Rig, { worker }: Driver, work: () => Promise<unknown>): Promise<Cost> {
+  const [workerMs, serverMs] = [await worker.call("cpuMs"), rig.serverCpuMs()];
+  const { ms } = await timed(work);
+  return { ms, workerMs: (await worker.call("cpuMs")) - workerMs, serverMs: rig.serverCpuMs() - serverMs };
+}
+
+/** Profiles Stateline's worker during the work, if that was asked for. */
+export async function profiled<T>(name: string, entrants: Entrant[], options: Options, work: () => Promise<T>) {
+  const worker = options.profile ? entrants.find((entrant) => entrant.name === "stateline")?.worker : undefined;
+  if (!worker) return work();
+  const folder = join(ROOT, ".stateline", "bench");
+  await mkdir(folder, { recursive: true });
+  await worker.call("startProfile");
+  const result = await work();
+  for (const path of await worker.call("stopProfile", join(folder, name))) console.error(`  wrote ${path}`);
+  return result;
+}
+
+export function labelOf(name: Name): string {
+  return CONTENDERS[name].label;
+}
+
+export function panelOf<Key extends string>(
+  title: string,
+  samples: Map<Name, (Record<Key, number> & { failure?: string })[]>,
+  key: Key,
+): Panel {
+  const bars = [...samples].map(([name, own]) => ({
+    label: labelOf(name),
+    values: pluck(own, key),
+    isOurs: name === "stateline",
+    remark: own.some(({ failure }) => failure) ? "did not finish" : undefined,
+  }));
+  return { title, bars };
+}
