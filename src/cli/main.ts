@@ -1,61 +1,8 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
-import { Command } from "commander";
-import { approveCommand } from "./commands/approve.js";
-import { bundleCommand } from "./commands/bundle.js";
-import { cancelCommand } from "./commands/cancel.js";
-import { capsuleCommand } from "./commands/capsule.js";
-import { checkCommand } from "./commands/check.js";
-import { devCommand } from "./commands/dev.js";
-import { forkCommand } from "./commands/fork.js";
-import { graphCommand } from "./commands/graph.js";
-import { evalCommand } from "./commands/eval.js";
-import { inboxCommand } from "./commands/inbox.js";
-import { initCommand } from "./commands/init.js";
-import { mcpCommand } from "./commands/mcp.js";
-import { pruneCommand } from "./commands/prune.js";
-import { rejectCommand } from "./commands/reject.js";
-import { reportCommand } from "./commands/report.js";
-import { resolveCommand } from "./commands/resolve.js";
-import { retryCommand } from "./commands/retry.js";
-import { runCommand } from "./commands/run.js";
-import { runsCommand } from "./commands/runs.js";
-import { sayCommand } from "./commands/say.js";
-import { sendCommand } from "./commands/send.js";
-import { statusCommand } from "./commands/status.js";
-import { traceCommand } from "./commands/trace.js";
-import { transcriptCommand } from "./commands/transcript.js";
-import { workerCommand } from "./commands/worker.js";
 import { printError } from "./output.js";
+import { createProgram } from "./program.js";
 
-// Every command's module loads on every start, so each imports what is heavy inside its action.
-const GROUPS: Record<string, Command[]> = {
-  "Develop:": [
-    initCommand(),
-    devCommand(),
-    runCommand(),
-    checkCommand(),
-    evalCommand(),
-    graphCommand(),
-    forkCommand(),
-    mcpCommand(),
-  ],
-  "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
-  "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
-  "Operate:": [workerCommand(), bundleCommand(), cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
-  "Pipelines:": [capsuleCommand()],
-};
-
-const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
-const program = new Command("stateline")
-  .description("LLM agents as checked state machines that run on Temporal.")
-  .version(version)
-  .helpCommand(false)
-  .enablePositionalOptions();
-for (const [heading, commands] of Object.entries(GROUPS)) {
-  for (const command of commands) program.addCommand(command.helpGroup(heading));
-}
-
+const program = createProgram();
 let json = false;
 program.hook("preAction", (_program, command) => void (json = command.opts().json === true));
 

@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { Command, InvalidArgumentError } from "commander";
+import { DURATION_HINT, isDuration } from "../machine/duration.js";
 import { messageOf } from "./output.js";
 import { block, line } from "./text.js";
 
@@ -61,6 +62,11 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 export function positiveInteger(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
+export function duration(text: string): string {
+  if (isDuration(text)) return text;
+  throw new InvalidArgumentError(`Give ${DURATION_HINT}.`);
 }
 
 /**

@@ -1,4 +1,6 @@
 // What commands write. `print` takes finished text: pass anything from outside through text.ts first.
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
 import Table from "cli-table3";
 import picocolors from "picocolors";
 import { block, json, line } from "./text.js";
@@ -15,6 +17,12 @@ export function print(text = ""): void {
 /** For remarks that a reader of the output should not have to filter out. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);
+}
+
+/** Writes the file of an `--out`, and makes its folder. */
+export async function writeOut(file: string, content: string): Promise<void> {
+  await mkdir(dirname(file), { recursive: true });
+  await writeFile(file, content);
 }
 
 /** Prints `value` under --json, else the text. */

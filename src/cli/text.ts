@@ -1,4 +1,5 @@
 // Users, models and tools write what the terminal shows. None of it may act as a control code or reorder a line.
+import { clip as clipTo } from "../machine/text.js";
 
 /** Control codes, line separators, and the marks, embeddings, overrides and isolates of bidirectional text. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -25,7 +26,7 @@ export function json(value: unknown, indent?: number): string {
 }
 
 export function clip(text: string, length = 200): string {
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
+  return clipTo(text, length);
 }
 
 export function count(amount: number, noun: string): string {

@@ -94,6 +94,6 @@ it("refuses bad input, and never replaces a file unasked", async () => {
   await expect(run(url, "--out", out)).rejects.toThrow(/--force/);
   await expect(run(url, "--out", out, "--force", "--tool", "b")).rejects.toThrow('no tool "b". It has "a"');
   await expect(run(url, "--header", "token")).rejects.toThrow(/Name: value/);
-  await expect(run(url, "--timeout", "soon")).rejects.toThrow(/number of seconds/);
+  await expect(run(url, "--timeout", "soon")).rejects.toThrow(/Give a duration/);
   expect(readFileSync(out, "utf8")).toBe("// edited");
 });

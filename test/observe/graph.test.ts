@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { agent, type Agent } from "stateline";
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { graphCommand } from "../../src/cli/commands/graph.js";
 import { chooseAgent, drawable } from "../../src/cli/graph/choose.js";
 import { layOut } from "../../src/cli/graph/layout.js";
 import { svgOf } from "../../src/cli/graph/svg.js";
@@ -117,10 +118,15 @@ test("the root agent is drawn unless another is named, and a machine with a miss
   expect(() => drawable(machineOf({ a: { kind: "action", next: "nowhere" } }))).toThrow(/cannot be drawn[^]*nowhere/);
 });
 
+test("graph refuses a file whose ending names no format", async () => {
+  const drawing = graphCommand().parseAsync(["agent.ts", "--out", "g.png"], { from: "user" });
+  await expect(drawing).rejects.toThrow(/g\.png names no format.*\.svg/);
+});
+
 test("graph writes the same SVG under another compiler, with no server", async () => {
   const folder = mkdtempSync(join(tmpdir(), "stateline-graph-"));
   try {
-    const file = join(folder, "claim.svg");
+    const file = join(folder, "new", "claim.svg");
     expect(await cli(["graph", inRepo("test/observe/fixtures/claim.ts"), "--out", file])).toMatchObject({ code: 0 });
     expect(readFileSync(file, "utf8")).toBe(`${svgOf(drawable(claim)).source}\n`);
   } finally {

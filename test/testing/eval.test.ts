@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
 import { readCases } from "../../src/cli/eval/cases.js";
 import { evaluate } from "../../src/cli/eval/evaluate.js";
+import { summary } from "../../src/cli/eval/summary.js";
 import { cli, inRepo } from "../cli/cli.js";
 import { buyer, payer, writer } from "./fixtures/agents.js";
 import * as setup from "./fixtures/eval.setup.js";
@@ -81,6 +82,11 @@ describe("an evaluation", () => {
     const cases = [3, 4].map((meta) => ({ ...topic("tea"), meta }));
     expect((await run(cases, {}, { score })).agents[0].trials.map(({ success }) => success)).toEqual([true, false]);
     await expect(run(cases, {}, { score: () => 0.5 })).rejects.toThrow("must return true or false");
+  });
+
+  it("does not call a case with no `expect` a success when its run failed", async () => {
+    const text = summary(await run([topic("hang")], { timeout: "50ms" }), path);
+    expect(text).toMatch(/success +0\/1[^]*The output of 1 case was not checked/);
   });
 
   it("fails a case that runs out of time", async () => {

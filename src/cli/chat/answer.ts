@@ -4,7 +4,7 @@ import type { Vote } from "../../index.js";
 import { parseJson } from "../options.js";
 import { shellWord } from "../text.js";
 
-export const CHAT_HELP = "Commands: /say <text>, /send <event> [json], /retry, /cancel, /quit";
+const CHAT_HELP = "Commands: /say <text>, /send <event> [json], /retry, /cancel, /quit";
 
 /** An approval that the next line decides. */
 export interface Question {

@@ -3,16 +3,13 @@ import type { Draft, Run, Status, TraceEvent } from "../../client.js";
 import { describeApproval, describeBlock, USER } from "../describe.js";
 import { voter, type VoterFlags } from "../options.js";
 import { print, printError } from "../output.js";
+import { hasEnded } from "../phase.js";
 import { json, line } from "../text.js";
 import { answer, type Question } from "./answer.js";
 import { Keyboard } from "./keyboard.js";
 import { Screen } from "./screen.js";
 
 type Flags = VoterFlags & { json?: boolean };
-
-export function hasEnded({ phase }: Status): boolean {
-  return phase === "completed" || phase === "failed" || phase === "cancelled";
-}
 
 /** Gives the status at which the run or the input ended, or undefined on an interrupt. */
 export async function chat(run: Run, flags: Flags, interrupted: AbortSignal): Promise<Status | undefined> {

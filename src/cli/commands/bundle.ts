@@ -1,9 +1,9 @@
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { readFile, rename } from "node:fs/promises";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { DEV_FOLDER } from "../connection.js";
 import { command } from "../options.js";
-import { print } from "../output.js";
+import { print, writeOut } from "../output.js";
 import { loadProject, MODULE_HELP, SETUP_HELP } from "../project.js";
 import { line, shellWord } from "../text.js";
 
@@ -26,9 +26,8 @@ export function bundleCommand(): Command {
       const { agents, options } = await loadProject(module, setup);
       const { bundleAgents } = await import("../../worker.js");
       const { code } = await bundleAgents(options);
-      await mkdir(dirname(out), { recursive: true });
       // By a rename, so that a worker that starts now reads no half of it.
-      await writeFile(`${out}.${process.pid}`, code);
+      await writeOut(`${out}.${process.pid}`, code);
       await rename(`${out}.${process.pid}`, out);
 
       const worker = ["stateline", "worker", module, ...(setup ? ["--setup", setup] : []), "--bundle", out];

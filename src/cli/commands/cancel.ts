@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Run } from "../../client.js";
-import { hasEnded } from "../chat/chat.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { report } from "../output.js";
+import { hasEnded } from "../phase.js";
 import { line } from "../text.js";
 
 export function cancelCommand(): Command {

@@ -1,6 +1,7 @@
 import { Command, Option } from "commander";
 import type * as Capsules from "../../capsule/cli.js";
 import type { NewOptions } from "../../capsule/create.js";
+import { repeated } from "../options.js";
 
 type Flags<T = unknown> = T & { json?: boolean };
 
@@ -8,10 +9,6 @@ const TASK = "a task's id or its capsule's path; may be left out when one task i
 
 function load(): Promise<typeof Capsules> {
   return import("../../capsule/cli.js");
-}
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }
 
 export function capsuleCommand(): Command {
@@ -61,9 +58,9 @@ export function capsuleCommand(): Command {
     .option("--to <role>", 'the next role, or "done" (default: the capsule\'s next_role)')
     .option("--reason <text>", "a note for the next role; needed to send the task back")
     .option("--next-action <text>", "what the next role should do first")
-    .option("--decision <text>", "record a decision (repeatable)", collect)
-    .option("--risk <text>", "record an open risk (repeatable)", collect)
-    .option("--close-risk <text>", "remove an open risk (repeatable)", collect)
+    .option("--decision <text>", "record a decision; may be repeated", repeated)
+    .option("--risk <text>", "record an open risk; may be repeated", repeated)
+    .option("--close-risk <text>", "remove an open risk; may be repeated", repeated)
     .addOption(
       new Option("--stop <reason>", "stop the task for a person instead").conflicts(["to", "reason", "nextAction"]),
     )

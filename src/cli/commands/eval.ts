@@ -2,7 +2,7 @@ import { InvalidArgumentError, type Command } from "commander";
 import type { Settings } from "../eval/evaluate.js";
 import { summary } from "../eval/summary.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
-import { command, positiveInteger, repeated } from "../options.js";
+import { command, duration, positiveInteger, repeated } from "../options.js";
 import { note, report } from "../output.js";
 import { loadProject, MODULE_HELP, SETUP_HELP } from "../project.js";
 import { line } from "../text.js";
@@ -24,7 +24,7 @@ export function evalCommand(): Command {
     .option("--setup <module>", SETUP_HELP)
     .option("--limit <count>", "run only the first cases", positiveInteger)
     .option("--concurrency <count>", "cases at a time", positiveInteger, 4)
-    .option("--timeout <duration>", "for one agent on one case", "10m")
+    .option("--timeout <duration>", "for one agent on one case", duration, "10m")
     .option("--min-success <percent>", "exit with 1 if an agent succeeds less often", percent)
     .option("--json", "print JSON, with every case")
     .action(async (module: string, path: string, flags: Flags) => {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Fork } from "../../client.js";
+import type { Fork } from "../../client/fork.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger } from "../options.js";
 import { colors, note, report } from "../output.js";
@@ -27,6 +27,7 @@ export function forkCommand(): Command {
       const fork = await withClient(flags, (client) => client.fork(original, { at, id, taskQueue, dryRun }));
       if (fork.step !== at) note(`The run did not pause at step ${at}, so a fork begins at the next pause.`);
       if (fork.repeats.length > 0) note(warningOf(fork, original));
+      note("No approval carries over: a fork asks again, also for those given before this step.");
       const where = `at step ${fork.step}, in ${line(fork.state)}`;
       report(flags, fork, () =>
         dryRun

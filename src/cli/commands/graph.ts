@@ -1,9 +1,15 @@
-import { writeFile } from "node:fs/promises";
+import { extname } from "node:path";
 import { Option, type Command } from "commander";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
-import { note, print } from "../output.js";
+import { note, print, writeOut } from "../output.js";
+import { hasEnded } from "../phase.js";
 import { agentsOf, MODULE_HELP } from "../project.js";
 import { json, line } from "../text.js";
+
+type Format = "mermaid" | "svg" | "json";
+
+const FORMATS: Record<string, Format> = { ".svg": "svg", ".mmd": "mermaid", ".mermaid": "mermaid", ".json": "json" };
+const ENDINGS = Object.keys(FORMATS).join(", ");
 
 interface Flags extends ClientFlags {
   agent?: string;
@@ -20,22 +26,31 @@ export function graphCommand(): Command {
     .argument("<module>", MODULE_HELP)
     .option("--agent <name>", "which agent, where the module has several")
     .addOption(
-      new Option("--format <format>", "(default: svg for an --out that ends in .svg, else mermaid)")
+      new Option("--format <format>", "(default: by the ending of --out, else mermaid)")
         .choices(["mermaid", "svg"])
         .conflicts("json"),
     )
     .addOption(new Option("--run <id>", "mark the path that this run took").conflicts("agent"))
-    .option("--out <file>", "write to this file")
+    .option("--out <file>", `write to this file: ${ENDINGS}`)
     .action(async (module: string, flags: Flags) => {
       const text = await draw(module, flags);
       if (flags.out === undefined) return print(text);
-      await writeFile(flags.out, `${text}\n`);
+      await writeOut(flags.out, `${text}\n`);
       note(`Wrote ${line(flags.out)}.`);
     });
 }
 
+function formatOf({ json, format, out }: Flags): Format {
+  const chosen = json ? "json" : (format ?? (out === undefined ? "mermaid" : FORMATS[extname(out).toLowerCase()]));
+  if (chosen) return chosen;
+  throw new Error(
+    `--out: ${out} names no format that can be written. End it in one of ${ENDINGS}, or give --format. For a PNG or a PDF, convert the SVG.`,
+  );
+}
+
 async function draw(module: string, flags: Flags): Promise<string> {
-  const { run: id, out = "", format = /\.svg$/i.test(out) ? "svg" : "mermaid" } = flags;
+  const { run: id } = flags;
+  const format = formatOf(flags);
   const { chooseAgent, drawable } = await import("../graph/choose.js");
   const { Marks } = await import("../../machine/diagram-marks.js");
   const agents = await agentsOf(module);
@@ -52,12 +67,11 @@ async function draw(module: string, flags: Flags): Promise<string> {
     );
 
   const diagram = drawable(chooseAgent(agents, run?.status.agent ?? flags.agent));
-  const isOpen = !["completed", "failed", "cancelled"].includes(run?.status.phase ?? "");
-  const marks = run && new Marks(diagram).add(run.events, isOpen);
+  const marks = run && new Marks(diagram).add(run.events, !hasEnded(run.status));
   for (const { from, to, via } of marks?.undeclared.values() ?? [])
     note(line(`The run also went from ${from} to ${to} by ${via}, an edge that this machine does not have.`));
 
-  if (flags.json) {
+  if (format === "json") {
     const edges = diagram.edges.map((edge) => ({ ...edge, taken: marks && (marks.taken.get(edge) ?? 0) }));
     return json({ ...diagram, edges }, 2);
   }

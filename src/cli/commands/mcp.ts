@@ -1,11 +1,12 @@
-// `stateline mcp`: writes an MCP server's tools as contracts.
 import { existsSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
-import { Command } from "commander";
+import type { Command } from "commander";
+import { millis } from "../../machine/duration.js";
 import { checkServer, serverName, type McpServerOptions } from "../../mcp/address.js";
 import { contractsSource } from "../../mcp/contracts.js";
 import { literal } from "../../mcp/zod-source.js";
+import { command, duration, repeated } from "../options.js";
+import { note, writeOut } from "../output.js";
+import { count, line } from "../text.js";
 
 interface Flags {
   header?: string[];
@@ -16,38 +17,31 @@ interface Flags {
   timeout: string;
 }
 
-const EXAMPLES = `
-Examples:
-  stateline mcp --out files.ts -- npx mcp-server-filesystem ./notes
-  stateline mcp https://example.com/mcp --header "Authorization: Bearer $TOKEN"`;
-
 export function mcpCommand(): Command {
-  const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-  return new Command("mcp")
-    .description("write an MCP server's tools as TypeScript contracts")
+  return command("mcp", "Write an MCP server's tools as TypeScript contracts", [
+    "mcp --out files.ts -- npx mcp-server-filesystem ./notes",
+    'mcp https://example.com/mcp --header "Authorization: Bearer $TOKEN"',
+  ])
     .argument("<server...>", "the server's URL, or after -- its command and arguments")
-    .option("-H, --header <header>", '"Name: value", for a URL (repeatable)', collect)
-    .option("-e, --env <variable>", "NAME=value, or NAME to pass yours on, for a command (repeatable)", collect)
-    .option("-t, --tool <name>", "write only this tool (repeatable)", collect)
-    .option("-o, --out <file>", "write to this file and not to stdout")
+    .option("--header <header>", '"Name: value", for a URL; may be repeated', repeated)
+    .option("--env <variable>", "NAME=value, or NAME to pass yours on, for a command; may be repeated", repeated)
+    .option("--tool <name>", "write only this tool; may be repeated", repeated)
+    .option("--out <file>", "write to this file and not to stdout")
     .option("--force", "replace the file if it exists")
-    .option("--timeout <seconds>", "how long the server may take", "60")
-    .addHelpText("after", EXAMPLES)
+    .option("--timeout <duration>", "how long the server may take", duration, "60s")
     .action(writeContracts);
 }
 
 async function writeContracts(words: string[], flags: Flags): Promise<void> {
   const server = parseServer(words, flags);
   checkServer(server);
-  const seconds = Number(flags.timeout);
-  if (!(seconds > 0)) throw new Error("--timeout must be a number of seconds, such as 60.");
   if (flags.out && !flags.force && existsSync(flags.out)) {
     throw new Error(`${flags.out} exists, and may hold your edits. Pass --force to replace it.`);
   }
 
   const { Connection } = await import("../../mcp/connection.js");
   const connection = new Connection(server);
-  const listing = await connection.listTools(seconds * 1000).finally(() => connection.close());
+  const listing = await connection.listTools(millis(flags.timeout)).finally(() => connection.close());
   if (listing.length === 0) throw new Error(`MCP server "${serverName(server)}" lists no tools.`);
   const missing = flags.tool?.find((name) => !listing.some((tool) => tool.name === name));
   if (missing !== undefined) {
@@ -58,9 +52,8 @@ async function writeContracts(words: string[], flags: Flags): Promise<void> {
   const tools = listing.filter((tool) => flags.tool?.includes(tool.name) ?? true);
   const source = contractsSource(tools);
   if (!flags.out) return void process.stdout.write(source);
-  await mkdir(dirname(flags.out), { recursive: true });
-  await writeFile(flags.out, source);
-  process.stderr.write(`Wrote ${tools.length} ${tools.length === 1 ? "contract" : "contracts"} to ${flags.out}.\n`);
+  await writeOut(flags.out, source);
+  note(`Wrote ${count(tools.length, "contract")} to ${line(flags.out)}.`);
 }
 
 function parseServer([first = "", ...args]: string[], { header = [], env = [] }: Flags): McpServerOptions {

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { formatSize } from "../../machine/text.js";
 import type { Duration } from "../../machine/types/contract.js";
 import { clientCommand, clientOptionsOf, type ClientFlags } from "../connection.js";
+import { duration } from "../options.js";
 import { report, table } from "../output.js";
 
 interface Flags extends ClientFlags {
@@ -15,7 +16,11 @@ export function pruneCommand(): Command {
     "prune --store /srv/agent-values --delete",
     "prune --setup setup.ts --older-than 90d --delete",
   ])
-    .option("--older-than <duration>", "spare runs that stored anything since (default: the retention and one day)")
+    .option(
+      "--older-than <duration>",
+      "spare runs that stored anything since (default: the retention and one day)",
+      duration,
+    )
     .option("--delete", "delete them; without it they are only listed")
     .action(async (flags: Flags) => {
       const { olderThan } = flags;

@@ -1,8 +1,7 @@
-import { writeFile } from "node:fs/promises";
 import type { Command } from "commander";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger } from "../options.js";
-import { note, print } from "../output.js";
+import { note, print, writeOut } from "../output.js";
 import { count, json, line } from "../text.js";
 
 interface Flags extends ClientFlags {
@@ -30,7 +29,7 @@ export function reportCommand(): Command {
       if (flags.out !== undefined || !flags.json) {
         const { svgOf } = await import("../graph/svg.js");
         const { pageOf } = await import("../report/page.js");
-        await writeFile(file, pageOf(figures, svgOf(gathered.diagram, marks)));
+        await writeOut(file, pageOf(figures, svgOf(gathered.diagram, marks)));
       }
       print(flags.json ? json(figures, 2) : `Wrote ${line(file)}, over ${count(figures.runs, "run")}.`);
     });

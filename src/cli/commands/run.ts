@@ -1,10 +1,12 @@
 import type { Command } from "commander";
 import type { Client, Run } from "../../client.js";
-import { chat, hasEnded } from "../chat/chat.js";
+import { CANCELLED } from "../../machine/wire.js";
+import { chat } from "../chat/chat.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
 import { parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
-import { colors, note, print } from "../output.js";
+import { colors, messageOf, note, print } from "../output.js";
+import { hasEnded } from "../phase.js";
 import { block, json, line, shellWord } from "../text.js";
 
 interface Flags extends ClientFlags, VoterFlags {
@@ -75,7 +77,10 @@ async function follow(run: Run, flags: Flags): Promise<void> {
   if (status.phase !== "completed") process.exitCode = 1;
   if (flags.json) return print(json({ type: "status", status }));
   if (status.phase === "completed") return print(`${colors.green("Completed")} ${json(status.output)}`);
-  // A run's own reason for ending is in its result alone.
-  const reason = await run.result().catch((error: Error) => error.message);
-  print(`${colors.red(status.phase === "failed" ? "Failed" : "Cancelled")} ${block(String(reason))}`);
+  const { phase, error } = status;
+  // Only the result says why a run was ended from outside.
+  const reason = status.reason ?? (await run.result().then(String, messageOf));
+  const where = line(error?.message === reason ? error.state : status.state);
+  const why = reason === CANCELLED ? "." : `: ${block(reason)}`;
+  print(`${colors.red(phase === "failed" ? "Failed" : "Cancelled")} in ${where}${why}`);
 }

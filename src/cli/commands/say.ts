@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { AGENT } from "../describe.js";
-import { report } from "../output.js";
+import { note, report } from "../output.js";
+import { describeWait } from "../phase.js";
 import { block, line } from "../text.js";
 
 export function sayCommand(): Command {
@@ -9,14 +10,20 @@ export function sayCommand(): Command {
     .argument("<run>", "the run's id")
     .argument("<text>", "the message")
     .option("--id <id>", "the message's id; a repeated one is dropped")
-    .option("--wait", "wait until the run settles, and print its replies")
+    .option("--wait", "wait until the run settles, and print its replies and what it waits for")
     .action((id: string, text: string, flags: ClientFlags & { id?: string; wait?: boolean }) =>
       withClient(flags, async (client) => {
         const run = client.get(id);
         await run.say(text, { id: flags.id });
-        const replies = flags.wait ? (await run.settled()).replies : undefined;
+        const status = flags.wait ? await run.settled() : undefined;
+        const { replies, state, phase } = status ?? {};
         const answer = replies?.map((reply) => AGENT + block(reply)).join("\n");
-        report(flags, { run: id, accepted: true, replies }, () => answer || `${line(id)} accepted the message.`);
+        report(
+          flags,
+          { run: id, accepted: true, replies, state, phase },
+          () => answer || `${line(id)} accepted the message.`,
+        );
+        if (status && !flags.json) note(describeWait(status));
       }),
     );
 }

@@ -3,7 +3,8 @@ import type { Status } from "../../client.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { describeApproval, describeBlock } from "../describe.js";
 import { colors, fields, report } from "../output.js";
-import { block, clip, count, json, line } from "../text.js";
+import { block, clip, json, line } from "../text.js";
+import { describeUsage } from "../trace/amounts.js";
 
 export function statusCommand(): Command {
   return clientCommand("status", "Show where a run is and what it waits for", [
@@ -22,13 +23,12 @@ export function statusCommand(): Command {
 
 function describeStatus(status: Status): string {
   const { id, usage, error, blocked, output } = status;
-  const dollars = usage.dollars ? `, $${usage.dollars.toFixed(4)}` : "";
   const summary = fields({
     agent: line(status.agent),
     state: line(status.state),
     phase: line(status.phase),
     path: line(status.path.join(" → ")),
-    usage: `${count(usage.modelCalls, "model call")}, ${count(usage.inputTokens + usage.outputTokens, "token")}${dollars}`,
+    usage: describeUsage(usage),
     data: clip(json(status.data), 1000),
     replies: status.replies.map((reply) => block(reply, "")).join("\n"),
     children: status.children.map(line).join("\n"),

@@ -56,7 +56,8 @@ function linesOf(path: string): string[] {
   try {
     content = readFileSync(path);
   } catch (cause) {
-    throw new Error(`Cannot read the cases in ${path}: ${messageOf(cause)}`, { cause });
+    const { code } = cause as NodeJS.ErrnoException;
+    throw new Error(`Cannot read ${path} (${code}). Give the path of a JSONL file of cases.`, { cause });
   }
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8";
   try {

@@ -21,7 +21,7 @@ export interface Evaluation {
   cases: number;
   /** Why some cases did not run. */
   stopped?: string;
-  /** Cases that succeed by completing, since nothing says what they should give. */
+  /** Cases that have no `expect` and no `score`, whether or not they completed. */
   unscored: number;
   agents: Tally[];
 }
@@ -46,7 +46,8 @@ export function summary({ cases, stopped, unscored, agents }: Evaluation, path: 
   );
   const remarks = [
     stopped,
-    unscored > 0 && `${count(unscored, "case")} with no \`expect\` counted as a success on completing.`,
+    unscored > 0 &&
+      `The output of ${count(unscored, "case")} was not checked: with no \`expect\`, any run that completes passes.`,
     agents.some(({ scripted }) => scripted) && "The model is scripted: these figures say nothing about a real model.",
   ].flatMap((remark) => (remark ? [colors.yellow(line(remark))] : []));
   return [...agents.map((tally) => failures(tally, path)), figures, remarks.join("\n")].filter(Boolean).join("\n\n");

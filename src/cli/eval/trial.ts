@@ -8,6 +8,7 @@ import { wallClock } from "../../testing/world/clock.js";
 import { runOf } from "../../testing/world/run.js";
 import { World, type WorldOptions } from "../../testing/world/world.js";
 import { messageOf } from "../output.js";
+import { hasEnded } from "../phase.js";
 import { clip, json } from "../text.js";
 import type { Case } from "./cases.js";
 
@@ -80,9 +81,9 @@ export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Prom
 async function play(run: Run, { turns, approvals: verdict }: Case): Promise<unknown> {
   const left = [...(turns ?? [])];
   for (let votes = 0; ;) {
-    const { phase, approvals } = await run.settled();
-    if (["completed", "failed", "cancelled", "blocked"].includes(phase)) break;
-    const approval = approvals.find(({ askUser }) => !askUser || left.length === 0);
+    const status = await run.settled();
+    if (hasEnded(status) || status.phase === "blocked") break;
+    const approval = status.approvals.find(({ askUser }) => !askUser || left.length === 0);
     if (approval && verdict && votes++ < MAX_VOTES) {
       const by = { id: approval.askUser ? "user" : `eval-${approval.votes.length + 1}`, roles: approval.roles };
       await run.decide(approval.id, { verdict, by });

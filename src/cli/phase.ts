@@ -1,0 +1,18 @@
+// Where a run stands, for commands that wait for it.
+import type { Status } from "../client.js";
+import { describeApproval, describeBlock } from "./describe.js";
+import { line } from "./text.js";
+
+export function hasEnded({ phase }: Status): boolean {
+  return phase === "completed" || phase === "failed" || phase === "cancelled";
+}
+
+/** What a settled run waits for, or how it ended. It is safe to print. */
+export function describeWait(status: Status): string {
+  const { id, state, phase, approvals, blocked } = status;
+  if (hasEnded(status)) return line(`The run has ended as ${phase}, in ${state}.`);
+  if (blocked) return describeBlock(id, blocked);
+  const waits = line(`The run waits in ${state}`);
+  if (approvals.length > 0) return [`${waits} for approval.`, ...approvals.map(describeApproval)].join("\n");
+  return `${waits} for ${phase === "waiting_children" ? "its children" : "a message, an event or a timer"}.`;
+}
