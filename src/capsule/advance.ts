@@ -4,15 +4,17 @@ import { proposedTarget, stoppedProblem } from "./check.js";
 import type { Capsule, Entry } from "./files/capsule.js";
 import { edit, type Edits } from "./files/edit.js";
 import { commit, git, only, refuseMidMerge, type Repo, tryGit } from "./files/git.js";
+import { readCapsule, readPipeline } from "./files/read.js";
 import type { Source } from "./files/source.js";
 import { writeAtomic } from "./files/text.js";
 import { DONE, findRole } from "./pipeline.js";
-import { CapsuleError, fail, oneLine, type Problem } from "./problem.js";
+import { CapsuleError, fail, type Problem } from "./problem.js";
 import { prove, type ProveOptions } from "./prove.js";
 import { handoffProblems, keptProblems } from "./rules/handoff.js";
 import { stopProblems } from "./rules/stops.js";
 import { command, positionAt } from "./rules/work.js";
-import { loadTask, readCapsule, readPipeline, type Task } from "./task.js";
+import { loadTask, type Task } from "./task.js";
+import { oneLine } from "./words.js";
 
 export interface Author {
   /** Git's `user.name` if left out. */
@@ -123,6 +125,15 @@ function requireActive(task: Task): void {
   }
 }
 
+function requireOpen(source: Source<Capsule>, risks: string[] = []): void {
+  const open = source.value.open_risks;
+  const unknown = risks.find((risk) => !open.includes(tidy(risk) ?? ""));
+  if (unknown === undefined) return;
+  const listed = open.map((risk) => JSON.stringify(risk)).join(", ");
+  const next = listed ? `Give the exact text of one of: ${listed}.` : "Leave it out: the task has no open risks.";
+  fail("field", source.at("open_risks"), `There is no open risk "${unknown}".`, next);
+}
+
 function notes({ decisions, open_risks }: Capsule, handoff: Handoff): Edits["lists"] {
   const fresh = (texts: string[] = [], old: string[]): string[] =>
     [...new Set(texts.flatMap((text) => tidy(text) ?? []))].filter((text) => !old.includes(text));
@@ -160,11 +171,7 @@ export async function advance(repo: Repo, file: string, handoff: Handoff = {}): 
       `The ${to} must be told why the task comes back.`,
       'Add --reason "...".',
     );
-  for (const risk of handoff.closedRisks ?? []) {
-    if (task.source.value.open_risks.includes(tidy(risk) ?? "")) continue;
-    fail("field", task.source.at("open_risks"), `There is no open risk "${risk}".`, "Give the risk's exact text.");
-  }
-
+  requireOpen(task.source, handoff.closedRisks);
   refuse(await handoffProblems(task, to));
   // A stop comes before any command, since the guarded change may be to what the commands do.
   if (!back && stopProblems(task, to).length === 0) {

@@ -1,15 +1,18 @@
 // `capsule check`. It runs no command of the pipeline's, and changes no file.
+import { isDeepStrictEqual } from "node:util";
 import { type Capsule, capsuleSchema } from "./files/capsule.js";
 import { fields, git, readBlob, type Repo, resolveCommit } from "./files/git.js";
+import { readCapsule, versionsOf } from "./files/read.js";
 import { parseSource, type Source } from "./files/source.js";
 import { CAPSULE_PATHSPECS, listCapsules, listOpenCapsules } from "./locate.js";
-import { attempt, CapsuleError, fail, problem, type Problem, quote, some } from "./problem.js";
+import { attempt, CapsuleError, fail, problem, type Problem } from "./problem.js";
 import { boundsProblems } from "./rules/bounds.js";
 import { evidenceProblems } from "./rules/evidence.js";
 import { inputProblems, keptProblems, outputProblems, transitionProblems } from "./rules/handoff.js";
 import { stopProblems } from "./rules/stops.js";
 import { command } from "./rules/work.js";
-import { loadTask, readCapsule, type Task, versionsOf } from "./task.js";
+import { loadTask, type Task } from "./task.js";
+import { shellWord, some } from "./words.js";
 
 export interface Report {
   file: string;
@@ -57,7 +60,7 @@ async function afterDoneProblems({ repo, source, changes, overtaken }: Task): Pr
   return [problem("stale", source.at("evidence"), message, next)];
 }
 
-export async function taskProblems(task: Task): Promise<Problem[]> {
+async function taskProblems(task: Task): Promise<Problem[]> {
   const { source, standing, changes } = task;
   if (task.faults.length > 0) return task.faults;
   if (task.pending) {
@@ -86,11 +89,14 @@ export async function taskProblems(task: Task): Promise<Problem[]> {
 }
 
 /** Where a person has set the rules aside, for a reviewer to see. */
-function overrides(source: Source<Capsule>, severity: Problem["severity"]): Problem[] {
-  return source.value.log.flatMap(({ event, by, note }, index): Problem[] => {
-    if (event !== "accept") return [];
-    const message = `${by ?? "Someone"} accepted the work unchecked: ${note ?? "(no reason)"}`;
-    return [{ ...problem("accepted", source.at("log", index), message, "Review that commit."), severity }];
+async function overrides(repo: Repo, source: Source<Capsule>, severity: Problem["severity"]): Promise<Problem[]> {
+  const accepted = [...source.value.log.entries()].filter(([, { event }]) => event === "accept");
+  const versions = accepted.length > 0 ? await versionsOf(repo, source.file) : [];
+  return accepted.map(([index, entry]) => {
+    const first = versions.find((version) => version.source.value.log.some((each) => isDeepStrictEqual(each, entry)));
+    const message = `${entry.by ?? "Someone"} accepted the work unchecked: ${entry.note ?? "(no reason)"}`;
+    const next = first ? `Review it with \`git show ${first.commit.slice(0, 10)}\`.` : "Review the working copy.";
+    return { ...problem("accepted", source.at("log", index), message, next), severity };
   });
 }
 
@@ -120,7 +126,10 @@ export async function check(repo: Repo, file: string, { base, done, strict }: Ch
     const task = await loadTask(repo, file);
     return [...(await taskProblems(task)), ...lateStart(task, severity)];
   });
-  const problems = [...(found instanceof CapsuleError ? found.problems : found), ...overrides(source, severity)];
+  const problems = [
+    ...(found instanceof CapsuleError ? found.problems : found),
+    ...(await overrides(repo, source, severity)),
+  ];
   if (done && status !== "done") {
     problems.push(
       problem(
@@ -145,7 +154,7 @@ async function deletedReports(repo: Repo, present: string[], base: string | unde
   for (const file of new Set([...fields(committed), ...fields(staged)])) {
     const last = present.includes(file) ? undefined : (await versionsOf(repo, file)).at(-1);
     if (!last || last.source.value.status === "done") continue;
-    const next = `Restore it with \`git checkout ${last.commit.slice(0, 10)} -- ${quote(file)}\`. To drop the task, first run ${command(file, "accept", '--to done --reason "..."')}.`;
+    const next = `Restore it with \`git checkout ${last.commit.slice(0, 10)} -- ${shellWord(file)}\`. To drop the task, first run ${command(file, "accept", '--to done --reason "..."')}.`;
     reports.push({
       file,
       problems: [problem("missing", { file }, "The capsule of an unfinished task was deleted or moved.", next)],

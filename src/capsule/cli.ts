@@ -6,12 +6,13 @@ import { create, type NewOptions } from "./create.js";
 import { DEFAULT_PIPELINE } from "./files/capsule.js";
 import { openRepo, type Repo } from "./files/git.js";
 import { locate } from "./locate.js";
-import { attempt, CapsuleError, formatProblems, oneLine, printable, type Problem, problem, some } from "./problem.js";
+import { attempt, CapsuleError, formatProblems, type Problem, problem } from "./problem.js";
 import { prove, type ProveOptions } from "./prove.js";
 import { keptProblems } from "./rules/handoff.js";
 import { stopProblems } from "./rules/stops.js";
 import { command, orAccept } from "./rules/work.js";
 import { loadTask, type Task } from "./task.js";
+import { oneLine, printable, some } from "./words.js";
 
 /** `data` is for --json and `text` for people. An error among the problems makes the exit code 1. */
 interface Outcome {

@@ -3,15 +3,15 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { repoPath } from "./fields.js";
 import { DEFAULT_PIPELINE, FOLDER, TASK_ID, TASK_ID_RULE } from "./files/capsule.js";
 import { commit, isIgnored, only, readBlob, refuseMidMerge, type Repo, tryGit } from "./files/git.js";
+import { readPipeline, versionsOf } from "./files/read.js";
 import { writeAtomic } from "./files/text.js";
 import { listCapsules, listOpenCapsules } from "./locate.js";
-import { repoPath } from "./pipeline.js";
 import { fail } from "./problem.js";
 import { artifactsOf, command, positionAt } from "./rules/work.js";
 import { softwarePipeline } from "./software.js";
-import { readPipeline, versionsOf } from "./task.js";
 
 export interface NewOptions {
   goal?: string;

@@ -3,8 +3,9 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve, sep } from "node:path";
 import { FOLDER } from "./files/capsule.js";
 import { listFiles, type Repo } from "./files/git.js";
-import { attempt, CapsuleError, fail, some } from "./problem.js";
-import { readCapsule } from "./task.js";
+import { readCapsule } from "./files/read.js";
+import { attempt, CapsuleError, fail } from "./problem.js";
+import { some } from "./words.js";
 
 export const CAPSULE_PATHSPECS = ["yaml", "yml", "md"].map((ending) => `:(glob)${FOLDER}/*/capsule.${ending}`);
 

@@ -1,3 +1,5 @@
+import { oneLine, printable } from "./words.js";
+
 /** One finding. A "todo" is work that the current role has not begun; only an "error" fails a check. */
 export interface Problem {
   severity: "error" | "warning" | "todo";
@@ -44,28 +46,6 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<T | Capsul
     if (error instanceof CapsuleError) return error;
     throw error;
   }
-}
-
-/** Spells out what could steer a terminal or reorder its text. Line feeds and tabs stay, and JSON stays JSON. */
-export function printable(text: string): string {
-  return text.replace(
-    /(?![\n\t])[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
-
-export function oneLine(text: string): string {
-  return printable(text).replaceAll("\n", "\\n");
-}
-
-/** A word that is safe to paste into a POSIX shell. */
-export function quote(text: string): string {
-  return /^[\p{L}\p{M}\p{N}._/-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** The first few names, and a count of the rest. */
-export function some(names: string[], most = 5): string {
-  return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
 
 const MOST_SHOWN = 50;

@@ -3,11 +3,13 @@ import { join } from "node:path";
 import type { Evidence } from "./files/capsule.js";
 import { diff } from "./files/changes.js";
 import { edit } from "./files/edit.js";
+import { readCapsule } from "./files/read.js";
 import { shell, type ShellOptions } from "./files/shell.js";
 import { writeAtomic } from "./files/text.js";
-import { problem, type Problem, some } from "./problem.js";
+import { problem, type Problem } from "./problem.js";
 import { digester, evidenceProblems } from "./rules/evidence.js";
-import { loadTask, readCapsule, type Task } from "./task.js";
+import { loadTask, type Task } from "./task.js";
+import { some } from "./words.js";
 
 export interface ProveOptions extends ShellOptions {
   onCommand?: (command: string) => void;

@@ -1,17 +1,17 @@
 // Finds where a task stands by judging each commit of its capsule again. Nothing in the file is taken on trust, and
 // no commit id is stored, so clones and rebases give the same answer.
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
-import { type Capsule, capsuleSchema } from "./files/capsule.js";
+import type { Capsule } from "./files/capsule.js";
 import { descendants, diff, ownChanges, type View } from "./files/changes.js";
-import { fields, git, only, readBlob, type Repo, resolveCommit, TRAILER, workingTree } from "./files/git.js";
-import { parseSource, type Source } from "./files/source.js";
-import { readIfPresent } from "./files/text.js";
-import { findRole, type FullPipeline, type FullRole, pipelineSchema } from "./pipeline.js";
-import { attempt, CapsuleError, fail, problem, type Problem, quote } from "./problem.js";
+import { fields, git, type Repo, resolveCommit, TRAILER, workingTree } from "./files/git.js";
+import { readCapsule, readPipeline, type Version, versionsOf } from "./files/read.js";
+import type { Source } from "./files/source.js";
+import { findRole, type FullPipeline, type FullRole } from "./pipeline.js";
+import { attempt, CapsuleError, fail, problem, type Problem } from "./problem.js";
 import { entryProblems, positionProblems } from "./rules/handoff.js";
 import { command, orAccept, positionAt, type Standing, type Work } from "./rules/work.js";
+import { shellWord } from "./words.js";
 
 export interface Task extends Work {
   /** Why the capsule's log or position cannot be believed. */
@@ -20,26 +20,6 @@ export interface Task extends Work {
   pending: boolean;
   /** Another task has made a commit since this one's last. */
   overtaken: boolean;
-}
-
-export async function readCapsule(repo: Repo, file: string): Promise<Source<Capsule>> {
-  const bytes = await readIfPresent(join(repo.root, file));
-  if (!bytes)
-    fail("missing", { file }, "The capsule is missing.", `Restore it: \`git checkout HEAD -- ${quote(file)}\`.`);
-  return parseSource(file, bytes, capsuleSchema);
-}
-
-/** From a commit, or else from the working copy. */
-export async function readPipeline(repo: Repo, file: string, commit?: string): Promise<FullPipeline> {
-  const bytes = await (commit ? readBlob(repo, commit, file) : readIfPresent(join(repo.root, file)));
-  if (!bytes)
-    fail(
-      "missing",
-      { file },
-      "The pipeline is missing.",
-      "Restore it, or get a starter with `stateline capsule new <task>`.",
-    );
-  return parseSource(file, bytes, pipelineSchema).value;
 }
 
 /** The contract of the capsule's current role. */
@@ -70,21 +50,6 @@ async function turnAt(repo: Repo, commit: string, source: Source<Capsule>): Prom
   return { commit, base: commit, capsule: source.value, pipeline, role: roleOf(source, pipeline) };
 }
 
-/** Each committed version of the capsule that can be read, oldest first. */
-export async function versionsOf(repo: Repo, file: string): Promise<{ commit: string; source: Source<Capsule> }[]> {
-  if (!(await resolveCommit(repo, "HEAD"))) return [];
-  const versions = [];
-  for (const commit of fields(
-    await git(repo, ["rev-list", "--topo-order", "--reverse", "HEAD", ...only(file)]),
-    "\n",
-  )) {
-    const bytes = await readBlob(repo, commit, file);
-    const source = bytes && (await attempt(() => parseSource(file, bytes, capsuleSchema)));
-    if (source && !(source instanceof CapsuleError)) versions.push({ commit, source });
-  }
-  return versions;
-}
-
 async function refuseShallow(repo: Repo, file: string, first: string): Promise<void> {
   if ((await git(repo, ["rev-parse", "--is-shallow-repository"])) !== "true") return;
   if (await resolveCommit(repo, `${first}^`)) return;
@@ -93,10 +58,7 @@ async function refuseShallow(repo: Repo, file: string, first: string): Promise<v
 }
 
 /** The first version that can be used with its pipeline, and those after it. */
-async function findStart(
-  repo: Repo,
-  current: Source<Capsule>,
-): Promise<{ start: Standing; later: Awaited<ReturnType<typeof versionsOf>> }> {
+async function findStart(repo: Repo, current: Source<Capsule>): Promise<{ start: Standing; later: Version[] }> {
   const { file } = current;
   const versions = await versionsOf(repo, file);
   if (versions[0]) await refuseShallow(repo, file, versions[0].commit);
@@ -190,7 +152,7 @@ export async function loadTask(repo: Repo, file: string): Promise<Task> {
   } else if (grown === "same") {
     faults.push(...positionProblems(work, standing.capsule));
   } else if (!pending) {
-    const next = `Restore the capsule with \`git checkout ${standing.commit.slice(0, 10)} -- ${quote(file)}\`, and go on from there. ${orAccept(file)}`;
+    const next = `Restore the capsule with \`git checkout ${standing.commit.slice(0, 10)} -- ${shellWord(file)}\`, and go on from there. ${orAccept(file)}`;
     const message = `The log does not follow from the last valid commit, where the task was with the ${standing.capsule.current_role}.`;
     faults.push(problem("transition", current.at("log", standing.capsule.log.length), message, next), ...rejected);
   }

@@ -37,6 +37,19 @@ describe("bounds", () => {
     }
   });
 
+  it("gives a way out that works and loses nothing", async () => {
+    const c = await taskAt("analyst");
+    c.write({ "committed.txt": "Old." });
+    c.commit();
+    c.write({ "notes.txt": "Mine.", "src/app.txt": "Edited." });
+    for (const { code, next } of await c.problems())
+      if (code === "bounds") c.git(.../`git (.+?)`/.exec(next)![1].split(" "));
+    expect((await c.problems()).filter(({ code }) => code === "bounds")).toEqual([]);
+    expect(c.git("show", "HEAD:committed.txt", "stash@{1}^3:notes.txt", "stash@{0}:src/app.txt")).toBe(
+      "Old.Mine.Edited.",
+    );
+  });
+
   it("judges by the pipeline and the artifact paths as they were when the turn began", async () => {
     const c = await taskAt("designer");
     c.write({ ...WORK.designer, "src/app.txt": "R1 R2" });
@@ -168,6 +181,9 @@ describe("transitions", () => {
     c.write(WORK.analyst);
     await c.advance({ decisions: ["No cache."], risks: ["Slow.", "Big."] });
     c.write(WORK.designer);
+    expect(await refusal(c.advance({ closedRisks: ["Slo"] }))).toMatchObject([
+      { next: expect.stringContaining('"Slow.", "Big."') },
+    ]);
     expect((await c.advance({ closedRisks: ["Slow."] })).source.value.open_risks).toEqual(["Big."]);
     c.replace(CAPSULE, "  - No cache.\n", "");
     c.replace(CAPSULE, "  - max_returns: 3\n", "");
@@ -350,7 +366,11 @@ describe("history", () => {
     expect(await c.errors()).toEqual([`history ${c.lineOf("log:")}`]);
     await accept(c.repo, CAPSULE, "Squashed on purpose.");
     expect(await c.problems()).toMatchObject([
-      { severity: "warning", message: expect.stringContaining("Tester accepted") },
+      {
+        severity: "warning",
+        message: expect.stringContaining("Tester accepted"),
+        next: expect.stringContaining(`git show ${c.git("rev-parse", "HEAD").slice(0, 10)}`),
+      },
     ]);
     expect(await c.errors({ strict: true })).toHaveLength(1);
   });

@@ -1,6 +1,7 @@
 // The capsule's fields. Fields of the user's own are kept and ignored.
 import { z } from "zod";
-import { blankable, count, list, map, repoPath, sentence, stopCondition, word } from "../pipeline.js";
+import { blankable, count, list, map, repoPath, sentence, word } from "../fields.js";
+import { stopCondition } from "../pipeline.js";
 
 export const FOLDER = "capsules";
 export const DEFAULT_PIPELINE = `${FOLDER}/pipeline.yaml`;

@@ -2,10 +2,11 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
 import { FOLDER } from "../files/capsule.js";
-import { patch } from "../files/changes.js";
+import { type Change, diff, patch } from "../files/changes.js";
 import { readBlob } from "../files/git.js";
 import { decode } from "../files/text.js";
-import { problem, type Problem, quote, some } from "../problem.js";
+import { problem, type Problem } from "../problem.js";
+import { shellWord, some } from "../words.js";
 import { artifactsOf, command, orAccept, type Standing, type Work } from "./work.js";
 
 /** A pattern that names a folder covers what is in it, and one that starts with `!` excludes. */
@@ -96,6 +97,16 @@ export function ignoreRules(bytes: Buffer | undefined): string[] {
   return lines.map((line) => line.trimEnd()).filter((line) => line !== "" && !line.startsWith("#"));
 }
 
+/** Nothing is lost by it: what is committed stays in history, and the rest goes to the stash. */
+function undoAdvice({ path, kind }: Change, isCommitted: boolean, base: string): string {
+  const file = shellWord(path);
+  if (!isCommitted) {
+    return `Set it aside with \`git stash -u -- ${file}\`${kind === "added" ? ", or have git ignore it" : ""}`;
+  }
+  const undo = kind === "added" ? `git rm -- ${file}` : `git checkout ${base.slice(0, 10)} -- ${file}`;
+  return `Undo it with \`${undo}\`, after stashing any edits that are not committed`;
+}
+
 /** Finding a line costs a git call for each file. */
 const MOST_WITH_LINES = 10;
 
@@ -103,6 +114,7 @@ export async function boundsProblems({ repo, standing, view, source, changes }: 
   const bounds = boundsOf(source.file, standing);
   const refusal = fence(bounds);
   const problems: Problem[] = [];
+  let committed: Set<string> | undefined;
   for (const { path, kind } of changes) {
     const lost = isIgnoreFile(path)
       ? lostIgnores(await readBlob(repo, standing.base, path), await readBlob(repo, view.tree, path))
@@ -114,10 +126,8 @@ export async function boundsProblems({ repo, standing, view, source, changes }: 
         ? await patch(repo, standing.base, view.tree, [path], ["-U0"])
         : "";
     const line = /^@@ \S+ \+(\d+)/m.exec(hunks)?.[1];
-    const undo =
-      kind === "added"
-        ? "Delete it, or have git ignore it"
-        : `Undo it with \`git checkout ${standing.base.slice(0, 10)} -- ${quote(path)}\``;
+    committed ??= new Set((await diff(repo, standing.base, view.head)).map((change) => change.path));
+    const undo = undoAdvice({ path, kind }, committed.has(path), standing.base);
     const artifact = artifactAt(bounds, path) ?? "";
     const owner = standing.role.back.find((name) => standing.pipeline.roles[name]?.outputs.includes(artifact));
     problems.push(

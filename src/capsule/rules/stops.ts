@@ -1,6 +1,7 @@
 // The stop conditions that code can judge.
 import type { StopRule } from "../pipeline.js";
-import { problem, type Problem, some } from "../problem.js";
+import { problem, type Problem } from "../problem.js";
+import { some } from "../words.js";
 import { matcher } from "./bounds.js";
 import { command, turnOf, type Work } from "./work.js";
 
