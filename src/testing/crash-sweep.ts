@@ -1,6 +1,6 @@
 // Repeats a scenario with a crash before and after each effect in turn.
-import type { NotifyHandler } from "../activities/index.js";
 import { randomUUID } from "node:crypto";
+import type { NotifyHandler } from "../activities/index.js";
 import type { ToolOutcome } from "../machine/events.js";
 import { equal } from "../machine/json.js";
 import { clip, messageOf, quote } from "../machine/text.js";

@@ -39,6 +39,12 @@ it("reaches every state and edge of the refund agent, and walks the same way for
   expect(await short(2)).not.toEqual(await short(3));
 });
 
+it("refuses a misspelt option, and samples for a field that it never generates", async () => {
+  expect(await failureOf(explore(refund, { samples: { cent: [500] } }))).toMatch(/no field named "cent".* cents, /);
+  expect(await failureOf(explore(refund, { invariant: {} } as never))).toMatch(/options.*"invariant"/);
+  await explore(refund, { samples: { orderId: ["1"], reason: ["Broken."], supported: [true], text: ["A"] }, walks: 1 });
+});
+
 it("reports what it never reached, until samples lead there", async () => {
   const picky = reader(z.object({ code: z.string() }), ({ code }) => code === "sesame");
   expect(await explore(picky, { walks: 20 })).toMatchObject({

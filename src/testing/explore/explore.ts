@@ -7,9 +7,10 @@ import { machinesOf } from "../world/cast.js";
 import { Coverage } from "./coverage.js";
 import type { Exploration, ExploreOptions } from "./options.js";
 import { Random } from "./random.js";
+import { checkSamples } from "./samples.js";
 import { walk, type Walked } from "./walk.js";
 
-const Options = z.object({
+const Options = z.strictObject({
   seed: z.int().default(1),
   walks: z.int().positive().default(200),
   moves: z.int().positive().default(100),
@@ -17,6 +18,7 @@ const Options = z.object({
   messages: z.array(z.string()).min(1).optional(),
   samples: z.record(z.string(), z.array(z.unknown()).min(1)).optional(),
   inputs: z.array(z.unknown()).min(1).optional(),
+  memo: z.record(z.string(), z.string()).optional(),
 });
 
 /** Rejects, with the shortest failing path that it found, if an invariant breaks or a machine function has a bug. */
@@ -24,9 +26,11 @@ export async function explore<C extends Contract, N extends string>(
   agent: Agent<C, N>,
   options: NoInfer<ExploreOptions<C, N>> = {},
 ): Promise<Exploration<N>> {
-  const coverage = new Coverage(definitionOf(agent), machinesOf(agent).values());
+  const machines = [...machinesOf(agent).values()];
+  const coverage = new Coverage(definitionOf(agent), machines);
   const { invariants: _invariants, tools, now: _now, ...plain } = options;
-  const { seed, walks, moves, replay, inputs = [] } = parseOrThrow(Options, plain, "options");
+  const { seed, walks, moves, replay, inputs = [], samples } = parseOrThrow(Options, plain, "options");
+  if (samples) checkSamples(samples, definitionOf(agent), machines);
   if (tools !== undefined && typeof tools !== "function")
     throw new TypeError("`tools` is a function, so that each walk has fresh ones: tools: () => [implement(…)].");
   for (const [index, input] of inputs.entries()) {

@@ -20,7 +20,7 @@ export interface ExploreOptions<C extends Contract = Contract, N extends string 
   inputs?: readonly z.input<C["input"]>[];
   /** What the user may say. */
   messages?: readonly string[];
-  /** Values for fields of these names, in inputs, arguments, results and payloads. */
+  /** Values for fields of these names, in inputs, arguments, results and payloads. Hostile moves still make some up. */
   samples?: Record<string, readonly unknown[]>;
   /** Real tools, made afresh for each walk. Any other tool's results are made from its schema. */
   tools?: () => readonly Implementation[] | Promise<readonly Implementation[]>;

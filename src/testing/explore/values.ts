@@ -4,6 +4,7 @@ import { own } from "../../machine/definition.js";
 import { isRecord, put, type Fields } from "../../machine/json.js";
 import { parse, toJsonSchema } from "../../machine/schema.js";
 import type { Schema } from "../../machine/types/contract.js";
+import { resolveRef } from "../../models/json.js";
 import type { Random } from "./random.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -80,7 +81,7 @@ export class Values {
       const given = samples && name !== undefined ? own(this.samples, name) : undefined;
       if (given) return random.pick(given);
       if (!isRecord(node) || depth > 4 * MAX_DEPTH) return random.pick([null, 1, "alpha"]);
-      if (node.$ref !== undefined) return make(resolve(root, node.$ref), depth + 1);
+      if (node.$ref !== undefined) return make(resolveRef(root, node.$ref) as Node, depth + 1);
       if (node.const !== undefined) return node.const;
       if (node.enum) return random.pick(node.enum);
       const choices = node.anyOf ?? node.oneOf;
@@ -159,9 +160,4 @@ export class Values {
     const text = random.pick(own(FORMATS, format) ?? plain);
     return text.padEnd(minLength, "x").slice(0, maxLength);
   }
-}
-
-function resolve(root: Fields, reference: string): Node {
-  const path = reference.split("/").slice(1);
-  return path.reduce<unknown>((node, key) => (isRecord(node) ? node[key] : undefined), root) as Node;
 }

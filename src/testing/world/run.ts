@@ -6,7 +6,7 @@ import { statusOf, viewOf } from "../../machine/status.js";
 import { readInput } from "../../machine/step/screen.js";
 import { quote } from "../../machine/text.js";
 import type { Status, TraceEvent } from "../../machine/types/status.js";
-import type { InputName } from "../../machine/wire.js";
+import { CANCELLED, type InputName } from "../../machine/wire.js";
 import type { Clock } from "./clock.js";
 import { overWire } from "./wire.js";
 import type { Resident, World } from "./world.js";
@@ -73,7 +73,10 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
     }
     const { outcome, output, failure, reason } = overWire(ending);
     if (outcome === "completed") return output;
-    if (outcome === "cancelled") throw new RunError(outcome, `The run ${quote(run.self.id)} was cancelled.`);
+    if (outcome === "cancelled") {
+      const why = reason && reason !== CANCELLED ? ` ${reason}` : "";
+      throw new RunError(outcome, `The run ${quote(run.self.id)} was cancelled.${why}`);
+    }
     const where = failure && failure.message === reason ? failure.state : state;
     throw new RunError(outcome, `The run failed in the state ${JSON.stringify(where)}: ${reason}`, { failure });
   }
