@@ -1,20 +1,28 @@
 // npm run bench -- --help
-import { CONTENDERS } from "./contenders/index.js";
+import { join } from "node:path";
 import { readOptions, type Options } from "./options.js";
+import { writeDocs } from "./report/docs.js";
 import { findingText, targetsText } from "./report/markdown.js";
+import { setupText } from "./report/setup.js";
 import type { Finding } from "./report/types.js";
-import { installPeers } from "./rig/install.js";
 import { timed } from "./rig/pace.js";
+import { ROOT } from "./rig/paths.js";
 import { Rig } from "./rig/rig.js";
+import { failover } from "./sections/failover.js";
+import { longRun } from "./sections/long-run.js";
+import { memory } from "./sections/memory.js";
+import { scaling } from "./sections/scaling.js";
 import type { Section } from "./sections/shared.js";
+import { streaming } from "./sections/streaming.js";
 import { throughput } from "./sections/throughput.js";
 import { turns } from "./sections/turns.js";
+import { types } from "./sections/types.js";
+import { waiting } from "./sections/waiting.js";
 
-const USUAL: Record<string, Section> = { turns, throughput };
-const EXTRA: Record<string, Section> = {};
+const USUAL: Record<string, Section> = { turns, scaling, throughput, memory, waiting, failover, streaming, types };
+const EXTRA: Record<string, Section> = { "long-run": longRun };
 
 async function run(options: Options): Promise<void> {
-  if (options.contenders.some((name) => CONTENDERS[name].isPeer)) installPeers();
   const rig = await Rig.open();
   const findings: Finding[] = [];
   try {
@@ -27,6 +35,7 @@ async function run(options: Options): Promise<void> {
       console.log(`\n${findingText(finding)}\n`);
     }
     console.log(targetsText(findings));
+    if (options.isFull) await writeDocs(join(ROOT, "docs"), findings, await setupText(rig, options.repeats));
   } finally {
     await rig.close();
   }

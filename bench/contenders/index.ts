@@ -1,4 +1,5 @@
 import { answerOf, type Job } from "../model/script.js";
+import { installPeers } from "../rig/install.js";
 import type { Rig } from "../rig/rig.js";
 import { openBare } from "./bare/driver.js";
 import { openLangGraph } from "./langgraph.js";
@@ -23,6 +24,7 @@ export type Entrant<N extends Name = Name> = Awaited<ReturnType<(typeof CONTENDE
 
 /** Starts a worker for each name, on a task queue of its own. */
 export async function enter<N extends Name>(rig: Rig, names: N[], more?: Partial<Settings>): Promise<Entrant<N>[]> {
+  if (names.some((name) => CONTENDERS[name].isPeer)) installPeers();
   const entrants = [];
   for (const name of names) {
     const driver = await CONTENDERS[name].open(rig, await rig.settings(more));

@@ -15,6 +15,13 @@ serve<Settings, WorkerApi>(async ({ address, namespace, taskQueue, modelUrl }) =
     taskQueue,
     workflowsPath: fileURLToPath(new URL("./plugin-workflows.ts", import.meta.url)),
     activities: { read: async ({ book, page }: ReadArgs) => pageOf(book, page) },
+    // As in Temporal's samples. Otherwise the bundle holds two copies of the Agents SDK, and does not load.
+    bundlerOptions: {
+      webpackConfigHook: (config) => ({
+        ...config,
+        resolve: { ...config.resolve, conditionNames: ["require", "browser", "default"] },
+      }),
+    },
     plugins: [createPlugin(modelUrl)],
   });
   return { ...probes, listen: () => void worker.run() };

@@ -18,5 +18,5 @@ export interface Target {
 /** A bar chart with one bar for each contender. */
 export interface Panel {
   title: string;
-  bars: { label: string; values: number[]; isOurs: boolean; remark?: string }[];
+  bars: { label: string; values: number[]; isOurs: boolean; unfinished: boolean }[];
 }

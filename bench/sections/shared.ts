@@ -52,7 +52,7 @@ export function panelOf<Key extends string>(
     label: labelOf(name),
     values: pluck(own, key),
     isOurs: name === "stateline",
-    remark: own.some(({ failure }) => failure) ? "did not finish" : undefined,
+    unfinished: own.some(({ failure }) => failure),
   }));
   return { title, bars };
 }

@@ -21,8 +21,8 @@ const model = proxyActivities<Activities>({
 const tools = proxyActivities<Activities>({
   ...SHARED,
   summary: "reading: read",
-  startToCloseTimeout: "1m",
-  retry: { ...TOOL_RETRY, maximumAttempts: 3 },
+  startToCloseTimeout: "10m",
+  retry: { ...TOOL_RETRY, maximumAttempts: 5 },
 });
 
 /** Its transcript is in the memory of the one worker, so it would not survive a crash. */
