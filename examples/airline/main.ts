@@ -1,8 +1,8 @@
 // Puts each recorded write to the agent on a real Temporal server, and counts what it stops.
 import { parseArgs } from "node:util";
-import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { SingleBar } from "cli-progress";
 import { startTemporal } from "stateline/testing";
+import { print } from "../shared/local.js";
 import { realModelOr } from "../shared/model.js";
 import { DATA_FOLDER, readDataset, type Dataset } from "./dataset.js";
 import { INSURED_ONLY } from "./questions.js";
@@ -15,10 +15,6 @@ const RUNS_AT_ONCE = 6;
 type Result = Case & Verdict;
 
 const reader = realModelOr(scriptedReader);
-Runtime.install({
-  logger: new DefaultLogger("ERROR"),
-  telemetryOptions: { logging: { filter: { core: "ERROR" }, forward: {} } },
-});
 try {
   const { values } = parseArgs({ options: { conversations: { type: "string" }, only: { type: "string" } } });
   const dataset = readDataset(DATA_FOLDER);
@@ -79,8 +75,4 @@ function report(results: Result[]): void {
   const vouched = asked.filter((question) => question.includes(INSURED_ONLY));
   console.log(`The scripted "yes" stood in for the customer ${asked.length} times.`);
   console.log(`In ${vouched.length} of them it also vouched for health or weather as the reason for cancelling.`);
-}
-
-function print(text: string, write = console.log): void {
-  write(text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, " "));
 }

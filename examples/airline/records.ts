@@ -2,7 +2,7 @@
 import { z } from "zod";
 
 export const Cabin = z.enum(["basic_economy", "economy", "business"]);
-export const Passenger = z.object({ first_name: z.string().min(1), last_name: z.string().min(1), dob: z.iso.date() });
+const Passenger = z.object({ first_name: z.string().min(1), last_name: z.string().min(1), dob: z.iso.date() });
 export const Leg = z.object({ flight_number: z.string(), date: z.iso.date() });
 export const Route = z.object({ origin: z.string(), destination: z.string() });
 export const Trip = Route.extend({ flight_type: z.enum(["one_way", "round_trip"]) });

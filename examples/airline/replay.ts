@@ -33,6 +33,7 @@ export async function startPlayer(temporal: { address: string; namespace: string
     models: { default: scriptedModel((runId) => stageOf(runId).turns.shift(), reader) },
     tools: [airlineTools((runId) => stageOf(runId).database)],
     failover: "60s",
+    logLevel: "ERROR",
   });
   const running = worker.run();
   const client = await connect({ ...target, timeout: "60s" });

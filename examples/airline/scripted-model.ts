@@ -1,7 +1,7 @@
 // A SCRIPTED stand-in for a model, which repeats the turns that it is given. It shows nothing about a real model's quality.
 import type { Model, ModelReply } from "stateline/worker";
 
-export const END_OF_SCRIPT = "I am a scripted model with no more to say. Set OPENAI_API_KEY for a real one.";
+const END_OF_SCRIPT = "I am a scripted model with no more to say. Set OPENAI_API_KEY for a real one.";
 
 /** It takes only a bare "yes" as a confirmation. */
 export const scriptedReader: Model = {

@@ -8,12 +8,12 @@ import { startTemporal } from "stateline/testing";
 import { createWorker } from "stateline/worker";
 import { scriptedModel } from "../refund/scripted-model.js";
 import { refundTools } from "../refund/tools.js";
-import { realModelOr } from "../shared/model.js";
+import { describeModel, realModelOr } from "../shared/model.js";
 import { createApp } from "./app.js";
 import { sampleTokens } from "./auth.js";
 
 const model = realModelOr(scriptedModel);
-console.log(model === scriptedModel ? "Model: SCRIPTED (fixed answers)." : `Model: ${model.name}`);
+console.log(describeModel(model));
 
 const folder = await mkdtemp(join(tmpdir(), "stateline-backend-"));
 const temporal = await startTemporal();

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { connect, type Run, type TraceEvent } from "stateline/client";
 import { startTemporal } from "stateline/testing";
-import { realModelOr } from "../shared/model.js";
+import { describeModel, realModelOr } from "../shared/model.js";
 import { refund } from "./agent.js";
 import { scriptedModel } from "./scripted-model.js";
 import { readLedger } from "./shop.js";
@@ -18,13 +18,7 @@ const folder = join(".stateline", id);
 const ledger = join(folder, "shop.db");
 const workers: ChildProcess[] = [];
 
-const model = realModelOr(scriptedModel);
-console.log(
-  model === scriptedModel
-    ? "Model: SCRIPTED (fixed answers). Set OPENAI_API_KEY or OPENAI_BASE_URL for a real one."
-    : `Model: ${model.name}`,
-);
-
+console.log(describeModel(realModelOr(scriptedModel)));
 const server = await startTemporal({ database: join(folder, "temporal.db") });
 const { address, namespace } = server;
 const client = await connect({ address, namespace, taskQueue: id });

@@ -9,7 +9,7 @@ import { canonical } from "./urls.js";
 const MAX_FILE_BYTES = 2_000_000;
 const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
 
-export function wordsOf(text: string): string[] {
+function wordsOf(text: string): string[] {
   // Line by line, because the segmenter slows down on long texts.
   const lines = text.normalize("NFKC").toLowerCase().split("\n");
   return lines.flatMap((line) => [...segmenter.segment(line)].flatMap((part) => (part.isWordLike ? part.segment : [])));

@@ -1,7 +1,7 @@
 // A SCRIPTED stand-in for a model, so that the example runs with no key. It shows nothing about a real model's quality.
 // It splits at question marks, reads the first two hits, and quotes their snippets.
 import type { Model, ModelReply, ModelRequest } from "stateline/worker";
-import type { Hit, Page } from "./agent.js";
+import { research, survey, type Hit, type Page } from "./agent.js";
 
 const PAGES = 2;
 
@@ -18,10 +18,10 @@ export const scriptedModel: Model = {
       });
     if (state === "gather") return gather(question, messages);
     if (state === "write") {
-      const notes = data.notes as { url: string; text: string }[];
+      const { notes } = research.contract.data.parse(data);
       return { text: notes.map(({ url, text }) => `- "${text}" (${url})`).join("\n") || "Nothing was found." };
     }
-    const findings = data.findings as { question: string; report: string | null }[];
+    const { findings } = survey.contract.data.parse(data);
     return { text: findings.map((part) => `## ${part.question}\n\n${part.report ?? "Unanswered."}`).join("\n\n") };
   },
 };

@@ -1,19 +1,11 @@
 // Answers one question on Temporal: npx tsx examples/sql/main.ts [my.db "A question?"]
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { connect, RunError } from "stateline/client";
-import { startTemporal } from "stateline/testing";
-import { createWorker } from "stateline/worker";
+import { print, runLocally } from "../shared/local.js";
 import { realModelOr } from "../shared/model.js";
 import { sql } from "./agent.js";
 import { sampleLibrary } from "./library.js";
 import { SAMPLE_QUESTION, scriptedModel } from "./scripted-model.js";
 import { sqlTools } from "./tools.js";
-
-/** One line, with nothing in it that could steer the terminal. */
-function say(text: string): void {
-  console.log(text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, " "));
-}
 
 function quit(message: string): never {
   console.error(message);
@@ -28,41 +20,26 @@ if (!existsSync(database)) quit(`There is no file ${database}.`);
 if (model === scriptedModel && args.length > 0) {
   quit("The scripted model knows only the sample. Set OPENAI_API_KEY or OPENAI_BASE_URL for a real one.");
 }
-say(`Model: ${model.name}. Question: ${question}`);
+print(`Model: ${model.name}. Question: ${question}`);
 
-const temporal = await startTemporal();
-const target = { address: temporal.address, namespace: temporal.namespace, taskQueue: `sql-${randomUUID()}` };
-const worker = await createWorker({
-  ...target,
+const setup = {
   agents: new URL("./agent.ts", import.meta.url),
   models: { default: model },
   tools: sqlTools(() => database),
-  logLevel: "ERROR",
-});
-const running = worker.run();
-const client = await connect(target);
+};
 
-try {
+await runLocally(setup, async (client) => {
   const run = await client.start(sql, { input: { question } });
   for await (const event of run.events()) {
-    if (event.type === "entered") say(event.state);
-    if (event.type === "call") say(`  ${JSON.stringify(event.args)}`);
-    if (event.type === "result" && event.error) say(`  ${event.error.message}`);
+    if (event.type === "entered") print(event.state);
+    if (event.type === "call") print(`  ${JSON.stringify(event.args)}`);
+    if (event.type === "result" && event.error) print(`  ${event.error.message}`);
     if (event.type === "blocked") {
-      say(`  ${event.blocked.message}`);
+      print(`  ${event.blocked.message}`);
       await run.cancel();
     }
   }
   const { columns, rows, truncated } = await run.result();
-  for (const row of [columns, ...rows]) say(`  ${row.map(String).join(" | ")}`);
-  if (truncated) say("  (there are more rows)");
-} catch (error) {
-  if (!(error instanceof RunError)) throw error;
-  say(error.message);
-  process.exitCode = 1;
-} finally {
-  await client.close();
-  worker.shutdown();
-  await running;
-  await temporal.stop();
-}
+  for (const row of [columns, ...rows]) print(`  ${row.map(String).join(" | ")}`);
+  if (truncated) print("  (there are more rows)");
+});
