@@ -137,7 +137,9 @@ export class Connection {
 
   /** It has no `cause`, which could carry a secret into history. */
   #error(problem: string, sent: boolean): Error {
-    const message = safeMessage(`MCP server "${serverName(this.#server)}" ${problem}`, this.#redact);
+    // The server's SDK and the client's each put the code before a message.
+    const once = problem.replace(/(MCP error -?\d+: )\1+/, "$1");
+    const message = safeMessage(`MCP server "${serverName(this.#server)}" ${once}`, this.#redact);
     return new Error(sent ? message : `${message} Nothing was sent.`);
   }
 }

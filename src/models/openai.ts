@@ -64,9 +64,9 @@ export function openai(options: OpenAIOptions): Model {
     }
   }
 
-  /** It has no `cause`, which could carry a secret into history. */
+  /** It has no `cause`, which could carry a secret into history. The worker puts the model's name before it. */
   function modelError(error: unknown): ModelError {
-    const who = `${name} at ${endpoint.url.host}`;
+    const who = endpoint.url.host;
     if (!(error instanceof ProviderError)) {
       return new ModelError(
         "transient",
@@ -83,7 +83,7 @@ export function openai(options: OpenAIOptions): Model {
     if (endpoint.isOpenAI && !endpoint.headers.authorization) {
       throw new ModelError(
         "setup",
-        `${name} has no API key. Set OPENAI_API_KEY or pass \`apiKey\`, and restart the worker.`,
+        "There is no API key. Set OPENAI_API_KEY or pass `apiKey`, and restart the worker.",
       );
     }
     try {

@@ -110,6 +110,7 @@ describe("over HTTP", () => {
     const call = connect({ url });
     await expect(call("refuses")).rejects.toEqual(new ToolError("No such order.", { code: "mcp" }));
     await expect(call("unknown")).rejects.toBeInstanceOf(ToolError);
+    await expect(call("unknown")).rejects.toThrow(/to unknown: MCP error -32602: Oops$/);
     await doubt(call("crashes"));
   });
 

@@ -79,7 +79,7 @@ it("names the host and the cause when nothing listens", async () => {
   await close();
   const error = await failure(ask(model));
   expect(error.kind).toBe("transient");
-  expect(error.message).toMatch(new RegExp(`m at ${new URL(url).host}.*ECONNREFUSED`));
+  expect(error.message).toMatch(new RegExp(`^${new URL(url).host}.*ECONNREFUSED`));
 });
 
 it.each([401, 200])("holds no secret that the provider echoes with status %i", async (status) => {
