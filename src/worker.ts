@@ -2,10 +2,10 @@
 export type { NotifyHandler } from "./activities/index.js";
 export type { ToolContext } from "./activities/run-tool.js";
 export { ToolError } from "./activities/tool-error.js";
-export { s3Store, type S3StoreOptions } from "./client/s3-store.js";
+export { s3Store } from "./client/s3-store.js";
 export { folderStore, type Store } from "./client/store.js";
 export type { Notification } from "./machine/types/status.js";
-export { mcp, type McpTool } from "./mcp/server.js";
+export { mcp, type McpServer, type McpTool } from "./mcp/server.js";
 export {
   ModelError,
   type Model,
@@ -15,8 +15,7 @@ export {
   type ModelRequest,
 } from "./models/model.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";
-export type { LogRecord, TelemetryOptions } from "./observe/index.js";
-export type { ModelLimits } from "./worker/admission.js";
+export type { LogRecord } from "./observe/index.js";
 export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";
 export type { Worker } from "./worker/host.js";
 export { implement, type Handlers, type Implementation } from "./worker/implement.js";

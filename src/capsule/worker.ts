@@ -1,3 +1,3 @@
 // stateline/capsule/worker: the side of a pipeline that touches files and git.
-export { capsuleHandlers, type CapsuleOptions } from "./runtime/handlers.js";
-export { loadPipeline, type LoadedPipeline, type LoadOptions } from "./runtime/load.js";
+export { capsuleHandlers } from "./runtime/handlers.js";
+export { loadPipeline } from "./runtime/load.js";

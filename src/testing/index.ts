@@ -1,7 +1,7 @@
 // For tests of agents. Importing it does not load the worker's native module.
-export { crashSweep, type Scenario } from "./crash-sweep.js";
+export { crashSweep } from "./crash-sweep.js";
 export { explore } from "./explore/explore.js";
-export type { Exploration, ExploreOptions, Invariant } from "./explore/options.js";
+export type { Invariant } from "./explore/options.js";
 export { scriptedModel, type ScriptedModel, type ScriptLine } from "./scripted-model.js";
-export { simulate, type SimulateOptions, type Simulation } from "./simulate.js";
-export { startTemporal, type TemporalOptions, type TemporalServer } from "./temporal.js";
+export { simulate, type Simulation } from "./simulate.js";
+export { startTemporal, type TemporalServer } from "./temporal.js";
