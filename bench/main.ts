@@ -41,5 +41,8 @@ async function run(options: Options): Promise<void> {
   }
 }
 
+// Lets the rig remove its files. Its processes end with this one.
+process.once("SIGINT", () => process.exit(130));
+
 const options = readOptions(Object.keys(USUAL), Object.keys(EXTRA));
 if (options) await run(options);

@@ -35,8 +35,8 @@ export async function enter<N extends Name>(rig: Rig, names: N[], more?: Partial
 }
 
 /** Runs a job, and throws unless it ends with the answer that the model gives after the last page. */
-export async function complete({ execute, worker }: Driver, job: Job): Promise<void> {
-  checkAnswer(job, await Promise.race([execute(job), worker.crashed]));
+export async function complete({ execute }: Driver, job: Job): Promise<void> {
+  checkAnswer(job, await execute(job));
 }
 
 export function checkAnswer(job: Job, answer: string): void {

@@ -31,7 +31,7 @@ export interface ModelServer {
 }
 
 const runs = new Map<string, Progress>();
-const requests = new EventEmitter();
+const requests = new EventEmitter().setMaxListeners(0);
 
 function decide({ messages }: Request, size: number): Reply {
   const job = jobOf(messages[0]!.content);

@@ -16,14 +16,11 @@ export interface Entry extends Stored {
   at: number;
 }
 
-/** Keeps a page of the largest histories within gRPC's limit. */
-const PAGE_EVENTS = 100;
-
 /** One entry for each event, latest execution first. */
 export async function historyOf(connection: Connection, namespace: string, workflowId: string): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (let runId: string | undefined; runId !== "";) {
-    const request = { namespace, execution: { workflowId, runId }, maximumPageSize: PAGE_EVENTS };
+    const request = { namespace, execution: { workflowId, runId } };
     const markedTasks = new Set<string>();
     let nextPageToken: Uint8Array | undefined;
     do {

@@ -1,6 +1,7 @@
 // What all sections share: one Temporal server, one model server, and the workers that they start.
 import { randomUUID } from "node:crypto";
-import { mkdtemp, rm } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Connection } from "@temporalio/client";
@@ -28,7 +29,10 @@ export class Rig {
       spawn<ModelServer>(new URL("../model/server.ts", import.meta.url)),
       mkdtemp(join(tmpdir(), "stateline-bench-")),
     ]);
-    return new Rig(server, await Connection.connect({ address: server.address }), model, folder);
+    process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+    // One page of a peer's history can pass gRPC's usual 4 MB.
+    const channelArgs = { "grpc.max_receive_message_length": -1 };
+    return new Rig(server, await Connection.connect({ address: server.address, channelArgs }), model, folder);
   }
 
   /** Settings with a task queue of their own. */
@@ -65,6 +69,6 @@ export class Rig {
   async close(): Promise<void> {
     await this.clear();
     await this.connection.close();
-    await Promise.all([this.server.stop(), this.model.kill(), rm(this.folder, { recursive: true })]);
+    await Promise.all([this.server.stop(), this.model.kill()]);
   }
 }

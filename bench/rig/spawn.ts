@@ -13,12 +13,11 @@ export interface Child<Api> {
     method: Name,
     ...args: Parameters<Method<Api, Name>>
   ): Promise<Awaited<ReturnType<Method<Api, Name>>>>;
-  /** Rejects if the process ends before `kill`, and never resolves. */
-  crashed: Promise<never>;
   /** Sends SIGKILL, and resolves once the process is gone. */
   kill(): Promise<void>;
 }
 
+/** If the process ends by itself, so does the benchmark. */
 export async function spawn<Api>(module: URL, settings?: unknown): Promise<Child<Api>> {
   const path = fileURLToPath(module);
   const child = fork(path, [JSON.stringify({ settings })], { cwd: ROOT, execArgv: ["--import", "tsx"] });
@@ -33,19 +32,13 @@ export async function spawn<Api>(module: URL, settings?: unknown): Promise<Child
     else pending.get(serial)!.reject(new Error(error));
     pending.delete(serial);
   });
-  const crashed = new Promise<never>((_resolve, reject) => {
-    child.on("exit", (code, signal) => {
-      if (child.killed) return;
-      const error = new Error(`${basename(path)} ended with ${signal ?? `status ${code}`}.`);
-      for (const waiter of [...pending.values(), { reject }]) waiter.reject(error);
-    });
+  child.on("exit", (code, signal) => {
+    if (!child.killed) throw new Error(`${basename(path)} ended with ${signal ?? `status ${code}`}.`);
   });
 
-  await Promise.race([returned(0), crashed]);
+  await returned(0);
   return {
-    crashed,
     call(method, ...args) {
-      if (!child.connected) return crashed;
       child.send({ serial: ++calls, method, args } satisfies Call);
       return returned(calls);
     },

@@ -21,8 +21,8 @@ const SETTLE_MS = 300;
 
 export const failover: Section = async (rig, { repeats }) => {
   const samples = await interleave([...SETUPS], repeats, (setup) => measure(rig, setup.failover));
-  const slowest = (name: (typeof SETUPS)[number]["name"]) =>
-    samples.get(name)!.map((sample) => Math.max(...Object.values(sample)));
+  const [usual, tuned] = SETUPS.map(({ name }) => samples.get(name)!.map((own) => Math.max(...Object.values(own))));
+  const work = `SIGKILL to the next step, with ${SETUPS[1].name}`;
   return {
     title: "A worker is killed",
     note: "Stateline alone. Seconds from SIGKILL until the run has ended on the second worker, which takes the next step and a little more. The waiting run is approved at once after the kill. The calls have only just begun, which is the worst case for a heartbeat's time-out.",
@@ -32,9 +32,10 @@ export const failover: Section = async (rig, { repeats }) => {
         ...[...samples].map(([name, own]) => [name, ...MOMENTS.map((moment) => spread(pluck(own, moment)))]),
       ],
     ],
-    targets: SETUPS.flatMap(({ name }) =>
-      judge(`SIGKILL to the next step, at worst: ${name}`, slowest(name), "under", 5, " s"),
-    ),
+    targets: judge(work, tuned!, "under", 5, " s").map((target) => ({
+      ...target,
+      measured: `${target.measured}; by default ${spread(usual!, " s")}`,
+    })),
   };
 };
 

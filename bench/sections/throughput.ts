@@ -9,7 +9,7 @@ import { AT_ONCE, costOf, KB, labelOf, panelOf, profiled, type Section } from ".
 export const throughput: Section = async (rig, options) => {
   const { contenders, repeats, shortRuns } = options;
   const entrants = await enter(rig, contenders);
-  for (const entrant of entrants) await measure(rig, entrant, shortRuns / 2);
+  for (const entrant of entrants) await measure(rig, entrant, Math.ceil(shortRuns / 2));
   const samples = await profiled("throughput", entrants, options, () =>
     interleave(entrants, repeats, (entrant) => measure(rig, entrant, shortRuns)),
   );

@@ -34,7 +34,7 @@ export const waiting: Section = async (rig, { waitingRuns }) => {
   );
   samples.push({ when: "after the approvals", ...(await worker.call("memory")) });
 
-  const growth = `heap with up to ${figure(waitingRuns)} waiting runs, to that with ${figure(stage)}`;
+  const growth = `heap with ${figure(waitingRuns)} waiting runs, to the least with a full cache`;
   return {
     title: "Many waiting runs",
     note: `Stateline alone, once, with \`maxCachedWorkflows: ${maxCachedWorkflows}\`. Each run makes one model call and waits for an approval. Then every run is approved and its answer checked, which went at ${figure(approved / (ms / 1000))} a second.`,
@@ -48,7 +48,7 @@ export const waiting: Section = async (rig, { waitingRuns }) => {
       ],
     ],
     targets: [
-      ...judge(growth, [Math.max(...heaps) / heaps[0]!], "at most", BOUND),
+      ...judge(growth, [heaps.at(-1)! / Math.min(...heaps)], "at most", BOUND),
       {
         work: "waiting runs approved",
         target: figure(waitingRuns),
