@@ -16,7 +16,7 @@ import { toolActivity, type FindTool } from "./tool.js";
 /** Hears when an approval opens, escalates or closes. If it throws, it is called again for about a day. */
 export type NotifyHandler = (notification: Notification, context: { signal: AbortSignal }) => unknown;
 
-export interface ActivityOptions {
+interface ActivityOptions {
   models: Record<string, Model>;
   findTool: FindTool;
   notify?: NotifyHandler;

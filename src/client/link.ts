@@ -21,7 +21,7 @@ const PATIENCE_MS = 60_000;
 /** For a lookup that only improves an error. */
 const ASIDE_MS = 3000;
 
-export interface CallOptions {
+interface CallOptions {
   signal?: AbortSignal;
   runId?: string;
 }

@@ -20,7 +20,7 @@ const OUTCOMES: Record<string, Outcome> = {
   TIMED_OUT: "failed",
 };
 
-export interface Filter {
+interface Filter {
   agent?: string;
   state?: string;
   waiting?: Waiting;

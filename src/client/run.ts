@@ -5,12 +5,13 @@ import {
   WorkflowFailedError,
   WorkflowUpdateFailedError,
 } from "@temporalio/client";
+import { cancelledMessage } from "../machine/endings.js";
 import { isRecord } from "../machine/json.js";
 import { readInput } from "../machine/step/screen.js";
 import { messageOf, quote } from "../machine/text.js";
 import type { Failure } from "../machine/types/scope.js";
 import type { RefusalCode, Status } from "../machine/types/status.js";
-import { CANCELLED, MEMO, type InputName } from "../machine/wire.js";
+import { MEMO, type InputName } from "../machine/wire.js";
 import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
 import { follow } from "./follow.js";
 import type { Link } from "./link.js";
@@ -98,8 +99,7 @@ async function runErrorOf(link: Link, id: string, cause: Error | undefined): Pro
       ({ memo }) => memo?.[MEMO.reason],
       () => undefined,
     );
-    const why = typeof reason === "string" && reason !== CANCELLED ? ` ${reason}` : "";
-    return new RunError("cancelled", `The run ${quote(id)} was cancelled.${why}`, { cause });
+    return new RunError("cancelled", cancelledMessage(id, typeof reason === "string" ? reason : undefined), { cause });
   }
   if (!(cause instanceof ApplicationFailure)) {
     return new RunError("failed", `The run ${quote(id)} was ended from outside: ${messageOf(cause)}`, { cause });

@@ -1,7 +1,7 @@
 // How calls are tried again, on Temporal and in `simulate` alike. Intervals are milliseconds.
 import type { Identity } from "./snapshot.js";
 
-export interface Backoff {
+interface Backoff {
   initialInterval: number;
   backoffCoefficient: number;
   maximumInterval: number;

@@ -48,7 +48,7 @@ function isCalling(run: Snapshot): boolean {
   return Object.values(run.visit.calls).some(({ status }) => status === "running");
 }
 
-export function phaseOf(run: Snapshot): Phase {
+function phaseOf(run: Snapshot): Phase {
   if (run.ended && run.ending) return run.ending.outcome;
   const children = Object.values(run.children);
   if (ownBlocks(run).length > 0 || children.some(({ view }) => view.blocks.length > 0)) return "blocked";

@@ -5,9 +5,6 @@ import type { Approval, TraceEvent } from "./types/status.js";
 
 export const DEFAULT_TASK_QUEUE = "stateline";
 
-/** The reason of a cancelled run that has no `onCancel`. */
-export const CANCELLED = "The run was cancelled.";
-
 export const ATTRIBUTES = { state: "AgentState", waiting: "AgentWaiting" } as const;
 
 export const MEMO = {

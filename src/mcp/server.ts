@@ -45,7 +45,15 @@ export function mcp(server: McpServerOptions): McpServer {
         throw new Error("mcp().tool() needs the server's name for the tool. `stateline mcp` lists them.");
       }
       const binding: Binding = {
-        call: async (args, options) => (await load()).callTool(name, args, options),
+        async call(args, options) {
+          const began = Date.now();
+          const loaded = await load();
+          // The first call loads the SDK, and that time counts too.
+          return loaded.callTool(name, args, {
+            ...options,
+            timeoutMs: Math.max(1, options.timeoutMs - (Date.now() - began)),
+          });
+        },
         close: async () => (await connection)?.close(),
       };
       return { [internal]: binding };

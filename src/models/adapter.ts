@@ -1,5 +1,6 @@
 // What the two wire formats have in common.
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import type { Event } from "./exchange.js";
 import { fields, isFields, parseJson, type Fields } from "./json.js";
 import type { ModelMessage, ModelReply, ModelRequest } from "./model.js";
@@ -38,10 +39,18 @@ export interface Adapter {
 
 const ALPHABET = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
+/** Each request holds every earlier call. */
+const wireIds = new LRUCache<string, string>({
+  max: 20_000,
+  memoMethod(id) {
+    const digest = createHash("sha256").update(id).digest().subarray(0, 9);
+    return Array.from(digest, (byte) => ALPHABET[byte % ALPHABET.length]).join("");
+  },
+});
+
 /** Nine letters and digits, as Mistral demands. The same in every request, so that the prefix stays cached. */
 export function wireId(id: string): string {
-  const digest = createHash("sha256").update(id).digest().subarray(0, 9);
-  return Array.from(digest, (byte) => ALPHABET[byte % ALPHABET.length]).join("");
+  return wireIds.memo(id);
 }
 
 /** Servers parse the arguments of past calls, so one malformed call would spoil every later request. */

@@ -7,6 +7,8 @@ import type { Endpoint } from "./options.js";
 
 export type Event = { kind: "chunk" | "whole"; body: Fields } | { kind: "done" };
 
+const DRAIN_MS = 1000;
+
 /** The package keeps only `{ error: {…} }` bodies, and would lose the message of a flat one or an array. */
 class Client extends OpenAI {
   protected override makeStatusError(
@@ -48,23 +50,39 @@ export async function* exchange(
     stop.abort(new Error(`it sent nothing for ${request.idleTimeoutMs / 1000} s (\`idleTimeoutMs\`)`));
   }, request.idleTimeoutMs);
   signal.addEventListener("abort", abort);
+  let body: Response["body"] = null;
   try {
     const response = await client.post(request.path, { body: request.body, signal: stop.signal }).asResponse();
     idle.refresh();
-    yield* readEvents(decode(response, () => idle.refresh()));
+    body = response.body;
+    yield* readEvents(decode(body, () => idle.refresh()));
   } catch (error) {
     stop.signal.throwIfAborted();
+    stop.abort();
     throw error instanceof APIError && error.cause instanceof ProviderError ? error.cause : error;
   } finally {
     clearTimeout(idle);
     signal.removeEventListener("abort", abort);
-    stop.abort();
+    if (body && !stop.signal.aborted) void drain(body, stop);
   }
 }
 
-async function* decode(response: Response, onBytes: () => void): AsyncGenerator<string> {
+/** A stream's last event may come before the end of its body, and only a body that is read frees its connection. */
+async function drain(body: ReadableStream, stop: AbortController): Promise<void> {
+  const timer = setTimeout(() => stop.abort(), DRAIN_MS).unref();
+  try {
+    const reader = body.getReader();
+    while (!(await reader.read()).done);
+  } catch {
+    stop.abort();
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function* decode(body: Response["body"], onBytes: () => void): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  for await (const bytes of response.body ?? []) {
+  for await (const bytes of body?.values({ preventCancel: true }) ?? []) {
     onBytes();
     yield decoder.decode(bytes as Uint8Array, { stream: true });
   }

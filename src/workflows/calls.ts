@@ -5,6 +5,7 @@ import {
   scheduleActivity,
   TimeoutFailure,
   workflowInfo,
+  type ActivityOptions,
 } from "@temporalio/workflow";
 import type { Environment, Keepable, ModelTask, ToolTask } from "../activities/protocol.js";
 import { own } from "../machine/definition.js";
@@ -36,18 +37,15 @@ export class Calls {
     const task: ModelTask = { model, state: snapshot.state, confirm };
     if (!confirm) task.context = this.feed.next(state);
     if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
-    this.track(id, async () => {
-      const outcome = await scheduleActivity<Keepable<ModelOutcome>>(ACTIVITIES.model, [task], {
-        summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
-        startToCloseTimeout: "1h",
-        heartbeatTimeout: heartbeatMs,
-        retry: MODEL_RETRY,
-        cancellationType: "WAIT_CANCELLATION_COMPLETED",
-      }).catch((error: unknown): ModelOutcome =>
-        isCancellation(error) ? { aborted: true } : { failed: explain(error) },
-      );
-      return { type: "model", id, outcome: this.feed.note<ModelOutcome>(outcome) };
-    });
+    const options: ActivityOptions = {
+      summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
+      startToCloseTimeout: "1h",
+      heartbeatTimeout: heartbeatMs,
+      retry: MODEL_RETRY,
+    };
+    this.schedule<ModelOutcome>("model", id, task, options, (error) =>
+      isCancellation(error) ? { aborted: true } : { failed: explain(error) },
+    );
     return task;
   }
 
@@ -58,29 +56,43 @@ export class Calls {
     const task: ToolTask = { tool, args, effect, attempts, state, key: idempotencyKeyOf(self, id) };
     if (self.rootId !== self.id) task.rootId = self.rootId;
     if (Object.keys(memo).length > 0) task.memo = memo;
-    this.track(id, async () => {
-      const outcome = await scheduleActivity<Keepable<ToolOutcome>>(ACTIVITIES.tool, [task], {
-        summary: plain(`${state}: ${tool}`),
-        taskQueue: own(queues, tool),
-        startToCloseTimeout: timeoutMs,
-        heartbeatTimeout: heartbeatMs,
-        retry: { ...TOOL_RETRY, maximumAttempts: attempts },
-        cancellationType: "WAIT_CANCELLATION_COMPLETED",
-      }).catch((error: unknown): ToolOutcome =>
-        isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
-      );
-      return { type: "tool", id, outcome: this.feed.note<ToolOutcome>(outcome) };
-    });
+    const options: ActivityOptions = {
+      summary: plain(`${state}: ${tool}`),
+      taskQueue: own(queues, tool),
+      startToCloseTimeout: timeoutMs,
+      heartbeatTimeout: heartbeatMs,
+      retry: { ...TOOL_RETRY, maximumAttempts: attempts },
+    };
+    this.schedule<ToolOutcome>("tool", id, task, options, (error) =>
+      isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
+    );
     return task;
   }
 
-  private track(id: string, call: () => Promise<Happening>): void {
+  private schedule<Outcome extends ModelOutcome | ToolOutcome>(
+    type: "model" | "tool",
+    id: string,
+    task: ModelTask | ToolTask,
+    options: ActivityOptions,
+    outcomeOf: (error: unknown) => Outcome,
+  ): void {
     const scope = new CancellationScope();
-    this.running.set(id, scope);
-    void scope.run(call).then((happening) => {
+    const end = (outcome: Outcome): void => {
       this.running.delete(id);
-      this.post(happening);
-    });
+      this.post({ type, id, outcome } as Happening);
+    };
+    this.running.set(id, scope);
+    scope
+      .run(() =>
+        scheduleActivity<Keepable<Outcome>>(ACTIVITIES[type], [task], {
+          ...options,
+          cancellationType: "WAIT_CANCELLATION_COMPLETED",
+        }),
+      )
+      .then(
+        (outcome) => end(this.feed.note(outcome)),
+        (error: unknown) => end(outcomeOf(error)),
+      );
   }
 }
 

@@ -66,11 +66,15 @@ export class Mailbox {
     this.letters.unshift({ happening });
   }
 
-  /** After an outage, the workflow's clock says the same of a timely signal as of a late one. Its history does not. */
-  async take(run: Snapshot | undefined): Promise<Happening> {
+  take(run: Snapshot | undefined): Happening | Promise<Happening> {
     const { happening, signal } = this.letters.shift()!;
     if (happening.type !== "input" || signal === undefined || !run || happening.sentAt! < nextDeadline(run))
       return happening;
+    return this.withTrueTime(happening, signal);
+  }
+
+  /** After an outage, the workflow's clock says the same of a timely signal as of a late one. Its history does not. */
+  private async withTrueTime(happening: Extract<Happening, { type: "input" }>, signal: number): Promise<Happening> {
     if (signal >= this.signalTimes.from + this.signalTimes.times.length) {
       const options = { startToCloseTimeout: "15s", summary: "when was the signal sent?" } as const;
       this.signalTimes = {

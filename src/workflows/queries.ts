@@ -13,7 +13,7 @@ import type { RunRecord } from "./record.js";
 
 const OPEN_DOCUMENTS = 8;
 
-export interface Queried {
+interface Queried {
   machine: Definition | undefined;
   record: RunRecord;
   feed: ContextFeed;

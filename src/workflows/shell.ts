@@ -1,5 +1,6 @@
 // The workflow's loop: take one event, journal its decision, apply what comes back, perform the commands.
 // Unlike `step`, this layer is replayed. A change to what it asks of Temporal, or in what order, needs `patched()`.
+// The SDK takes a stack trace for every promise, so the usual path awaits only what it must.
 import { allHandlersFinished, condition, proxySinks, type Sinks } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition.js";
 import type { Command, Happening } from "../machine/events.js";
@@ -11,7 +12,7 @@ import type { Refusal } from "../machine/types/status.js";
 import type { InputName } from "../machine/wire.js";
 import { Alarm } from "./alarm.js";
 import { Calls } from "./calls.js";
-import { Family } from "./family.js";
+import { Family, type FamilyCommand } from "./family.js";
 import { askForCancel, finish } from "./finish.js";
 import { Journal } from "./journal.js";
 import { Mailbox } from "./mailbox.js";
@@ -72,8 +73,11 @@ export class Shell {
 
   async run(): Promise<unknown> {
     for (;;) {
-      while (!this.mailbox.isEmpty) await this.decide();
-      await this.startCalls();
+      if (!this.mailbox.isEmpty) await this.decide();
+      while (this.held.length > 0 && this.rollover.admitsCall(this.calls.inFlight, this.journal.environment)) {
+        if (this.pace.isSpent) await this.pace.pause();
+        this.startCall(this.held.shift()!);
+      }
       if (!this.mailbox.isEmpty) continue;
       const { snapshot } = this.record.state!;
       this.alarm.set(snapshot.wake);
@@ -107,7 +111,8 @@ export class Shell {
     this.deciding = true;
     if (this.pace.isSpent) await this.pace.pause();
     const before = this.record.state;
-    const happening = await this.mailbox.take(before?.snapshot);
+    const taken = this.mailbox.take(before?.snapshot);
+    const happening = taken instanceof Promise ? await taken : taken;
     if (happening.type !== "gone" || Object.hasOwn(before!.snapshot.children, happening.run)) {
       const { decision, size } = await this.journal.decide(before, { ...happening, now: Date.now() });
       const { opened } = this.record;
@@ -117,8 +122,12 @@ export class Shell {
       if (decision.trace && this.journal.environment.observe)
         sinks.stateline.observe({ self, startedAt, opened, events: decision.trace });
       for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
-      for (const command of decision.commands ?? []) await this.perform(command);
-      await this.startCalls();
+      for (const command of decision.commands ?? []) {
+        if (command.type === "model" || command.type === "tool") this.held.push(command);
+        else if (command.type === "abort") this.abort(command.id);
+        else if (command.type === "finish") this.ending = command.ending;
+        else if (command.type !== "notify" || this.journal.environment.notify) await this.send(command);
+      }
     }
     this.endIfOvergrown();
     this.deciding = false;
@@ -129,28 +138,20 @@ export class Shell {
     if (this.rollover.isLastChance(this.journal.environment)) this.mailbox.postFirst(this.rollover.lastResort());
   }
 
-  private async perform(command: Command): Promise<void> {
-    if (command.type === "model" || command.type === "tool") return void this.held.push(command);
-    if (command.type === "abort") return this.abort(command.id);
-    if (command.type === "finish") return void (this.ending = command.ending);
-    if (command.type === "notify" && !this.journal.environment.notify) return;
+  private async send(command: FamilyCommand | Extract<Command, { type: "notify" }>): Promise<void> {
     if (this.pace.isSpent) await this.pace.pause();
     this.pace.add(bytes(command));
     if (command.type === "notify") this.notifier.send(command.notification);
     else this.family.perform(command, this.record.state!.snapshot);
   }
 
-  private async startCalls(): Promise<void> {
-    const { environment } = this.journal;
-    while (this.held.length > 0 && this.rollover.admitsCall(this.calls.inFlight, environment)) {
-      const [command, state] = [this.held.shift()!, this.record.state!];
-      if (this.pace.isSpent) await this.pace.pause();
-      const task =
-        command.type === "model"
-          ? this.calls.model(command, state, environment)
-          : this.calls.tool(command, state, environment);
-      this.pace.add(bytes(task));
-    }
+  private startCall(command: CallCommand): void {
+    const [state, { environment }] = [this.record.state!, this.journal];
+    const task =
+      command.type === "model"
+        ? this.calls.model(command, state, environment)
+        : this.calls.tool(command, state, environment);
+    this.pace.add(bytes(task));
   }
 
   private abort(id: string): void {

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import type { ServerResponse } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { ask, delta, events, failure, served } from "./helpers.js";
@@ -151,6 +152,20 @@ describe("a reply that does not end well", () => {
     }
     const { model } = await served(() => ({ text: text() }), { idleTimeoutMs: 1_200 });
     expect((await ask(model)).text).toHaveLength(30);
+  });
+
+  it("leaves its connection for the next call, though its body ends after its last event", async () => {
+    const [sockets, open] = [[] as unknown[], [] as ServerResponse[]];
+    const { model } = await served((_body, req, res) => {
+      sockets.push(req.socket);
+      open.push(res);
+      return void res.write(`data: ${JSON.stringify(delta({ content: "Hi" }, "stop"))}\n\ndata: [DONE]\n\n`);
+    });
+    await vi.waitUntil(async () => {
+      await ask(model);
+      open.pop()!.end();
+      return new Set(sockets).size < sockets.length;
+    }, 20_000);
   });
 
   it("is hung up on when the run cancels", async () => {

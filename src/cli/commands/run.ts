@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client, Run } from "../../client.js";
-import { CANCELLED } from "../../machine/wire.js";
+import { CANCELLED } from "../../machine/endings.js";
 import { chat } from "../chat/chat.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";

@@ -2,9 +2,9 @@
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own, type StateDef } from "../definition.js";
 import { millis } from "../duration.js";
+import { CANCELLED } from "../endings.js";
 import { parseStartInput } from "../schema.js";
 import type { Stop } from "../snapshot.js";
-import { CANCELLED } from "../wire.js";
 import { readUserAnswer } from "./ask.js";
 import { advanceChildren, beginChildren } from "./children.js";
 import { setData } from "./data.js";

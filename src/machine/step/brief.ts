@@ -9,7 +9,7 @@ import type { Turn } from "./turn.js";
 
 export const BUILT_INS = ["finish", "record", "choose"];
 
-export interface Option {
+interface Option {
   /** The target's name, numbered where two edges share it. */
   name: string;
   edge: ChoiceDef;

@@ -9,7 +9,7 @@ import { parseData } from "./data.js";
 import { leaveByNext, take } from "./routes.js";
 import type { Turn } from "./turn.js";
 
-export type Judgement =
+type Judgement =
   /** The call is malformed. */
   | { bad: string }
   /** `verify` refuses it. */

@@ -2,7 +2,7 @@ import type { Via } from "../snapshot.js";
 import type { Refusal } from "../types/status.js";
 import type { Turn } from "./turn.js";
 
-export interface Sender {
+interface Sender {
   via: Via;
   ticket?: string;
 }

@@ -2,11 +2,12 @@
 import { RefusedError, RunError } from "../../client/errors.js";
 import type { FollowOptions, Run } from "../../client/types.js";
 import { iso } from "../../machine/duration.js";
+import { cancelledMessage, failedMessage } from "../../machine/endings.js";
 import { statusOf, viewOf } from "../../machine/status.js";
 import { readInput } from "../../machine/step/screen.js";
 import { quote } from "../../machine/text.js";
 import type { Status, TraceEvent } from "../../machine/types/status.js";
-import { CANCELLED, type InputName } from "../../machine/wire.js";
+import type { InputName } from "../../machine/wire.js";
 import type { Clock } from "./clock.js";
 import { overWire } from "./wire.js";
 import type { Resident, World } from "./world.js";
@@ -73,12 +74,8 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
     }
     const { outcome, output, failure, reason } = overWire(ending);
     if (outcome === "completed") return output;
-    if (outcome === "cancelled") {
-      const why = reason && reason !== CANCELLED ? ` ${reason}` : "";
-      throw new RunError(outcome, `The run ${quote(run.self.id)} was cancelled.${why}`);
-    }
-    const where = failure && failure.message === reason ? failure.state : state;
-    throw new RunError(outcome, `The run failed in the state ${JSON.stringify(where)}: ${reason}`, { failure });
+    if (outcome === "cancelled") throw new RunError(outcome, cancelledMessage(run.self.id, reason));
+    throw new RunError(outcome, failedMessage(ending, state), { failure });
   }
 
   return {
