@@ -7,6 +7,8 @@ import type { Endpoint } from "./options.js";
 
 export type Event = { kind: "chunk" | "whole"; body: Fields } | { kind: "done" };
 
+type Body = ReadableStreamDefaultReader<Uint8Array>;
+
 const DRAIN_MS = 1000;
 
 /** The package keeps only `{ error: {…} }` bodies, and would lose the message of a flat one or an array. */
@@ -50,11 +52,11 @@ export async function* exchange(
     stop.abort(new Error(`it sent nothing for ${request.idleTimeoutMs / 1000} s (\`idleTimeoutMs\`)`));
   }, request.idleTimeoutMs);
   signal.addEventListener("abort", abort);
-  let body: Response["body"] = null;
+  let body: Body | undefined;
   try {
     const response = await client.post(request.path, { body: request.body, signal: stop.signal }).asResponse();
     idle.refresh();
-    body = response.body;
+    body = response.body?.getReader();
     yield* readEvents(decode(body, () => idle.refresh()));
   } catch (error) {
     stop.signal.throwIfAborted();
@@ -68,11 +70,10 @@ export async function* exchange(
 }
 
 /** A stream's last event may come before the end of its body, and only a body that is read frees its connection. */
-async function drain(body: ReadableStream, stop: AbortController): Promise<void> {
+async function drain(body: Body, stop: AbortController): Promise<void> {
   const timer = setTimeout(() => stop.abort(), DRAIN_MS).unref();
   try {
-    const reader = body.getReader();
-    while (!(await reader.read()).done);
+    while (!(await body.read()).done);
   } catch {
     stop.abort();
   } finally {
@@ -80,11 +81,11 @@ async function drain(body: ReadableStream, stop: AbortController): Promise<void>
   }
 }
 
-async function* decode(body: Response["body"], onBytes: () => void): AsyncGenerator<string> {
+async function* decode(body: Body | undefined, onBytes: () => void): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  for await (const bytes of body?.values({ preventCancel: true }) ?? []) {
+  for (let piece; body && !(piece = await body.read()).done;) {
     onBytes();
-    yield decoder.decode(bytes as Uint8Array, { stream: true });
+    yield decoder.decode(piece.value, { stream: true });
   }
 }
 
