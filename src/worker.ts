@@ -2,8 +2,8 @@
 export type { NotifyHandler } from "./activities/index.js";
 export type { ToolContext } from "./activities/run-tool.js";
 export { ToolError } from "./activities/tool-error.js";
-export { s3Store } from "./client/s3-store.js";
-export { folderStore, type Store } from "./client/store.js";
+export { s3Store } from "./client/store/s3.js";
+export { folderStore, type Store } from "./client/store/store.js";
 export type { Notification } from "./machine/types/status.js";
 export { mcp, type McpServer, type McpTool } from "./mcp/server.js";
 export {

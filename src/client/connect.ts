@@ -9,7 +9,7 @@ import { linked } from "./past.js";
 import { runOf } from "./run.js";
 import { settingsOf, unreachable } from "./settings.js";
 import { nameOf, start } from "./start.js";
-import { withStore } from "./store.js";
+import { withStore } from "./store/store.js";
 import type { Client, ClientOptions, Run, StartOptions } from "./types.js";
 
 const CONNECT_TIMEOUT = "5s";

@@ -1,5 +1,5 @@
 // What a run was: its whole trace, its state at an earlier step, and its machine's graph.
-import type { Diagram } from "../machine/diagram.js";
+import type { Diagram } from "../machine/diagram/diagram.js";
 import type { RunState } from "../machine/snapshot.js";
 import { quote } from "../machine/text.js";
 import type { TraceEvent } from "../machine/types/status.js";

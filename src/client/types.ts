@@ -5,7 +5,7 @@ import type { Vote } from "../machine/types/scope.js";
 import type { Approval, Status, TraceEvent, Waiting } from "../machine/types/status.js";
 import type { Fork, ForkOptions } from "./fork.js";
 import type { TemporalTarget } from "./settings.js";
-import type { Store } from "./store.js";
+import type { Store } from "./store/store.js";
 
 export interface ClientOptions extends TemporalTarget {
   /** The same store as the workers have. */

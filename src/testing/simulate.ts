@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import type { z } from "zod";
 import type { NotifyHandler } from "../activities/index.js";
 import { RefusedError } from "../client/errors.js";
-import type { Store } from "../client/store.js";
+import type { Store } from "../client/store/store.js";
 import type { Run } from "../client/types.js";
 import { definitionOf } from "../machine/definition.js";
 import { millis } from "../machine/duration.js";

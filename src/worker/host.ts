@@ -9,7 +9,7 @@ import {
 } from "@temporalio/worker";
 import type { FindTool } from "../activities/tool.js";
 import { settingsOf, unreachable, type Settings, type TemporalTarget } from "../client/settings.js";
-import { withStore, type Store } from "../client/store.js";
+import { withStore, type Store } from "../client/store/store.js";
 import { closeMcpTool, isMcpTool } from "../mcp/server.js";
 import type { Parts } from "./implement.js";
 

@@ -1,7 +1,7 @@
 // Queries never run a machine's functions, and no answer is large enough to hurt the run.
 import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition.js";
-import { diagramOf } from "../machine/diagram.js";
+import { diagramOf } from "../machine/diagram/diagram.js";
 import { bytes, isRecord } from "../machine/json.js";
 import { statusOf } from "../machine/status.js";
 import { clip } from "../machine/text.js";

@@ -2,8 +2,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { definitionOf } from "../../src/machine/definition.js";
-import { mermaidOf } from "../../src/machine/diagram-mermaid.js";
-import { diagramOf } from "../../src/machine/diagram.js";
+import { mermaidOf } from "../../src/machine/diagram/mermaid.js";
+import { diagramOf } from "../../src/machine/diagram/diagram.js";
 import { loadAgents } from "../../src/worker/load.js";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);

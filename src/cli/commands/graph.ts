@@ -52,7 +52,7 @@ async function draw(module: string, flags: Flags): Promise<string> {
   const { run: id } = flags;
   const format = formatOf(flags);
   const { chooseAgent, drawable } = await import("../graph/choose.js");
-  const { Marks } = await import("../../machine/diagram-marks.js");
+  const { Marks } = await import("../../machine/diagram/marks.js");
   const agents = await agentsOf(module);
   const run =
     id === undefined
@@ -76,5 +76,5 @@ async function draw(module: string, flags: Flags): Promise<string> {
     return json({ ...diagram, edges }, 2);
   }
   if (format === "svg") return (await import("../graph/svg.js")).svgOf(diagram, marks).source;
-  return (await import("../../machine/diagram-mermaid.js")).mermaidOf(diagram, marks);
+  return (await import("../../machine/diagram/mermaid.js")).mermaidOf(diagram, marks);
 }

@@ -27,7 +27,7 @@ export function pruneCommand(): Command {
       const { address, namespace, store } = await clientOptionsOf(flags);
       if (!store)
         throw new Error("There is no store here. Name it with --store, or with --setup a module that exports it.");
-      const { prune } = await import("../../client/store-prune.js");
+      const { prune } = await import("../../client/store/prune.js");
       const { runs, kept } = await prune({ address, namespace, store, olderThan, dryRun: !flags.delete });
       report(flags, { deleted: flags.delete === true, runs, kept }, () => {
         const stay = `Runs whose values stay: ${kept}.`;

@@ -1,7 +1,7 @@
 // Which of a module's agents to draw.
 import { check, type Agent } from "../../index.js";
 import { childrenOf, definitionOf } from "../../machine/definition.js";
-import { diagramOf, type Diagram } from "../../machine/diagram.js";
+import { diagramOf, type Diagram } from "../../machine/diagram/diagram.js";
 import { listOf, quote } from "../../machine/text.js";
 
 /** With no name, the one agent that is not a child of another. */

@@ -1,7 +1,7 @@
 // Places a diagram's states, edges and labels.
 import dagre from "@dagrejs/dagre";
-import { markedLabel, type Marks } from "../../machine/diagram-marks.js";
-import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram.js";
+import { markedLabel, type Marks } from "../../machine/diagram/marks.js";
+import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram/diagram.js";
 import { clip, line } from "../text.js";
 import { route, type Box, type Point } from "./route.js";
 

@@ -1,7 +1,7 @@
 // A diagram as an SVG that needs no other file.
-import type { Marks } from "../../machine/diagram-marks.js";
-import { EDGE_COLORS } from "../../machine/diagram-mermaid.js";
-import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram.js";
+import type { Marks } from "../../machine/diagram/marks.js";
+import { EDGE_COLORS } from "../../machine/diagram/mermaid.js";
+import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram/diagram.js";
 import { layOut, LINE_HEIGHT, type Layout, type PlacedEdge } from "./layout.js";
 import { markup, type Markup } from "./markup.js";
 import type { Box, Point } from "./route.js";

@@ -1,6 +1,6 @@
 // What a report says, as plain JSON.
-import { increase, Marks } from "../../machine/diagram-marks.js";
-import type { DiagramEdge } from "../../machine/diagram.js";
+import { increase, Marks } from "../../machine/diagram/marks.js";
+import type { DiagramEdge } from "../../machine/diagram/diagram.js";
 import type { Usage } from "../../machine/types/status.js";
 import { addUsage, NO_USAGE } from "../../machine/usage.js";
 import { visitsOf, type Visit } from "../trace/visits.js";

@@ -2,7 +2,7 @@
 import { RunNotFoundError, UnavailableError, type Client, type Status, type TraceEvent } from "../../client.js";
 import { listRuns } from "../../client/list.js";
 import { linkOf, readDiagram, readEvents } from "../../client/past.js";
-import type { Diagram } from "../../machine/diagram.js";
+import type { Diagram } from "../../machine/diagram/diagram.js";
 import { quote } from "../../machine/text.js";
 import type { Outcome } from "../../machine/types/contract.js";
 import { take } from "../connection.js";

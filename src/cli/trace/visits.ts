@@ -1,5 +1,5 @@
 // A trace, cut into stays in one state.
-import type { Entered } from "../../machine/diagram-marks.js";
+import type { Entered } from "../../machine/diagram/marks.js";
 import type { TraceEvent, Usage } from "../../machine/types/status.js";
 import { addUsage, NO_USAGE } from "../../machine/usage.js";
 

@@ -4,12 +4,12 @@
 // result, which may be filed under the child: so a child's values stay while its parent is kept. And the result of a
 // child that outlives a terminated parent is filed under that parent: so values stay for the retention period.
 import { Connection } from "@temporalio/client";
-import { millis } from "../machine/duration.js";
-import type { Duration } from "../machine/types/contract.js";
-import { grpcCodeOf, Link } from "./link.js";
-import { settingsOf, unreachable } from "./settings.js";
+import { millis } from "../../machine/duration.js";
+import type { Duration } from "../../machine/types/contract.js";
+import { grpcCodeOf, Link } from "../link.js";
+import { settingsOf, unreachable } from "../settings.js";
 import { blobsOf, folderOf, OWNER, type Blobs, type Owner, type Store } from "./store.js";
-import type { ClientOptions } from "./types.js";
+import type { ClientOptions } from "../types.js";
 
 export interface PruneOptions extends Pick<ClientOptions, "address" | "namespace" | "connection"> {
   /** Made by `folderStore` or `s3Store`. */

@@ -1,9 +1,9 @@
 // A machine as plain JSON, for pictures. No machine function runs here, so a query can return it.
-import { childrenOf, type Definition, type StateDef } from "./definition.js";
-import { guardLabel } from "./diagram-guard.js";
-import { edgesOf, type GraphEdge } from "./graph.js";
-import { clip } from "./text.js";
-import type { Tool } from "./types/contract.js";
+import { childrenOf, type Definition, type StateDef } from "../definition.js";
+import { guardLabel } from "./guard.js";
+import { edgesOf, type GraphEdge } from "../graph.js";
+import { clip } from "../text.js";
+import type { Tool } from "../types/contract.js";
 
 const MAX_NOTE = 60;
 

@@ -1,6 +1,6 @@
 // The AWS SDK is an optional peer: it loads only in `s3Store`, and no exported type names it.
 import type * as S3 from "@aws-sdk/client-s3";
-import { messageOf } from "../machine/text.js";
+import { messageOf } from "../../machine/text.js";
 import { blobStore, type Store } from "./store.js";
 
 export interface S3StoreOptions {

@@ -1,4 +1,4 @@
-import { markedLabel, type Marks } from "./diagram-marks.js";
+import { markedLabel, type Marks } from "./marks.js";
 import type { Diagram, DiagramEdge, DiagramState } from "./diagram.js";
 
 const SHAPES: Record<DiagramState["kind"], [string, string]> = {

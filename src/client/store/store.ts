@@ -7,7 +7,7 @@ import {
   type Payload,
   type StorageDriver,
 } from "@temporalio/common";
-import { folderBlobs } from "./store-folder.js";
+import { folderBlobs } from "./folder.js";
 
 /** Where large values go. Any driver for Temporal's external storage will do. */
 export type Store = StorageDriver;

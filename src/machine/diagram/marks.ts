@@ -1,6 +1,6 @@
 // What runs really did, counted on a diagram.
 import type { Diagram, DiagramEdge } from "./diagram.js";
-import type { TraceEvent } from "./types/status.js";
+import type { TraceEvent } from "../types/status.js";
 
 export type Entered = Extract<TraceEvent, { type: "entered" }>;
 

@@ -1,6 +1,6 @@
 // A guard in words: its name if it has one of its own, else its source.
-import type { Fn } from "./definition.js";
-import { clip } from "./text.js";
+import type { Fn } from "../definition.js";
+import { clip } from "../text.js";
 
 const MAX_LABEL = 72;
 const TOKEN =
