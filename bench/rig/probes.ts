@@ -10,9 +10,6 @@ export interface Memory {
   resident: number;
 }
 
-/** Some garbage, such as code that is no longer used, outlives one collection. */
-const COLLECTIONS = 3;
-
 let profiled: Threads | undefined;
 
 export const probes = {
@@ -22,7 +19,7 @@ export const probes = {
     const threads = await inspectThreads();
     const heaps = { main: 0, workflow: 0 };
     for (const { name, post } of threads.all) {
-      for (let round = 0; round < COLLECTIONS; round++) await post("HeapProfiler.collectGarbage");
+      await post("HeapProfiler.collectGarbage");
       heaps[name] = (await post<{ usedSize: number }>("Runtime.getHeapUsage")).usedSize;
     }
     threads.close();

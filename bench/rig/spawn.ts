@@ -6,6 +6,9 @@ import { fileURLToPath } from "node:url";
 import { ROOT } from "./paths.js";
 import type { Call, Return } from "./serve.js";
 
+/** V8 would drop start-up code at a time of its choosing, which hides what runs add to the heap. */
+const NODE_FLAGS = ["--import", "tsx", "--no-flush-bytecode"];
+
 type Method<Api, Name extends keyof Api> = Extract<Api[Name], (...args: never[]) => unknown>;
 
 export interface Child<Api> {
@@ -20,7 +23,7 @@ export interface Child<Api> {
 /** If the process ends by itself, so does the benchmark. */
 export async function spawn<Api>(module: URL, settings?: unknown): Promise<Child<Api>> {
   const path = fileURLToPath(module);
-  const child = fork(path, [JSON.stringify({ settings })], { cwd: ROOT, execArgv: ["--import", "tsx"] });
+  const child = fork(path, [JSON.stringify({ settings })], { cwd: ROOT, execArgv: NODE_FLAGS });
   const exited = once(child, "exit");
   const pending = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
   const returned = (serial: number) =>

@@ -1,10 +1,11 @@
 // What a worker holds for each waiting run that it has cached.
+import { setTimeout as sleep } from "node:timers/promises";
 import { checkAnswer, enter, type Name } from "../contenders/index.js";
 import type { WaitingDriver } from "../contenders/types.js";
 import { newJob } from "../model/script.js";
 import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
 import { inParallel, interleave } from "../rig/pace.js";
-import { AT_ONCE, KB, labelOf, type Section } from "./shared.js";
+import { AT_ONCE, KB, labelOf, START_UP_MS, type Section } from "./shared.js";
 
 type Waiter = WaitingDriver & { name: Name };
 
@@ -13,13 +14,14 @@ export const memory: Section = async (rig, { contenders, repeats, cachedRuns }) 
   const entrants: Waiter[] = await enter(rig, names, { maxCachedWorkflows: 2 * cachedRuns * (repeats + 1) });
   const park = (entrant: Waiter) => inParallel(cachedRuns, AT_ONCE, () => entrant.park(newJob(1)));
 
-  for (const entrant of entrants) await park(entrant);
+  await Promise.all([...entrants.map(park), sleep(START_UP_MS)]);
   const samples = await interleave(entrants, repeats, async (entrant) => {
     const before = await entrant.worker.call("memory");
     await park(entrant);
     const after = await entrant.worker.call("memory");
     const each = (key: keyof typeof after) => (after[key] - before[key]) / cachedRuns / KB;
     const [main, workflow] = [each("main"), each("workflow")];
+    if (main + workflow <= 0) throw new Error(`The heap of ${entrant.name} shrank as runs were added.`);
 
     const job = newJob(1);
     const approve = await entrant.park(job);

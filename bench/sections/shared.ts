@@ -12,6 +12,8 @@ import type { Rig } from "../rig/rig.js";
 export type Section = (rig: Rig, options: Options) => Promise<Finding>;
 
 export const AT_ONCE = 50;
+/** A worker holds up to 10 MB from its start for some 10 s, so its heap is read only after this long. */
+export const START_UP_MS = 15_000;
 export const [KB, MB] = [1e3, 1e6];
 
 export interface Cost {

@@ -1,9 +1,10 @@
 // Many more waiting runs than Stateline's worker may cache.
+import { setTimeout as sleep } from "node:timers/promises";
 import { checkAnswer, enter } from "../contenders/index.js";
 import { newJob } from "../model/script.js";
 import { figure, judge } from "../report/figures.js";
 import { inParallel, timed } from "../rig/pace.js";
-import { AT_ONCE, MB, type Section } from "./shared.js";
+import { AT_ONCE, MB, START_UP_MS, type Section } from "./shared.js";
 
 const STAGES = 5;
 /** How far the heap may grow, once the cache is full, and still count as bounded. */
@@ -14,6 +15,7 @@ export const waiting: Section = async (rig, { waitingRuns }) => {
   const maxCachedWorkflows = stage / 2;
   const width = Math.min(AT_ONCE, maxCachedWorkflows / 2);
   const { worker, park } = (await enter(rig, ["stateline"], { maxCachedWorkflows }))[0]!;
+  const startedUp = sleep(START_UP_MS);
   const approvals: (() => Promise<void>)[] = [];
   const samples = [];
 
@@ -23,6 +25,7 @@ export const waiting: Section = async (rig, { waitingRuns }) => {
       const approve = await park(job);
       approvals.push(async () => checkAnswer(job, await approve()));
     });
+    await startedUp;
     samples.push({ when: `${figure(approvals.length)} waiting`, ...(await worker.call("memory")) });
     console.error(`  ${approvals.length} waiting`);
   }
