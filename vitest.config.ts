@@ -14,8 +14,13 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
     globalSetup: ["test/support/global-setup.ts"],
+    setupFiles: ["test/support/setup.ts"],
     testTimeout: 240_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    // Loading and warming up the SDK for each file would take a quarter of the time. Tests also wait a lot.
+    isolate: false,
+    maxWorkers: 3,
+    unstubEnvs: true,
+    restoreMocks: true,
   },
 });

@@ -19,8 +19,17 @@ import { turns } from "./sections/turns.js";
 import { types } from "./sections/types.js";
 import { waiting } from "./sections/waiting.js";
 
-const USUAL: Record<string, Section> = { turns, scaling, throughput, memory, waiting, failover, streaming, types };
-const EXTRA: Record<string, Section> = { "long-run": longRun };
+const SECTIONS: Record<string, Section> = {
+  turns,
+  scaling,
+  "long-run": longRun,
+  throughput,
+  memory,
+  waiting,
+  failover,
+  streaming,
+  types,
+};
 
 async function run(options: Options): Promise<void> {
   const rig = await Rig.open();
@@ -28,7 +37,7 @@ async function run(options: Options): Promise<void> {
   try {
     for (const name of options.sections) {
       console.error(name);
-      const { ms, value: finding } = await timed(() => (USUAL[name] ?? EXTRA[name]!)(rig, options));
+      const { ms, value: finding } = await timed(() => SECTIONS[name]!(rig, options));
       await rig.clear();
       findings.push(finding);
       console.error(`${name} took ${Math.round(ms / 1000)} s`);
@@ -44,5 +53,5 @@ async function run(options: Options): Promise<void> {
 // Lets the rig remove its files. Its processes end with this one.
 process.once("SIGINT", () => process.exit(130));
 
-const options = readOptions(Object.keys(USUAL), Object.keys(EXTRA));
+const options = readOptions(Object.keys(SECTIONS));
 if (options) await run(options);

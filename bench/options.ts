@@ -31,7 +31,7 @@ export type Options = typeof FULL & {
 };
 
 /** Returns `undefined` once it has printed the help. */
-export function readOptions(usual: string[], extra: string[]): Options | undefined {
+export function readOptions(sections: string[]): Options | undefined {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: {
@@ -44,24 +44,24 @@ export function readOptions(usual: string[], extra: string[]): Options | undefin
     },
   });
   const names = Object.keys(CONTENDERS) as Name[];
-  if (values.help) return void console.log(help(usual, extra, names));
+  if (values.help) return void console.log(help(sections, names));
 
   const sizes = values.quick ? QUICK : FULL;
   return {
     ...sizes,
     repeats: count("--repeats", values.repeats) ?? sizes.repeats,
     turns: count("--turns", values.turns) ?? sizes.turns,
-    sections: positionals.length > 0 ? choose("section", positionals, [...usual, ...extra]) : usual,
+    sections: positionals.length > 0 ? choose("section", positionals, sections) : sections,
     contenders: values.only ? choose("contender", values.only.split(","), names) : names,
     profile: values.profile ?? false,
     isFull: positionals.length === 0 && Object.keys(values).every((flag) => flag === "repeats"),
   };
 }
 
-function help(usual: string[], extra: string[], names: string[]): string {
+function help(sections: string[], names: string[]): string {
   return `Usage: npm run bench -- [section ...] [flags]
 
-Sections: ${usual.join(", ")}; and only if named: ${extra.join(", ")}
+Sections: ${sections.join(", ")}
 
   --only a,b    the contenders, from: ${names.join(", ")}
   --repeats n   ${FULL.repeats} if left out

@@ -8,6 +8,7 @@ import type { Driver, Open, Settings } from "./types.js";
 
 export const CONTENDERS = {
   floor: { label: "floor", isPeer: false, open: openBare("floor") },
+  journaled: { label: "floor + empty journal", isPeer: false, open: openBare("journaled") },
   stateline: { label: "Stateline", isPeer: false, open: openStateline },
   loop: { label: "hand-written loop", isPeer: false, open: openBare("loop") },
   plugin: {

@@ -11,6 +11,8 @@ import { QUERIES, type ReadPage } from "../machine/wire.js";
 import type { KeptOutcomes } from "./kept.js";
 import type { ModelTask } from "./protocol.js";
 
+/** Ten times the calls that a worker makes at once. */
+const MAX_RUNS = 1000;
 const MAX_BYTES = 64_000_000;
 const IDLE_MS = 600_000;
 const QUERY_TIMEOUT_MS = 15_000;
@@ -18,7 +20,7 @@ const QUERY_TIMEOUT_MS = 15_000;
 export class ContextCache {
   /** By run id. */
   private readonly cache = new LRUCache<string, { version: number; context: PromptContext }>({
-    max: 5000,
+    max: MAX_RUNS,
     maxSize: MAX_BYTES,
     ttl: IDLE_MS,
     sizeCalculation: ({ context: { transcript, data } }) =>

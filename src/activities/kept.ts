@@ -7,11 +7,12 @@ import type { Keepable } from "./protocol.js";
 
 /** A smaller one costs less than the reference to it. */
 const MIN_BYTES = 500;
+const MAX_OUTCOMES = 2000;
 const MAX_BYTES = 16_000_000;
 const IDLE_MS = 600_000;
 
 export class KeptOutcomes {
-  private readonly cache = new LRUCache<string, object>({ max: 5000, maxSize: MAX_BYTES, ttl: IDLE_MS });
+  private readonly cache = new LRUCache<string, object>({ max: MAX_OUTCOMES, maxSize: MAX_BYTES, ttl: IDLE_MS });
 
   /** The name is random, since two attempts at one call may return different results. */
   keep<T extends object>(outcome: T): Keepable<T> {

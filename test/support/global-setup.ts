@@ -10,7 +10,10 @@ declare module "vitest" {
 }
 
 export default async function setup(project: TestProject) {
-  const server = await startTemporal();
+  const server = await startTemporal({
+    // Or deleting a history would wait for the server's queues, about half a minute.
+    dynamicConfig: { "history.transferProcessorEnsureCloseBeforeDelete": false },
+  });
   project.provide("address", server.address);
   project.provide("namespace", server.namespace);
   return () => server.stop();

@@ -1,16 +1,9 @@
 // A worker and a client on the suite's real Temporal server, on a task queue of their own.
 import { randomUUID } from "node:crypto";
 import { Client as TemporalClient, Connection } from "@temporalio/client";
-import { DefaultLogger, Runtime } from "@temporalio/worker";
 import { connect, type ClientOptions, type Run, type Status, type TraceEvent } from "stateline/client";
 import { bundleAgents, createWorker, type WorkerOptions } from "stateline/worker";
 import { inject, vi } from "vitest";
-
-// Tests make activities fail on purpose, and each failure is a warning.
-Runtime.install({
-  logger: new DefaultLogger((process.env.TEST_LOG ?? "ERROR") as "ERROR"),
-  telemetryOptions: { logging: { filter: { core: "ERROR" }, forward: {} } },
-});
 
 const bundles = new Map<string, ReturnType<typeof bundleAgents>>();
 

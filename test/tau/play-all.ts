@@ -1,6 +1,6 @@
 // npm run tau
 import { startTemporal } from "stateline/testing";
-import { conversations, hasData, play } from "./play.js";
+import { conversations, hasData, isEmptyResult, play } from "./play.js";
 
 if (!hasData) {
   console.error("The recordings are missing. They belong in ../shared/data/tau-retail, beside the checkout.");
@@ -20,4 +20,6 @@ const calls = turns.filter(({ tool_calls }) => tool_calls).length;
 console.log(
   `${all.length - departed.length} of ${all.length} conversations equal their recording (${calls} tool calls, ${turns.length - calls} replies).`,
 );
+const padded = all.filter(({ messages }) => messages.some(isEmptyResult)).length;
+console.log(`In ${padded} of them, a tool's empty result went to the model as "(empty)", as it is meant to.`);
 process.exitCode = departed.length > 0 ? 1 : 0;

@@ -36,6 +36,10 @@ const callsOf = ({ tool_calls = [] }: ChatMessage) =>
 /** A message without its call ids, which Stateline mints itself. */
 const essence = (message: ChatMessage) => [message.role, message.content ?? "", callsOf(message)];
 
+/** The one departure that is meant: some servers refuse an empty tool result, so Stateline sends a word instead. */
+export const isEmptyResult = ({ role, content }: ChatMessage) => role === "tool" && !content;
+const asSent = (message: ChatMessage) => (isEmptyResult(message) ? { ...message, content: "(empty)" } : message);
+
 /** Returns each conversation's departures from its recording; none means that it is the same. */
 export async function play(chosen: Conversation[], target: ClientOptions) {
   const [policy, specs] = [read("policy.md"), JSON.parse(read("tools.json"))];
@@ -49,7 +53,10 @@ export async function play(chosen: Conversation[], target: ClientOptions) {
   // The data, which is the last message of each request, says which conversation is asking.
   function answer({ messages: [system, ...sent] }: ChatBody) {
     const { recording, departures } = sessions[Number(/"recording":(\d+)/.exec(sent.pop()!.content!)![1])]!;
-    const same = isDeepStrictEqual(sent.map(essence), recording.messages.slice(0, sent.length).map(essence));
+    const same = isDeepStrictEqual(
+      sent.map(essence),
+      recording.messages.slice(0, sent.length).map(asSent).map(essence),
+    );
     if (!same || !system!.content!.startsWith(policy))
       departures.push(`The request after ${sent.length} messages differs.`);
     const next = recording.messages[sent.length];

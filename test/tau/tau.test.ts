@@ -1,5 +1,5 @@
 import { expect, inject, test } from "vitest";
-import { conversations, hasData, play } from "./play.js";
+import { conversations, hasData, isEmptyResult, play } from "./play.js";
 
 test("recorded GPT-4o conversations play as they were recorded, and one that was tampered with does not", async ({
   skip,
@@ -7,7 +7,7 @@ test("recorded GPT-4o conversations play as they were recorded, and one that was
   skip(!hasData, "../shared/data/tau-retail is absent");
   const all = conversations().sort((a, b) => a.messages.length - b.messages.length);
   const sample = [
-    all[all.length >> 1]!,
+    all.find(({ messages }) => messages.some(isEmptyResult))!,
     all.find(({ ended }) => ended === "transfer")!,
     all.find(({ repeatedCallIds }) => repeatedCallIds)!,
     all.find(({ messages }) => messages.some(({ role, content }) => role === "tool" && content?.startsWith("Error")))!,
