@@ -19,6 +19,8 @@ import type { Run } from "./types.js";
 
 const FIRST_POLL_MS = 15;
 const LAST_POLL_MS = 250;
+const RESEND_MS = 50;
+const MAX_SENDS = 12;
 
 export function runOf(link: Link, id: string): Run {
   if (typeof id !== "string" || id === "") throw new TypeError("A run's id is a string that is not empty.");
@@ -42,16 +44,33 @@ export function runOf(link: Link, id: string): Run {
 async function update(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
   const { problem } = readInput(name, body);
   if (problem !== undefined) throw new RefusedError("invalid", problem);
-  const ended = new RefusedError("ended", `The run ${quote(id)} has ended.`);
+  const ended = (): RefusedError => new RefusedError("ended", `The run ${quote(id)} has ended.`);
   try {
-    await link.call(id, "worker", () => link.temporal.workflow.getHandle(id).executeUpdate(name, { args: [body] }));
+    await deliver(link, id, name, body);
   } catch (error) {
     // Temporal says the same of a run that has closed as of one that never was.
-    if (error instanceof RunNotFoundError) throw await link.describe(id).then(() => ended);
+    if (error instanceof RunNotFoundError) throw await link.describe(id).then(ended);
     if (!(error instanceof WorkflowUpdateFailedError && error.cause instanceof ApplicationFailure)) throw error;
     const { type, message } = error.cause;
-    if (type === "AcceptedUpdateCompletedWorkflow") throw ended;
+    if (type === "AcceptedUpdateCompletedWorkflow") throw ended();
     throw type && /^[a-z]+$/.test(type) ? new RefusedError(type as RefusalCode, message) : error;
+  }
+}
+
+/** A signal that meets a rollover makes Temporal discard that workflow task, and the updates that waited for it. */
+async function deliver(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
+  const options = { args: [body] as [unknown], updateId: randomUUID() };
+  for (let sent = 1; ; sent++) {
+    try {
+      return await link.call(id, "worker", () => link.temporal.workflow.getHandle(id).executeUpdate(name, options));
+    } catch (cause) {
+      if (!(cause instanceof Error && /unexpected workflow task failure/.test(String(cause.cause)))) throw cause;
+      if (sent === MAX_SENDS) {
+        const remedy = "Send it again. If this lasts, the run's page in Temporal UI shows why.";
+        throw new UnavailableError(`Temporal dropped the ${name} for the run ${quote(id)}. ${remedy}`, { cause });
+      }
+      await link.pause(sent * RESEND_MS);
+    }
   }
 }
 

@@ -5,7 +5,7 @@ import { equal, isRecord, put, type Fields } from "./json.js";
 type Path = (string | number)[];
 
 /** Smaller values cost less than the path to them. */
-const MIN_WEIGHT = 80;
+export const MIN_WEIGHT = 80;
 /** Bounds the work spent on indexing, and on comparing, for one entry. */
 const MAX_WORK = 4000;
 

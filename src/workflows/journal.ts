@@ -5,7 +5,7 @@ import type { Environment, JournalRecord, JournalRequest } from "../activities/p
 import type { Definition } from "../machine/definition.js";
 import type { Command, Decision, Event } from "../machine/events.js";
 import { bytes, digest } from "../machine/json.js";
-import { pack, unpack } from "../machine/references.js";
+import { MIN_WEIGHT, pack, unpack } from "../machine/references.js";
 import { oversize } from "../machine/size.js";
 import type { RunState } from "../machine/snapshot.js";
 import { step } from "../machine/step/step.js";
@@ -67,7 +67,7 @@ function placesOf(state: RunState | undefined): (string | number)[][] {
     ...Object.keys(visit.calls)
       .slice(0, 1)
       .map((id) => ["s", "visit", "calls", id]),
-    ...inbox.map((_item, index) => ["s", "inbox", index, "payload"]),
+    ...inbox.flatMap(({ size }, index) => (size < MIN_WEIGHT ? [] : [["s", "inbox", index, "payload"]])),
     ["s", "visit"],
     ["s", "approvals"],
     ["s", "start"],

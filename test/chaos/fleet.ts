@@ -1,7 +1,7 @@
 // Three worker processes, to kill and to deploy to.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { bundleAgents } from "stateline/worker";
+import { bundleOf } from "../support/bundles.js";
 import { spawnWorker } from "../support/worker-process.js";
 
 /** The history events after which each worker rolls its runs over. The last leaves it to Temporal. */
@@ -9,10 +9,10 @@ const ROLLOVER_AFTER = [25, 60, undefined];
 export const SLOTS = [0, 1, 2];
 
 export async function startFleet(folder: string, target: object, env: Record<string, string>) {
-  const bundleOf = (version: string) => join(folder, `${version}.js`);
+  const pathOf = (version: string) => join(folder, `${version}.js`);
   for (const version of ["v1", "v2"]) {
-    const bundle = await bundleAgents({ agents: new URL(`./agents/${version}.ts`, import.meta.url) });
-    await writeFile(bundleOf(version), (bundle as { code: string }).code);
+    const bundle = await bundleOf({ agents: new URL(`./agents/${version}.ts`, import.meta.url) });
+    await writeFile(pathOf(version), bundle.code);
   }
 
   let version = "v1";
@@ -20,7 +20,7 @@ export async function startFleet(folder: string, target: object, env: Record<str
     spawnWorker(
       new URL("./worker.ts", import.meta.url),
       { ...target, rolloverAfter: ROLLOVER_AFTER[slot] },
-      { ...env, CHAOS_VERSION: version, CHAOS_BUNDLE: bundleOf(version) },
+      { ...env, CHAOS_VERSION: version, CHAOS_BUNDLE: pathOf(version) },
     );
   const starting = SLOTS.map(spawn);
   const workers = await Promise.all(starting).catch(async (error: unknown) => {

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { WorkflowClientInterceptor } from "@temporalio/client";
 import { connect, RefusedError, RunError, RunNotFoundError, UnavailableError } from "stateline/client";
 import { implement, ToolError, type ToolContext } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -115,6 +116,25 @@ describe("a run", () => {
     await rig.temporal.workflow.getHandle(run.id).terminate("enough");
     expect(await run.settled()).toMatchObject({ phase: "failed" });
     await expect(run.result()).rejects.toThrow(/ended from outside: enough/);
+  });
+
+  test("gets an update that Temporal discarded with a workflow task, as it does when a signal meets a rollover", async () => {
+    const ids: unknown[] = [];
+    const startUpdate: WorkflowClientInterceptor["startUpdate"] = (input, next) => {
+      if (ids.push(input.options.updateId) > 2) return next(input);
+      const details = "Unable to perform workflow execution update due to unexpected workflow task failure.";
+      throw new Error("Workflow Update failed", { cause: new Error(`9 FAILED_PRECONDITION: ${details}`) });
+    };
+    const client = await connect({
+      ...rig.target,
+      timeout: "60s",
+      temporal: { interceptors: { workflow: [{ startUpdate }] } },
+    });
+    const run = await client.start(helper, { id: script.add("Yes?"), input: {} });
+    await run.say("Hello.");
+    expect((await run.settled()).replies).toEqual(["Yes?"]);
+    expect(ids).toEqual(Array(3).fill(ids[0]));
+    await client.close();
   });
 
   test("says which run is missing, and within its time-out that no worker is up", async () => {

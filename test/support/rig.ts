@@ -2,16 +2,10 @@
 import { randomUUID } from "node:crypto";
 import { Client as TemporalClient, Connection } from "@temporalio/client";
 import { connect, type ClientOptions, type Run, type Status, type TraceEvent } from "stateline/client";
-import { bundleAgents, createWorker, type WorkerOptions } from "stateline/worker";
+import { createWorker, type WorkerOptions } from "stateline/worker";
 import { inject, vi } from "vitest";
-
-const bundles = new Map<string, ReturnType<typeof bundleAgents>>();
-
-function bundleOf(options: WorkerOptions) {
-  const key = `${options.agents} ${options.workflows}`;
-  if (!bundles.has(key)) bundles.set(key, bundleAgents(options));
-  return bundles.get(key)!;
-}
+import { bundleOf } from "./bundles.js";
+import "./runtime.js";
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
@@ -54,7 +48,7 @@ export async function startRig(options: WorkerOptions & { client?: ClientOptions
 
 /** Waits for a condition, and returns its value. */
 export function until<T>(condition: () => T | Promise<T>, timeout = 60_000) {
-  return vi.waitUntil(condition, { timeout, interval: 40 }) as Promise<NonNullable<Exclude<T, false>>>;
+  return vi.waitUntil(condition, { timeout, interval: 100 }) as Promise<NonNullable<Exclude<T, false>>>;
 }
 
 export function statusWhere<R extends Pick<Run, "status">>(run: R, holds: (status: Status) => unknown) {

@@ -30,7 +30,9 @@ export async function spawnWorker(setup: URL, options: object, env: Record<strin
 
 if (process.argv[1] && pathToFileURL(process.argv[1]).href === import.meta.url) {
   const { createWorker } = await import("stateline/worker");
-  const worker = await createWorker({ ...(await import(process.argv[2]!)), ...JSON.parse(process.argv[3]!) });
+  const { bundleOf } = await import("./bundles.js");
+  const options = { ...(await import(process.argv[2]!)), ...JSON.parse(process.argv[3]!) };
+  const worker = await createWorker({ ...options, bundle: options.bundle ?? (await bundleOf(options)) });
   process.on("disconnect", () => process.exit(1));
   process.send!("ready");
   await worker.run();

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { copyFile, mkdtemp, realpath, rm, stat, utimes } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { LRUCache } from "lru-cache";
 import { fail } from "../problem.js";
 
 export interface Repo {
@@ -78,8 +79,19 @@ export async function resolveCommit(repo: Repo, name: string): Promise<string | 
   return ok ? stdout.toString().trim() : undefined;
 }
 
+/** What a hash names never changes, and each step of a task reads all the earlier versions of its capsule. */
+const blobs = new LRUCache<string, Buffer>({
+  max: 5000,
+  maxSize: 16_000_000,
+  sizeCalculation: ({ length }) => length + 1,
+});
+
 export async function readBlob(repo: Repo, tree: string, path: string): Promise<Buffer | undefined> {
-  const { ok, stdout } = await tryGit(repo.root, ["cat-file", "blob", `${tree}:${path}`]);
+  const name = `${tree}:${path}`;
+  const known = blobs.get(name);
+  if (known) return Buffer.from(known);
+  const { ok, stdout } = await tryGit(repo.root, ["cat-file", "blob", name]);
+  if (ok && /^[0-9a-f]{40,64}$/.test(tree)) blobs.set(name, Buffer.from(stdout));
   return ok ? stdout : undefined;
 }
 

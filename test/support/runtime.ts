@@ -1,4 +1,4 @@
-// Runs before each test file. Files share a process, and so Temporal's runtime.
+// Sets up Temporal's runtime, once for all the test files that share a process.
 import { DefaultLogger, Runtime } from "@temporalio/worker";
 
 const INSTALLED = Symbol.for("stateline.test.runtime");
