@@ -252,3 +252,20 @@ describe("a chat", () => {
     expect(run.model("Done.").trace.at(-2)).toMatchObject({ type: "ignored", reason: expect.stringContaining("Psst") });
   });
 });
+
+test.each(["the model's next turn", "a cancel"])(
+  "long results that waited behind a slow one take several small decisions on the way to %s",
+  (goal) => {
+    const run = start({ tools: ["read"] });
+    run.model(...Array.from({ length: 30 }, (_item, n): [string, unknown] => ["read", { n }]));
+    for (let n = 29; n > 0; n--) run.tool({ result: `${n}`.padEnd(150_000, ".") }, n);
+    if (goal === "a cancel") run.feed({ type: "cancel" });
+    const decisions = [run.feed({ type: "tool", id: run.take("tool"), outcome: { attempts: 1, result: "late" } })];
+    while (run.state.snapshot.busy) decisions.push(run.feed({ type: "wake", at: (run.now += 5) }));
+
+    expect(Math.max(...decisions.map(({ patch }) => JSON.stringify(patch).length))).toBeLessThan(1_000_000);
+    const results = run.state.transcript.shared.messages.flatMap((it) => (it.role === "tool" ? [it.result] : []));
+    expect(results.map((result) => parseInt(String(result)) || 0)).toEqual([...Array(30).keys()]);
+    expect(run.status.phase).toBe(goal === "a cancel" ? "cancelled" : "thinking");
+  },
+);

@@ -6,6 +6,7 @@ import { CANCELLED } from "../endings.js";
 import { parseStartInput } from "../schema.js";
 import type { Stop } from "../snapshot.js";
 import { readUserAnswer } from "./ask.js";
+import { firstCall } from "./calls.js";
 import { advanceChildren, beginChildren } from "./children.js";
 import { setData } from "./data.js";
 import { advanceEnding, beginFinal, end } from "./ending.js";
@@ -14,7 +15,7 @@ import { budgetDeadline, isOverdue, noteProgress, outOfTime, pastMaxSteps } from
 import { advanceModel, beginModel } from "./model-state.js";
 import { advanceAction, advanceApproval, advanceWait, beginAction, beginApproval } from "./plain-states.js";
 import { reask } from "./reask.js";
-import { closeRound } from "./round.js";
+import { closeRound, settleCall } from "./round.js";
 import { enter, follow, reply } from "./routes.js";
 import { fail, hasStopped, stop } from "./stop.js";
 import type { Turn } from "./turn.js";
@@ -107,7 +108,11 @@ function leaveStopped(turn: Turn, how: Stop): void {
   const { run } = turn;
   const bare = run.cancel === "forced" || run.start !== undefined;
   const state = bare ? undefined : own(turn.machine.states, run.state);
-  closeRound(turn, state?.kind === "model" && how.why !== "restart" ? state : undefined);
+  const model = state?.kind === "model" && how.why !== "restart" ? state : undefined;
+  // One result in each move, since all of them may be too much for one decision.
+  const left = turn.visit.round && firstCall(turn);
+  if (left) return settleCall(turn, model, ...left);
+  closeRound(turn, model);
 
   if (how.why === "cancel") {
     const route = bare ? undefined : turn.machine.onCancel;

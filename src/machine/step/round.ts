@@ -1,6 +1,7 @@
 // One model turn with tool calls: planned, run, and answered in order.
 import { capText } from "../compaction.js";
 import { own, toolOf, type ModelDef } from "../definition.js";
+import { bytes } from "../json.js";
 import { parse } from "../schema.js";
 import type { Answer, Call } from "../snapshot.js";
 import { clip, listOf, quote } from "../text.js";
@@ -79,7 +80,9 @@ export function settleCall(turn: Turn, state: ModelDef | undefined, id: string, 
   const outcome = error ? { error: clip(error.message, 10_000) } : { result };
   const remark = remarks.length > 0 ? { remark: remarks.join("\n") } : {};
   const limit = turn.definition?.maxResultChars ?? DEFAULT_MAX_RESULT;
-  turn.append(capText({ role: "tool", call: id, name: tool, ...outcome, ...remark }, limit));
+  const message = capText({ role: "tool", call: id, name: tool, ...outcome, ...remark }, limit);
+  turn.resultBytes += bytes(message);
+  turn.append(message);
 }
 
 /** Settles what is left of a round whose calls are all done, then lets in what was said meanwhile. */

@@ -11,8 +11,9 @@ import { Turn } from "./turn.js";
 import { upgrade } from "./upgrade.js";
 import { nextWake } from "./wake.js";
 
-/** Keeps one decision, and the time that it takes, small. */
+/** These keep one decision, and the time that it takes, small. One late result can free many that waited behind it. */
 const MAX_MOVES = 400;
+const MAX_RESULT_BYTES = 400_000;
 const FIRST_RETRY_MS = 10_000;
 const LAST_RETRY_MS = 3_600_000;
 
@@ -74,7 +75,7 @@ function moveOn(turn: Turn): string | undefined {
   delete turn.run.busy;
   let moved = true;
   for (let moves = 0; moved; moves++) {
-    if (moves === MAX_MOVES) {
+    if (moves === MAX_MOVES || turn.resultBytes > MAX_RESULT_BYTES) {
       turn.run.busy = true;
       break;
     }

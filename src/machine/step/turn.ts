@@ -31,6 +31,8 @@ export class Turn {
   readonly receipts: Record<"update" | "parent", Receipt[]> = { update: [], parent: [] };
   /** What closed in this step, here or in a descendant. */
   closed: Closed[] = [];
+  /** The bytes of the tool results that have joined the transcript in this step. */
+  resultBytes = 0;
 
   constructor(
     /** Undefined when the worker does not have this run's agent. */
