@@ -44,7 +44,8 @@ async function run(options: Options): Promise<void> {
       console.log(`\n${findingText(finding)}\n`);
     }
     console.log(targetsText(findings));
-    if (options.isFull) await writeDocs(join(ROOT, "docs"), findings, await setupText(rig, options.repeats));
+    if (!options.isFull) console.log("\nThis was a part of the benchmark. Small sizes overstate the cost of a turn.");
+    else await writeDocs(join(ROOT, "docs"), findings, await setupText(rig, options.repeats));
   } finally {
     await rig.close();
   }

@@ -58,7 +58,7 @@ function checkAfter(machine: Definition, edges: GraphEdge[]): Problem[] {
       const drawn = evasion.reduce((line, { via, to }) => `${line} -${via}-> ${to}`, machine.initial);
       const message =
         `${tool} must come after ${quote(gate)}, but this path reaches it without passing that state: ${drawn}. ` +
-        `Route the path through ${quote(gate)}, or take ${tool} out of ${quote(path.at(-1)!)}.`;
+        `Route the path through ${quote(gate)}, or remove the tool from the state ${quote(path.at(-1)!)}.`;
       return error("after-evaded", message, { state: path.at(-1), path });
     }),
   );
