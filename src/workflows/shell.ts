@@ -162,6 +162,9 @@ export class Shell {
   }
 
   private isRollingOver(): boolean {
+    const { busy, visit } = this.record.state!.snapshot;
+    // Results that are about to join the transcript may be too large to carry until they have.
+    if (busy && visit.round) return false;
     return !this.ending && this.calls.inFlight === 0 && this.rollover.isDue(this.journal.environment);
   }
 
