@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startRig, statusWhere, traceOf, until, type Rig } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
 import { foreman, owner, porter, reader, text, type Order } from "./fixtures/large.js";
-import { agents, fetchesOf, tools } from "./fixtures/large-tools.js";
+import { agents, fetchesOf, slowFirstPages, tools } from "./fixtures/large-tools.js";
 import { approve, describeRun, historiesOf, range, temporalStatus } from "./helpers.js";
 
 const MB = 1_000_000;
@@ -82,7 +82,12 @@ describe("with no store", () => {
   });
 
   test("one turn whose results exceed a whole history finishes", async () => {
-    const run = await rig.client.start(reader, { id: script.add(fetchAll(45, 1.3 * MB), done), input: {}, temporal });
+    const id = script.add(fetchAll(45, 1.3 * MB), done);
+    // The worst order: the other results wait behind the first, and are then freed all at once.
+    slowFirstPages.set(id, () =>
+      until(async () => (await describeRun(rig, id)).raw.pendingActivities?.length === 1, 200_000),
+    );
+    const run = await rig.client.start(reader, { id, input: {}, temporal });
     await run.say("Read.");
     expect(await run.result()).toBe(45 * 1.3 * MB);
   });
