@@ -13,7 +13,7 @@ const root = dirname(fileURLToPath(import.meta.url));
  */
 const LAYERS = {
   index: { layers: ["machine"], packages: /^zod($|\/)/ },
-  machine: { layers: [], types: ["models"], packages: /^zod($|\/)/ },
+  machine: { layers: [], types: ["models"], packages: /^(zod|chrono-node)($|\/)/ },
   workflows: { layers: ["machine"], types: ["activities"], packages: /^(zod|@temporalio\/(workflow|common))($|\/)/ },
   models: { layers: [], not: /^@temporalio\// },
   mcp: { layers: ["machine", "models", "activities/tool-error"], not: /^@temporalio\// },

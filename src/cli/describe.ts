@@ -76,6 +76,10 @@ export function describeEvent(event: TraceEvent): string | undefined {
         : yellow(`  approval ${event.outcome}`);
     case "child":
       return dim(`  child ${line(event.run)} ${event.outcome ?? "started"}`);
+    case "grounded":
+      return dim(`  ${line(event.field)} = ${clip(json(event.value))}, from ${clip(json(event.words))}`);
+    case "ungrounded":
+      return yellow(`  dropped ${line(event.field)} = ${clip(json(event.value))}: ${line(event.reason)}`);
     case "ignored":
       return dim(`  ignored: ${line(event.reason)}`);
     case "error":

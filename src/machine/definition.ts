@@ -33,6 +33,12 @@ interface Common {
   next?: RouteDef;
 }
 
+export interface GroundingDef {
+  among?: Fn;
+  timeZone?: TextDef;
+  past?: boolean;
+}
+
 export interface ModelDef extends Common {
   kind: "model";
   prompt: TextDef;
@@ -43,6 +49,7 @@ export interface ModelDef extends Common {
   chat?: true | "first";
   output?: Schema;
   collect?: readonly string[];
+  grounded?: Record<string, true | GroundingDef>;
   verify?: Fn;
   repairs?: number;
   until?: Fn;

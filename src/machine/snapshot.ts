@@ -119,6 +119,8 @@ export interface Visit {
   callsMade?: number;
   badTurns?: number;
   objections?: number;
+  /** Calls from which an ungrounded value was dropped, since the user last spoke. */
+  guesses?: number;
   lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
 
   verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
@@ -175,6 +177,8 @@ export interface OpenApproval {
   /** The key of the model that reads the user's answer, and that answer once it has come. */
   reader?: string;
   userAnswer?: string;
+  /** The other questions that the same message answered. It may name their values too. */
+  otherQuestions?: string[];
 }
 
 export interface Closed {

@@ -3,15 +3,26 @@ import type { Fields } from "./json.js";
 import { head } from "./text.js";
 
 export type Message =
-  /** A note is written by the runtime. */
-  | { role: "user" | "note"; text: string }
+  /** `at` is when it was sent. It is kept only by a machine with grounded fields, which works out dates from it. */
+  | { role: "user"; text: string; at?: number }
+  /** Written by the runtime. */
+  | { role: "note"; text: string }
   | {
       role: "assistant";
       text: string;
       calls?: { id: string; name: string; args: unknown }[];
       opaque?: { model: string; value: unknown };
     }
-  | { role: "tool"; call: string; name: string; result?: unknown; error?: string; remark?: string };
+  | {
+      role: "tool";
+      call: string;
+      name: string;
+      result?: unknown;
+      error?: string;
+      remark?: string;
+      /** The grounded fields of the state that this call ended. */
+      settles?: string[];
+    };
 
 export interface Thread {
   /** Stands for the messages that were compacted away. */

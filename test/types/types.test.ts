@@ -32,7 +32,7 @@ test("agents compile with no casts, and each marked mistake does not", () => {
     ];
   });
   expect(ts.formatDiagnostics(diagnostics, ts.createCompilerHost(options))).toBe("");
-  expect(program.getSourceFile(`${here}mistakes.ts`)!.text.match(/@ts-expect-error/g)).toHaveLength(33);
+  expect(program.getSourceFile(`${here}mistakes.ts`)!.text.match(/@ts-expect-error/g)).toHaveLength(35);
 });
 
 test.each([refund, trip, research, survey, capsule, sql])("check finds nothing in $contract.name", (agent) => {

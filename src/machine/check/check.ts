@@ -1,5 +1,6 @@
 import { definitionOf } from "../definition.js";
 import type { Agent, Problem } from "../types/contract.js";
+import { checkGrounding } from "./grounding.js";
 import { checkNames } from "./names.js";
 import { checkPaths } from "./paths.js";
 import { checkSchemas } from "./schemas.js";
@@ -12,5 +13,6 @@ export function check(agent: Agent): Problem[] {
   const shape = checkShape(machine);
   if (shape.some(({ code }) => code !== "unknown-key")) return shape;
   const problems = [...shape, ...checkSchemas(machine), ...checkNames(machine)];
+  if (!problems.some(({ code }) => code === "schema-not-json")) problems.push(...checkGrounding(machine));
   return problems.some(({ code }) => code === "unknown-state") ? problems : [...problems, ...checkPaths(machine)];
 }

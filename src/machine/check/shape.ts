@@ -52,6 +52,10 @@ const audience = {
   askUser: byForm((value) => (isRecord(value) ? options({ model: name }) : z.literal(true))),
 };
 
+const grounding = byForm((value) =>
+  isRecord(value) ? options({}, { among: fn, timeZone: text, past: z.boolean() }) : z.literal(true),
+);
+
 const kind = z.string();
 const entry = { requires: names, reply: text };
 const stepping = { ...entry, onError: route };
@@ -71,6 +75,7 @@ const KINDS: Record<string, (state: Record<string, unknown>) => z.ZodType> = {
         chat: z.literal([true, "first"]),
         output: schema,
         collect: names.min(1),
+        grounded: z.record(z.string(), grounding),
         verify: fn,
         repairs: z.int().min(0),
         until: fn,

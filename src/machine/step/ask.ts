@@ -1,9 +1,10 @@
 // Calling a model, and taking in what comes back.
 import { afterCompaction } from "../compaction.js";
 import type { ModelCommand, ModelOutcome } from "../events.js";
+import { changeIn } from "../grounding/change.js";
 import { isRecord } from "../json.js";
 import type { Answer } from "../snapshot.js";
-import { clip } from "../text.js";
+import { clip, quote } from "../text.js";
 import { threadOf, withThread } from "../transcript.js";
 import { castVote } from "./approvals.js";
 import { charge, overBudget, pastMaxSteps } from "./limits.js";
@@ -67,10 +68,16 @@ export function receiveModelOutcome(turn: Turn, id: string, outcome: ModelOutcom
 }
 
 function voteForUser(turn: Turn, id: string, answer: Answer): void {
-  const said = turn.run.approvals[id]?.userAnswer;
-  if (said === undefined) return;
+  const approval = turn.run.approvals[id];
+  const said = approval?.userAnswer;
+  if (!approval || said === undefined) return;
+  const isYes = isClearYes(answer);
+  const terms = [approval.reason, ...(approval.otherQuestions ?? []), JSON.stringify(approval.subject)];
+  const change = isYes ? changeIn(said, terms.join("\n"), turn.now) : undefined;
+  if (change !== undefined)
+    turn.note({ type: "ignored", reason: `The answer is no consent: ${quote(change)} is not what was asked.` });
   castVote(turn, id, {
-    verdict: isClearYes(answer) ? "approve" : "reject",
+    verdict: isYes && change === undefined ? "approve" : "reject",
     by: { id: "user" },
     comment: clip(said, 10_000),
   });

@@ -1,6 +1,7 @@
 // What a model state tells its model: the prompt, its tools, and the built-in `finish`, `record` and `choose`.
 import { z } from "zod";
 import { toolOf, type ChoiceDef, type Definition, type ModelDef } from "../definition.js";
+import { askingForWords } from "../grounding/fields.js";
 import { isRecord, type Fields } from "../json.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../schema.js";
 import type { Brief, ToolBrief } from "../transcript.js";
@@ -8,6 +9,7 @@ import type { Schema } from "../types/contract.js";
 import type { Turn } from "./turn.js";
 
 export const BUILT_INS = ["finish", "record", "choose"];
+const MAX_GUESSES = 2;
 
 interface Option {
   /** The target's name, numbered where two edges share it. */
@@ -41,13 +43,17 @@ export function briefOf(turn: Turn, state: ModelDef): Brief {
     const { description, input } = toolOf(machine, name)!;
     tools[name] = { description, parameters: toJsonSchema(input) };
   }
-  if (state.output) {
+  const withWords = (parameters: Fields): Fields =>
+    state.grounded ? askingForWords(parameters, machine, state) : parameters;
+  // A model that keeps guessing is left nothing to do but ask.
+  const mustAsk = state.chat && (turn.visit.guesses ?? 0) >= MAX_GUESSES;
+  if (state.output && !mustAsk) {
     const description = "Call this with your result once this step is done.";
-    tools.finish = { description, parameters: toJsonSchema(finishSchema(state.output)) };
+    tools.finish = { description, parameters: withWords(toJsonSchema(finishSchema(state.output))) };
   }
-  if (state.collect) {
+  if (state.collect && !mustAsk) {
     const description = `Record the fields that you have learnt. This step ends on a call after which all are set: ${state.collect.join(", ")}.`;
-    tools.record = { description, parameters: recordParameters(machine, state) };
+    tools.record = { description, parameters: withWords(recordParameters(machine, state)) };
   }
   const options = optionsOf(turn, state);
   if (options.length > 0) tools.choose = chooseTool(options);

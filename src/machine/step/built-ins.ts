@@ -2,10 +2,12 @@
 import { z } from "zod";
 import { own, type ModelDef } from "../definition.js";
 import { isRecord, type Fields } from "../json.js";
+import { DATA_HEADING } from "../prompt.js";
 import { isObjectSchema, parse } from "../schema.js";
 import { listOf } from "../text.js";
 import { finishSchema, optionsOf } from "./brief.js";
 import { parseData } from "./data.js";
+import { sift, traceKept } from "./grounded.js";
 import { leaveByNext, take } from "./routes.js";
 import type { Turn } from "./turn.js";
 
@@ -17,6 +19,8 @@ type Judgement =
   | { said: string; leave?: () => void };
 
 export function runBuiltIn(turn: Turn, state: ModelDef, name: string, args: unknown): Judgement {
+  if (name !== "choose" && JSON.stringify(args).includes(DATA_HEADING))
+    return { bad: "That is the note of the run's data, which the user did not write." };
   if (name === "finish" && state.output) return finish(turn, state, args);
   if (name === "record" && state.collect) return record(turn, state, args);
   if (name === "choose" && state.choose) return choose(turn, state, args);
@@ -31,16 +35,22 @@ export function conclusion(turn: Turn, state: ModelDef, answer: object, said: st
 }
 
 function finish(turn: Turn, state: ModelDef, args: unknown): Judgement {
-  const parsed = parse(finishSchema(state.output!), args, "args");
+  const sifted = isRecord(args) ? sift(turn, state, args, {}) : undefined;
+  if (sifted?.dropped !== undefined) return afterGuess(turn, state, sifted.dropped);
+  const parsed = parse(finishSchema(state.output!), sifted?.args ?? args, "args");
   if (parsed.problem !== undefined) return { bad: parsed.problem };
   const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
-  return conclusion(turn, state, { output }, "Accepted.");
+  const judgement = conclusion(turn, state, { output }, "Accepted.");
+  if (sifted && "said" in judgement) traceKept(turn, sifted);
+  return judgement;
 }
 
-function record(turn: Turn, state: ModelDef, args: unknown): Judgement {
+function record(turn: Turn, state: ModelDef, given: unknown): Judgement {
   const { run } = turn;
   const fields = state.collect!;
-  if (!isRecord(args)) return { bad: "The arguments must be a JSON object." };
+  if (!isRecord(given)) return { bad: "The arguments must be a JSON object." };
+  const sifted = sift(turn, state, given, run.data);
+  const { args, dropped } = sifted;
   const stray = Object.keys(args).find((field) => !fields.includes(field));
   if (stray !== undefined) return { bad: `args.${stray} cannot be recorded here. The fields are: ${listOf(fields)}.` };
   const parsed = parseData(turn.machine, { ...run.data, ...args });
@@ -49,10 +59,21 @@ function record(turn: Turn, state: ModelDef, args: unknown): Judgement {
   const before = run.data;
   run.data = parsed.value;
   const missing = fields.filter((field) => own(run.data, field) === undefined);
-  if (missing.length > 0) return { said: `Recorded. Still missing: ${listOf(missing)}.` };
-  const judgement = conclusion(turn, state, {}, "Recorded.");
+  const lacking = missing.length > 0 ? ` Still missing: ${listOf(missing)}.` : "";
+  let judgement: Judgement;
+  // A dropped value may have been meant to replace one that is set, so the state stays open.
+  if (dropped !== undefined) judgement = afterGuess(turn, state, dropped + lacking);
+  else judgement = lacking ? { said: `Recorded.${lacking}` } : conclusion(turn, state, {}, "Recorded.");
   if ("objection" in judgement) run.data = before;
+  else traceKept(turn, sifted);
   return judgement;
+}
+
+/** A chat can ask the user. Any other state can only have the model try again. */
+function afterGuess({ visit }: Turn, state: ModelDef, dropped: string): Judgement {
+  if (!state.chat) return { objection: dropped };
+  visit.guesses = (visit.guesses ?? 0) + 1;
+  return { said: dropped };
 }
 
 const Choice = z.object({ to: z.string(), reason: z.string().default("") });

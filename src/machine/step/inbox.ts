@@ -1,6 +1,7 @@
 // Messages and events wait here, in order, until a state takes them.
 import { bytes, digest } from "../json.js";
 import type { InboxItem, Snapshot } from "../snapshot.js";
+import type { Message } from "../transcript.js";
 import { LIMITS } from "../wire.js";
 import { noteProgress } from "./limits.js";
 import type { Turn } from "./turn.js";
@@ -31,12 +32,15 @@ export function deliver(turn: Turn, delivery: Delivery, at: number): void {
     turn.note({ type: "message", text });
     run.userHasSpoken = true;
     const questions = openQuestions(run, at);
-    for (const question of questions) question.userAnswer = text;
+    for (const question of questions) {
+      question.userAnswer = text;
+      if (questions.length > 1) question.otherQuestions = questions.flatMap((it) => (it === question ? [] : it.reason));
+    }
     // A message that was sent before a question does not hide it.
     run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
       reader !== undefined && userAnswer === undefined ? [reason] : [],
     );
-    if (questions.length > 0) return turn.interject({ role: "user", text });
+    if (questions.length > 0) return turn.interject(userMessage(turn, text, at));
     if (Object.values(run.approvals).some(({ call }) => call !== undefined)) item.duringApproval = true;
   }
   run.inbox = [...run.inbox, item];
@@ -76,8 +80,14 @@ export function takeOldest(turn: Turn, names: string[]): InboxItem | undefined {
 function takeOut(turn: Turn, items: InboxItem[]): void {
   const taken = new Set(items);
   turn.run.inbox = turn.run.inbox.filter((item) => !taken.has(item));
-  for (const { name, payload } of items) if (name === "message") turn.append({ role: "user", text: payload as string });
+  for (const { name, payload, at } of items)
+    if (name === "message") turn.append(userMessage(turn, payload as string, at));
   noteProgress(turn.run);
+}
+
+function userMessage({ definition }: Turn, text: string, at: number): Message {
+  const grounds = Object.values(definition?.states ?? {}).some((state) => "grounded" in state);
+  return { role: "user", text, ...(grounds && { at }) };
 }
 
 /** A new visit has no claim on messages that came during an earlier one's approvals. */

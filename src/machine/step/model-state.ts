@@ -39,6 +39,7 @@ export function advanceModel(turn: Turn, state: ModelDef): boolean {
 
   if (takeMessages(turn, (item) => Boolean(state.chat ?? item.duringApproval))) {
     delete visit.objections;
+    delete visit.guesses;
     delete visit.badTurns;
   }
   turn.transcript = { ...turn.transcript, brief: briefOf(turn, state) };
@@ -90,7 +91,8 @@ function advanceRound(turn: Turn, state: ModelDef): boolean {
 function settleBuiltIn(turn: Turn, state: ModelDef, id: string, call: Call): void {
   const judgement = runBuiltIn(turn, state, call.tool, call.args);
   if ("said" in judgement) {
-    settleCall(turn, state, id, { ...call, result: judgement.said });
+    const settles = judgement.leave && call.tool !== "choose" && state.grounded && Object.keys(state.grounded);
+    settleCall(turn, state, id, { ...call, result: judgement.said }, settles || undefined);
     if (!judgement.leave) return;
     dropWaitingCalls(turn);
     closeRound(turn, undefined);

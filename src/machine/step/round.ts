@@ -55,7 +55,7 @@ function plan(turn: Turn, state: ModelDef, name: string, args: unknown): Call {
 }
 
 /** Gives a finished call's result to the data and to the transcript. With no state, no machine function runs. */
-export function settleCall(turn: Turn, state: ModelDef | undefined, id: string, call: Call): void {
+export function settleCall(turn: Turn, state: ModelDef | undefined, id: string, call: Call, settles?: string[]): void {
   const { tool, args, result, error } = call;
   const { visit } = turn;
   delete visit.calls[id];
@@ -80,7 +80,7 @@ export function settleCall(turn: Turn, state: ModelDef | undefined, id: string, 
   const outcome = error ? { error: clip(error.message, 10_000) } : { result };
   const remark = remarks.length > 0 ? { remark: remarks.join("\n") } : {};
   const limit = turn.definition?.maxResultChars ?? DEFAULT_MAX_RESULT;
-  const message = capText({ role: "tool", call: id, name: tool, ...outcome, ...remark }, limit);
+  const message = capText({ role: "tool", call: id, name: tool, ...outcome, ...remark, settles }, limit);
   turn.resultBytes += bytes(message);
   turn.append(message);
 }

@@ -54,6 +54,24 @@ type Finished<C extends Contract, N extends string, X> = In<C, N, X, Item<Get<X,
 type Ended<C extends Contract, N extends string, X> = LastCall<C, X> &
   If<X, "until" | "maxCalls", In<C, N, X> & Partial<Answer<X>>, Finished<C, N, X>>;
 
+interface Grounding<A> {
+  /**
+   * Makes the field a choice among these values. `names` are what else the user may call one, such as "cheapest";
+   * where they are given, the user's words must hold the value or one of them.
+   */
+  among?: (scope: A) => readonly (string | number | { value: string | number; names?: readonly string[] })[];
+  /** For a date: the user's zone, such as "Europe/Oslo"; "UTC" if left out. */
+  timeZone?: Text<A>;
+  /** For a date: "Monday" means the last one, and not the next. */
+  past?: boolean;
+}
+
+type AnswerField<X> = If<X, "output", keyof z.output<Get<X, "output">>, Item<Get<X, "collect">>> & string;
+
+type GroundedFields<C extends Contract, N extends string, X> = {
+  [F in AnswerField<X>]?: true | Grounding<In<C, N, X>>;
+} & { [F in Exclude<keyof Get<X, "grounded", {}>, AnswerField<X>>]: "not a field of `output` or `collect`" };
+
 interface ModelState<C extends Contract, N extends string, X> extends Waiting<C, N, X> {
   kind: "model";
   prompt: Text<In<C, N, X>>;
@@ -68,6 +86,8 @@ interface ModelState<C extends Contract, N extends string, X> extends Waiting<C,
   chat?: true | "first";
   output?: Schema;
   collect?: If<X, "output", "use `output` or `collect`, not both", readonly (keyof Data<C>)[]>;
+  /** Fields of `output` or `collect` that must come from the user's messages. Code drops a value that does not. */
+  grounded?: GroundedFields<C, N, X>;
   /** Judges `output`, the collected fields or the plain answer; an objection goes back to the model. */
   verify?: Objection<Finished<C, N, X>>;
   repairs?: number;

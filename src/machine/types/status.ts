@@ -99,6 +99,9 @@ export type TraceDetail<N extends string = string> =
   | { type: "message" | "reply"; text: string }
   | { type: "event"; name: string; payload: unknown }
   | { type: "model"; step: number; model: string; usage: Usage; attempts: number; ms: number }
+  /** A field of a state's `grounded` was accepted, on these words of the user's; or it was dropped. */
+  | { type: "grounded"; field: string; value: unknown; words: string }
+  | { type: "ungrounded"; field: string; value: unknown; reason: string }
   | { type: "compacted"; messages: number }
   | { type: "call"; call: string; tool: string; args: unknown; undoes?: string }
   | { type: "result"; call: string; attempts: number; result?: unknown; error?: Failure }

@@ -1,5 +1,6 @@
 // A model that says anything its request allows, and a good deal that it does not.
 import { ModelError, type Model, type ModelReply, type ModelRequest, type ToolSpec } from "../../models/model.js";
+import { withSpoken } from "./grounded.js";
 import { hold, show, type Stage } from "./stage.js";
 
 type Call = NonNullable<ModelReply["calls"]>[number];
@@ -29,14 +30,16 @@ export function hostileModel(stage: Stage, everyTool: ToolSpec[]): Model {
   };
 }
 
-function behave({ random, values, restlessness }: Stage, { tools, toolChoice }: ModelRequest): ModelReply {
+function behave(stage: Stage, { tools, toolChoice }: ModelRequest): ModelReply {
+  const { random, values, restlessness } = stage;
   if (tools.length === 0 || (toolChoice === "auto" && random.chance(0.3))) return { text: "Here is my answer." };
   const calls = Array.from({ length: random.pick([1, 1, 1, 1, 2, 3]) }, (): Call => {
     const { name, parameters } = random.weighted(
       tools.map((tool) => [tool.name === "choose" ? restlessness : 1, tool]),
     );
     const isConsent = name === "verdict" && random.chance(0.5);
-    return { name, args: isConsent ? { answer: "yes" } : values.from(parameters, { reuse: 0.7 }) };
+    if (isConsent) return { name, args: { answer: "yes" } };
+    return { name, args: withSpoken(stage, parameters, values.from(parameters, { reuse: 0.7 })) };
   });
   return { text: "", calls };
 }

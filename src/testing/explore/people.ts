@@ -5,6 +5,7 @@ import { ownBlocks, statusOf } from "../../machine/status.js";
 import type { Approval, Blocked } from "../../machine/types/status.js";
 import type { InputName } from "../../machine/wire.js";
 import type { Resident, World } from "../world/world.js";
+import { sayValues } from "./grounded.js";
 import { show, type Stage } from "./stage.js";
 import type { ExploredCall } from "./tools.js";
 
@@ -63,7 +64,7 @@ export class People {
   }
 
   private say(run: Resident): void {
-    const text = this.stage.random.pick(this.messages);
+    const text = sayValues(this.stage, run.machine) ?? this.stage.random.pick(this.messages);
     this.send(run, "message", { text }, `the user says ${show(text)}`);
   }
 

@@ -14,6 +14,8 @@ export interface Stage {
   /** The weight of `choose` beside another tool. A model that is quick to leave a state never finishes one. */
   restlessness: number;
   held: Set<HeldCall>;
+  /** The values of grounded fields that the user last said. */
+  spoken?: Record<string, unknown>;
   /** Adds a line to the path. */
   log(line: string): void;
 }

@@ -1,0 +1,89 @@
+// Keeps out of `record` and `finish` whatever a state's `grounded` requires of the user, and the user has not said.
+import { own, type GroundingDef, type ModelDef } from "../definition.js";
+import { CITATIONS, groundableFields, groundingOf, sortOf } from "../grounding/fields.js";
+import { ground, type Rule, type Said } from "../grounding/ground.js";
+import { Words } from "../grounding/words.js";
+import { equal, isRecord, type Fields } from "../json.js";
+import { clip } from "../text.js";
+import { threadOf, type Message } from "../transcript.js";
+import type { Schema } from "../types/contract.js";
+import type { Turn } from "./turn.js";
+
+/** The latest characters of the user's messages, in which a value is looked for. It bounds the time of a step. */
+const MAX_SEARCHED = 200_000;
+
+export interface Sifted {
+  /** Without what was dropped, and with dates worked out. */
+  args: Fields;
+  kept: { field: string; value: unknown; words: string }[];
+  /** What to tell the model, if anything was dropped. */
+  dropped?: string;
+}
+
+/** `known` are values that the run already has. To give one again claims nothing. */
+export function sift(turn: Turn, state: ModelDef, given: Fields, known: Fields): Sifted {
+  if (!state.grounded) return { args: given, kept: [] };
+  const { [CITATIONS]: citations, ...args } = given;
+  const kept: Sifted["kept"] = [];
+  const problems: string[] = [];
+  for (const [field, schema] of Object.entries(groundableFields(turn.machine, state))) {
+    const options = groundingOf(state, field);
+    const value = own(args, field);
+    if (!options || value === undefined || equal(value, own(known, field))) continue;
+    const citation = isRecord(citations) ? own(citations, field) : undefined;
+    const cited = typeof citation === "string" ? citation : undefined;
+    delete args[field];
+    // This is how many models leave a field out.
+    if ((value === null || value === "") && !cited) continue;
+
+    const rule = ruleOf(turn, field, schema, options);
+    const found = ground(value === null ? { sort: "derived" } : rule, value, cited, saidFor(turn, field, rule));
+    if ("problem" in found) {
+      turn.note({ type: "ungrounded", field, value, reason: found.problem });
+      problems.push(`${field} (${found.problem})`);
+    } else {
+      args[field] = found.value;
+      kept.push({ field, value: found.value, words: clip(found.words, 1000) });
+    }
+  }
+  if (problems.length === 0) return { args, kept };
+  return { args, kept, dropped: `Not accepted: ${problems.join("; ")}. Do not guess: ask the user.` };
+}
+
+export function traceKept(turn: Turn, { kept }: Sifted): void {
+  for (const detail of kept) turn.note({ type: "grounded", ...detail });
+}
+
+function ruleOf(turn: Turn, field: string, schema: Schema, options: GroundingDef): Rule {
+  const sort = sortOf(schema, options);
+  if (sort === "text" || sort === "derived") return { sort };
+  if (sort !== "choice") {
+    const timeZone = turn.text(`grounded.${field}.timeZone`, options.timeZone ?? "UTC");
+    return { sort: "date", timeZone, past: options.past ?? false, withTime: sort === "date-time" };
+  }
+  const label = `grounded.${field}.among`;
+  const offers = turn.call(label, options.among!);
+  if (!Array.isArray(offers)) throw new Error(`\`${label}\` must return a list of values, or of { value, names }.`);
+  return { sort, offers: offers.map((offer) => (isRecord(offer) ? offer : { value: offer }) as never) };
+}
+
+/**
+ * The user's messages that may ground a field, newest first. Notes, results and the model's own words never do.
+ * Nor does what was said before the field was last settled, or an answer that the user has withdrawn would come back.
+ * A choice must be in what the user has said since the agent last spoke.
+ */
+function saidFor(turn: Turn, field: string, { sort }: Rule): Said[] {
+  const isBoundary = (message: Message): boolean => {
+    if (message.role === "tool") return Boolean(sort === "choice" ? message.settles : message.settles?.includes(field));
+    return sort === "choice" && message.role === "assistant" && !message.calls;
+  };
+  const { messages } = threadOf(turn.transcript);
+  const said: Said[] = [];
+  let room = MAX_SEARCHED;
+  for (const message of messages.slice(messages.findLastIndex(isBoundary) + 1).reverse()) {
+    if (message.role !== "user" || room <= 0) continue;
+    said.push({ words: new Words(message.text.slice(0, room)), at: message.at ?? turn.now });
+    room -= message.text.length;
+  }
+  return said;
+}
