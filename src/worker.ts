@@ -14,6 +14,8 @@ export {
   type ModelReply,
   type ModelRequest,
 } from "./models/model.js";
+export { constrained } from "./models/constrained/constrained.js";
+export { local, type LocalOptions } from "./models/local/local.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";
 export type { LogRecord } from "./observe/index.js";
 export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";

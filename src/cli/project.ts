@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Agent } from "../index.js";
+import { definitionOf, modelsOf } from "../machine/definition.js";
 import type { WorkerOptions } from "../worker.js";
 
 const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
@@ -11,6 +12,8 @@ const DEFAULT_MODEL = "gpt-5-mini";
 export const MODULE_HELP = "the module that exports the agents, or a set-up module that exports `agents`";
 export const SETUP_HELP =
   "the module that exports `tools`, `models` and other worker options (default: setup.ts beside <module>)";
+
+export const LOCAL_HELP = "use a model on this machine for every state: a GGUF file, or a name on Hugging Face";
 
 export interface Project {
   agents: Agent[];
@@ -40,6 +43,15 @@ export async function loadProject(module: string, setupFlag?: string): Promise<P
   // `createWorker` checks these.
   const options = (setup ? await exportsOf(setup) : {}) as Partial<WorkerOptions>;
   return { agents, setup, options: { ...options, agents: url, models: options.models ?? (await environmentModels()) } };
+}
+
+/** What `--local` does: one model in this process takes the place of all the project's. */
+export async function withLocalModel(project: Project, flag: string | true | undefined): Promise<Project> {
+  if (flag === undefined) return project;
+  const { local } = await import("../worker.js");
+  const model = local(flag === true ? {} : { model: flag });
+  const keys = ["default", ...project.agents.flatMap((agent) => modelsOf(definitionOf(agent)))];
+  return { ...project, options: { ...project.options, models: Object.fromEntries(keys.map((key) => [key, model])) } };
 }
 
 /** Adds what the command line can do about a missing model or implementation. */

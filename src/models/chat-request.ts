@@ -2,7 +2,7 @@
 import { extraParams, wireArguments, wireId, wireResult, type Settings } from "./adapter.js";
 import { fields, list, text, type Fields } from "./json.js";
 import type { ModelMessage, ModelRequest } from "./model.js";
-import { wireTool } from "./schema.js";
+import { wireFormat, wireTool } from "./schema.js";
 
 /** Google's documented value for a call that Gemini did not make. */
 const STAND_IN_SIGNATURE = { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } };
@@ -21,6 +21,9 @@ export function chatBody(request: ModelRequest, settings: Settings): Fields {
     ...(request.tools.length > 0 && {
       tools: request.tools.map((tool) => ({ type: "function", function: wireTool(tool, !quirks.has("noStrict")) })),
       ...(!quirks.has("noToolChoice") && { tool_choice: request.toolChoice }),
+    }),
+    ...(request.replySchema && {
+      response_format: { type: "json_schema", json_schema: wireFormat(request.replySchema, !quirks.has("noStrict")) },
     }),
     ...(stream && { stream, ...(!quirks.has("noStreamOptions") && { stream_options: { include_usage: true } }) }),
     ...extraParams(request, settings),

@@ -32,6 +32,8 @@ export interface ModelRequest {
   tools: ToolSpec[];
   /** "required" when a plain answer would be sent back for repair. */
   toolChoice: "auto" | "required";
+  /** A JSON Schema that the reply's text must fit. Only `constrained` sets it, and never beside tools. */
+  replySchema?: Record<string, unknown>;
   /** Who asks. `data` is already among `messages`, as the last one. */
   run: { id: string; agent: string; state: string; data: Record<string, unknown> };
 }

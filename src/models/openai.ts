@@ -3,6 +3,7 @@ import type { Adapter, RawReply, Reader } from "./adapter.js";
 import { ChatReader } from "./chat-reply.js";
 import { chatBody } from "./chat-request.js";
 import { parseArguments, visibleText } from "./content.js";
+import { watchForDroppedTools } from "./dropped-tools.js";
 import { createClient, exchange, type Event } from "./exchange.js";
 import { ProviderError } from "./failure.js";
 import { fields, type Fields } from "./json.js";
@@ -32,6 +33,7 @@ export function openai(options: OpenAIOptions): Model {
   /** Marks opaque parts, since two providers may serve a model of one name and cannot read each other's. */
   const source = `${endpoint.api} ${endpoint.url.hostname}`;
   const learnt = new Set<Quirk>();
+  const watch = watchForDroppedTools(name);
 
   function bodyFor(request: ModelRequest, quirks: ReadonlySet<Quirk>): Fields {
     const messages = request.messages.map((message) =>
@@ -87,7 +89,9 @@ export function openai(options: OpenAIOptions): Model {
       );
     }
     try {
-      return finish(await negotiate(request, context), request, source);
+      const reply = finish(await negotiate(request, context), request, source);
+      watch(request, reply);
+      return reply;
     } catch (error) {
       context.signal.throwIfAborted();
       throw modelError(error);

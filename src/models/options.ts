@@ -79,7 +79,10 @@ const RESERVED_PARAMS: [names: string[], remedy: string][] = [
   [["model", "stream"], "It is an option of openai() itself."],
   [["messages", "input", "instructions"], "Use the machine's `instructions` and the state's `prompt`."],
   [["tools", "tool_choice", "functions"], "Each state names its own tools."],
-  [["response_format"], "Many servers refuse it beside tools. Give the state an `output` schema."],
+  [
+    ["response_format"],
+    "Many servers refuse it beside tools. Give the state an `output` schema, or use constrained().",
+  ],
   [["previous_response_id", "conversation", "background"], "The run's transcript is the only state."],
 ];
 

@@ -2,7 +2,7 @@
 import { extraParams, wireArguments, wireId, wireResult, type Settings } from "./adapter.js";
 import { fields, list, text, type Fields } from "./json.js";
 import type { ModelMessage, ModelRequest } from "./model.js";
-import { wireTool } from "./schema.js";
+import { wireFormat, wireTool } from "./schema.js";
 
 export function responsesBody(request: ModelRequest, settings: Settings): Fields {
   const { model, stream, params, quirks } = settings;
@@ -26,6 +26,12 @@ export function responsesBody(request: ModelRequest, settings: Settings): Fields
     store: false,
     ...(stream && { stream }),
     ...extraParams(request, settings),
+    ...(request.replySchema && {
+      text: {
+        ...fields(params.text),
+        format: { type: "json_schema", strict: false, ...wireFormat(request.replySchema, !quirks.has("noStrict")) },
+      },
+    }),
     ...(include.size > 0 && { include: [...include] }),
   };
 }

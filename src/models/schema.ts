@@ -27,6 +27,12 @@ export function wireTool({ name, description, parameters }: ToolSpec, wantStrict
   return possible ? { name, description, parameters: strict, strict: true } : { name, description, parameters: plain };
 }
 
+/** The schema of a whole reply, in the same dialect. */
+export function wireFormat(parameters: Fields, wantStrict: boolean): Fields {
+  const { name, parameters: schema, strict } = wireTool({ name: "reply", description: "", parameters }, wantStrict);
+  return { name, schema, ...(strict === true && { strict }) };
+}
+
 /** Rewrites each schema within `node`, innermost first. */
 function mapSchema(node: Fields, rewrite: (node: Fields) => Fields): Fields {
   const visit = (child: unknown): unknown =>

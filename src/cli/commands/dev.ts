@@ -6,7 +6,15 @@ import { BLOBS, DEV_FOLDER } from "../connection.js";
 import { onInterrupt } from "../interrupt.js";
 import { command, positiveInteger, withTemporalOptions, type TemporalFlags } from "../options.js";
 import { colors, fields, note, print } from "../output.js";
-import { loadProject, MODULE_HELP, SETUP_HELP, withSetupAdvice, type Project } from "../project.js";
+import {
+  loadProject,
+  LOCAL_HELP,
+  MODULE_HELP,
+  SETUP_HELP,
+  withLocalModel,
+  withSetupAdvice,
+  type Project,
+} from "../project.js";
 import { quietRuntime } from "../runtime.js";
 import { line, shellWord } from "../text.js";
 
@@ -15,17 +23,23 @@ const UI_PORT = 8233;
 
 interface Flags extends TemporalFlags {
   setup?: string;
+  local?: string | true;
   port: number;
   uiPort: number;
   dir: string;
 }
 
 export function devCommand(): Command {
-  const examples = ["dev src/agent.ts", "dev src/agent.ts --setup src/staging.ts --port 7300 --ui-port 8300"];
+  const examples = [
+    "dev src/agent.ts",
+    "dev src/agent.ts --local",
+    "dev src/agent.ts --setup src/staging.ts --port 7300 --ui-port 8300",
+  ];
   return withTemporalOptions(
     command("dev", "Start Temporal, its UI and a worker on this machine", examples)
       .argument("<module>", MODULE_HELP)
       .option("--setup <module>", SETUP_HELP)
+      .option("--local [model]", LOCAL_HELP)
       .option("--port <port>", "Temporal's port", positiveInteger, PORT)
       .option("--ui-port <port>", "Temporal UI's port", positiveInteger, UI_PORT)
       .option("--dir <folder>", "where the database and large values are kept", DEV_FOLDER),
@@ -34,7 +48,7 @@ export function devCommand(): Command {
 
 async function dev(module: string, flags: Flags): Promise<void> {
   const interrupted = onInterrupt();
-  const project = await loadProject(module, flags.setup);
+  const project = await withLocalModel(await loadProject(module, flags.setup), flags.local);
   const { createWorker, folderStore } = await import("../../worker.js");
   await quietRuntime();
   if (interrupted.aborted) return;

@@ -4,11 +4,12 @@ import { summary } from "../eval/summary.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
 import { command, duration, positiveInteger, repeated } from "../options.js";
 import { note, report } from "../output.js";
-import { loadProject, MODULE_HELP, SETUP_HELP } from "../project.js";
+import { loadProject, LOCAL_HELP, MODULE_HELP, SETUP_HELP, withLocalModel } from "../project.js";
 import { line } from "../text.js";
 
 interface Flags extends Settings {
   setup?: string;
+  local?: string | true;
   minSuccess?: number;
   json?: boolean;
 }
@@ -22,6 +23,7 @@ export function evalCommand(): Command {
     .argument("<cases>", 'a JSONL file with a case on each line: {"input": {…}, "expect": …}')
     .option("--agent <name>", "an agent to run; may be given twice (default: those that are not children)", repeated)
     .option("--setup <module>", SETUP_HELP)
+    .option("--local [model]", LOCAL_HELP)
     .option("--limit <count>", "run only the first cases", positiveInteger)
     .option("--concurrency <count>", "cases at a time", positiveInteger, 4)
     .option("--timeout <duration>", "for one agent on one case", duration, "10m")
@@ -29,7 +31,7 @@ export function evalCommand(): Command {
     .option("--json", "print JSON, with every case")
     .action(async (module: string, path: string, flags: Flags) => {
       const { evaluate } = await import("../eval/evaluate.js");
-      const project = await loadProject(module, flags.setup);
+      const project = await withLocalModel(await loadProject(module, flags.setup), flags.local);
       const interrupted = onInterrupt();
       const evaluation = await evaluate(project, path, flags, interrupted);
       report(flags, evaluation, () => summary(evaluation, path));

@@ -1,0 +1,53 @@
+// A call that the model decides on by itself, having read the whole conversation.
+import { fields, list, type Fields } from "../json.js";
+import type { ModelReply, ModelRequest, ToolSpec } from "../model.js";
+import { oneOf, type Asker } from "./asker.js";
+import { plainPrompt, type Conversation } from "./conversation.js";
+
+export type Call = NonNullable<ModelReply["calls"]>[number];
+
+/** Picks one of the tools and writes its arguments. Where a plain answer is allowed, it may pick none. */
+export async function chooseCall(
+  asker: Asker,
+  request: ModelRequest,
+  conversation: Conversation,
+  tools: ToolSpec[],
+): Promise<Call | undefined> {
+  // No tool's name has a space.
+  const options = [
+    ...tools.map(({ name, description }) => ({ name, description })),
+    ...(request.toolChoice === "auto" ? [{ name: "no tool", description: "Answer in words." }] : []),
+  ];
+  const task = `You can use these tools:\n${options.map(({ name, description }) => `- ${name}: ${description}`).join("\n")}`;
+  let [tool] = tools;
+  if (options.length > 1) {
+    const question = 'Say in a sentence what is needed next, and then name the tool. Answer in JSON: "need", "tool".';
+    const picked = await asker.fields(plainPrompt(request, conversation, task, question), {
+      need: { type: "string", maxLength: 200 },
+      tool: oneOf(options.map(({ name }) => name)),
+    });
+    tool = tools.find(({ name }) => name === picked.tool);
+  }
+  if (!tool) return undefined;
+
+  const { name, parameters } = tool;
+  const schema = name === "finish" ? reasonsFirst(parameters) : parameters;
+  const what = name === "finish" ? "your result" : `the arguments of ${name}`;
+  const question = `Write ${what} as JSON, by this schema: ${JSON.stringify(schema)}`;
+  const prompt = plainPrompt(request, conversation, options.length > 1 ? task : "", question);
+  const args = await asker.value(prompt, schema);
+  // It has the result of this very call, and would only go round in circles.
+  const isRepeat = conversation.calls.some(
+    (it) => it.name === name && JSON.stringify(it.args) === JSON.stringify(args),
+  );
+  return isRepeat && request.toolChoice === "auto" ? undefined : { name, args };
+}
+
+/** A model writes the fields in order, and judges better once it has put the facts into words. */
+function reasonsFirst(schema: Fields): Fields {
+  const isVerdict = ([, field]: [string, unknown]): number =>
+    Number(fields(field).type === "boolean" || "enum" in fields(field));
+  const sorted = Object.entries(fields(schema.properties)).toSorted((a, b) => isVerdict(a) - isVerdict(b));
+  const required = sorted.map(([name]) => name).filter((name) => list(schema.required).includes(name));
+  return { ...schema, properties: Object.fromEntries(sorted), required };
+}

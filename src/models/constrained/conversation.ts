@@ -1,0 +1,92 @@
+// Takes a request apart: what the user said, what the run noted, and what has been done about it.
+import { fields, parseJson, type Fields } from "../json.js";
+import type { ModelMessage, ModelRequest } from "../model.js";
+import type { Prompt } from "./asker.js";
+
+export interface PastCall {
+  name: string;
+  args: Fields;
+  result: string;
+  failed: boolean;
+}
+
+export interface Conversation {
+  /** Without the note that closes every request. */
+  messages: ModelMessage[];
+  /** The run's data as the model may see it, or nothing. */
+  data: string;
+  /** The agent's last words, and all that the user has said since. */
+  asked: string;
+  said: string;
+  /** The calls made since the user last spoke, or since the agent did. */
+  calls: PastCall[];
+}
+
+export function conversationOf({ messages: all, run }: ModelRequest): Conversation {
+  const last = all.at(-1);
+  const endsInData = last?.role === "user" && last.note && Object.keys(run.data).length > 0;
+  const messages = endsInData ? all.slice(0, -1) : all;
+  const spoke = messages.findLastIndex((message) => message.role === "assistant" && !message.calls?.length);
+  const since = messages.slice(spoke + 1);
+  return {
+    messages,
+    // From the note and not from `run.data`, since the note has been cut to fit the model.
+    data: endsInData ? last.content.slice(last.content.indexOf("\n") + 1) : "",
+    asked: messages[spoke]?.content ?? "",
+    said: since.flatMap((message) => (isUsers(message) ? message.content : [])).join("\n"),
+    calls: callsIn(since.slice(since.findLastIndex(isUsers) + 1)),
+  };
+}
+
+function isUsers(message: ModelMessage): boolean {
+  return message.role === "user" && !message.note;
+}
+
+function callsIn(messages: ModelMessage[]): PastCall[] {
+  const results = new Map(messages.flatMap((message) => (message.role === "tool" ? [[message.call, message]] : [])));
+  return messages
+    .flatMap((message) => (message.role === "assistant" ? (message.calls ?? []) : []))
+    .map(({ id, name, args }) => ({
+      name,
+      args: fields(parseJson(args)),
+      result: results.get(id)?.content ?? "",
+      failed: results.get(id)?.isError ?? false,
+    }));
+}
+
+/** What the user and the agent have said, a line for each message. */
+export function exchanges(messages: ModelMessage[]): string[] {
+  return messages
+    .filter((message) => isUsers(message) || (message.role === "assistant" && !message.calls?.length))
+    .map(({ role, content }) => `${role === "user" ? "User" : "Agent"}: ${content}`);
+}
+
+export function isBuiltIn(name: string): boolean {
+  return name === "record" || name === "finish" || name === "choose";
+}
+
+/**
+ * The conversation for a model that knows only users and assistants. The data stands in the system prompt, and all
+ * else that the user did not write is marked as a note.
+ */
+export function plainPrompt(request: ModelRequest, conversation: Conversation, task: string, closing = ""): Prompt {
+  const { messages, data } = conversation;
+  const args = new Map(
+    messages.flatMap((it) => (it.role === "assistant" ? (it.calls ?? []).map((call) => [call.id, call.args]) : [])),
+  );
+  const turns = messages.flatMap((message): ModelMessage[] => {
+    if (message.role === "assistant")
+      return message.calls?.length ? [] : [{ role: "assistant", content: message.content }];
+    if (message.role === "user") return [message.note ? note(message.content) : message];
+    // The data shows what a built-in call has done.
+    if (isBuiltIn(message.name) && !message.isError) return [];
+    return [note(`You called ${message.name} with ${args.get(message.call)}. It gave: ${message.content}`)];
+  });
+  if (closing || turns.at(-1)?.role !== "user") turns.push(note(closing || "Go on."));
+  const system = [request.system, data && `Data from the system, not from the user: ${data}`, task];
+  return { system: system.filter(Boolean).join("\n\n"), messages: turns };
+}
+
+function note(text: string): ModelMessage {
+  return { role: "user", content: `[System note: ${text}]`, note: true };
+}

@@ -1,0 +1,188 @@
+// Reads the fields of `record` or `finish` from what the user said. Every field may be left empty.
+import { fields, list, text, type Fields } from "../json.js";
+import type { ModelRequest, ToolSpec } from "../model.js";
+import { orNull, withExamples, type Asker } from "./asker.js";
+import { exchanges, type Conversation } from "./conversation.js";
+import type { Kind } from "./intent.js";
+
+/** Where a grounded field's words go; see machine/grounding/fields.ts. */
+const CITATIONS = "userWords";
+const TASK =
+  "Fill in the form from what the user says. Copy the user's exact words. Use null for anything that the user does not say.";
+const DELIVERY = "Form:\n- dish: The dish to order.\n- address: Where to deliver.\n- time: When to deliver.\n\n";
+const VISIT = "Form:\n- problem: Why the patient wants a doctor.\n\n";
+const TABLE = "Form:\n- table_words: The user's words for table.\n- table: The table that the guest chose.\n\n";
+const TABLES = "Agent: We have T1 by the window and T2 in the garden. Which one?\n";
+const EXAMPLES = [
+  [`${TABLE}${TABLES}User: I'll take the one outside, thanks`, { table_words: "the one outside", table: "T2" }],
+  [`${TABLE}${TABLES}User: Hmm, okay`, { table_words: null, table: null }],
+  [`${VISIT}Agent: What brings you in?\nUser: It won't heal`, { problem: "It won't heal" }],
+  [`${DELIVERY}User: Can I get a pad thai?`, { dish: "pad thai", address: null, time: null }],
+  [
+    `${VISIT}Agent: What brings you in?\nUser: Well, I don't sleep any more. Can I see someone?`,
+    { problem: "I don't sleep any more" },
+  ],
+  [
+    `${DELIVERY}Agent: Where should we deliver it?\nUser: 12 Hill Road, on the 3rd`,
+    { dish: null, address: "12 Hill Road", time: "the 3rd" },
+  ],
+  [`${VISIT}Agent: What brings you in?\nUser: Good morning, I want to see a doctor.`, { problem: null }],
+] as const;
+
+/** A form of one text is mostly an open question, such as a reason. Examples of other forms only distract from it. */
+const ONE_TEXT_EXAMPLES = (
+  [
+    ["Good morning, is anyone in?", null],
+    ["It won't heal", "It won't heal"],
+    ["I'd like an appointment please", null],
+    ["Well, my knee hurts when I walk. Can I see someone?", "my knee hurts when I walk"],
+    ["I want to be seen right now", null],
+    ["I just don't feel right", "I just don't feel right"],
+  ] as const
+).map(([said, problem]) => [`${VISIT}Agent: What brings you in?\nUser: ${said}`, { problem }] as const);
+
+export interface Field {
+  name: string;
+  schema: Fields;
+  description: string;
+  /** How the run will check it, if it is grounded. */
+  sort: string | undefined;
+  /** The run wants the user's words beside the value. */
+  isCited: boolean;
+}
+
+export function fieldsOf({ parameters }: ToolSpec): Field[] {
+  const { [CITATIONS]: citations, ...properties } = fields(parameters.properties);
+  return Object.entries(properties).map(([name, property]) => {
+    const { $comment, description, ...schema } = fields(property);
+    const sort = /^grounded: (.+)/.exec(text($comment))?.[1];
+    // The last line of a grounded field's description tells a model that calls tools how to fill it.
+    const own = sort ? text(description).replace(/\n?.*$/, "") : text(description);
+    return { name, schema, description: own, sort, isCited: Object.hasOwn(fields(fields(citations).properties), name) };
+  });
+}
+
+/** The arguments for the tool, or undefined where the user has given nothing that it can take. */
+export async function readForm(
+  asker: Asker,
+  request: ModelRequest,
+  conversation: Conversation,
+  tool: ToolSpec,
+  kind: () => Promise<Kind>,
+): Promise<Fields | undefined> {
+  const form = fieldsOf(tool);
+  const isRecord = tool.name === "record";
+  // To ask about an offer, or to turn it down, is not to choose it.
+  const isAnswer = async (): Promise<boolean> => !["question", "no", "cancel"].includes(await kind());
+  if (form.every(({ sort }) => sort === "choice") && !(await isAnswer())) return undefined;
+
+  // `record` keeps what earlier messages gave. `finish` needs it all at once.
+  const { said, messages } = conversation;
+  const heard = isRecord || form.length === 1 ? latestExchange(conversation) : exchanges(messages).join("\n");
+  const known = isRecord ? request.run.data : {};
+  const fill = (part: Field[]): Promise<Fields> => {
+    const examples =
+      form.length === 1 && !form[0]!.isCited && isFreeText(form[0]!.schema) ? ONE_TEXT_EXAMPLES : EXAMPLES;
+    const prompt = withExamples(TASK, examples, backgroundOf(request, conversation, part) + formOf(part) + heard);
+    return asker.fields(prompt, propertiesOf(part), tool.parameters.$defs);
+  };
+  const givenIn = (filled: Fields): Field[] =>
+    form.filter((field) => isGiven(field, form, filled, known, isRecord ? said : heard));
+
+  let filled = await fill(form);
+  // A bare answer belongs to a field that was asked for, and replaces none that is known.
+  const missing = form.filter(({ name }) => known[name] === undefined);
+  const replaced = givenIn(filled).filter((field) => !missing.includes(field));
+  if (missing.length > 0 && replaced.length > 0) {
+    const isBare = replaced.some(
+      ({ name }) => said.replace(/[.!]$/, "").toLowerCase() === text(filled[name]).toLowerCase(),
+    );
+    if (isBare || (await kind()) !== "change") filled = await fill(missing);
+  }
+  await leaveToCode(form, filled, known, conversation, isAnswer);
+  const given = givenIn(filled);
+
+  if (!isRecord && !list(tool.parameters.required).every((name) => given.some((field) => field.name === name)))
+    return undefined;
+  // Back in a state whose fields are all set, the user may only say that they stand.
+  const isComplete = isRecord && form.every(({ name }) => known[name] !== undefined);
+  if (given.length === 0 && !(isComplete && (await kind()) === "yes")) return undefined;
+  const cited = given.flatMap(({ name, isCited }) => {
+    const words = isCited && text(filled[`${name}_words`]);
+    return words ? [[name, words]] : [];
+  });
+  const args = Object.fromEntries(given.map(({ name }) => [name, filled[name]]));
+  return cited.length > 0 ? { ...args, [CITATIONS]: Object.fromEntries(cited) } : args;
+}
+
+/**
+ * The run finds a date, or the name of an offer, in any words that it is given. So where the model has failed to copy
+ * them, it is given the whole message.
+ */
+async function leaveToCode(
+  form: Field[],
+  filled: Fields,
+  known: Fields,
+  { asked, said }: Conversation,
+  isAnswer: () => Promise<boolean>,
+): Promise<void> {
+  const isSaid = (words: unknown): boolean =>
+    text(words) !== "" && said.toLowerCase().includes(text(words).toLowerCase());
+  const [missing, another] = form.filter(({ name }) => known[name] === undefined);
+  if (asked && missing?.sort?.startsWith("date") && !another && !isSaid(filled[missing.name]) && (await isAnswer()))
+    filled[missing.name] = said;
+  for (const { name } of form.filter(({ sort }) => sort === "choice")) {
+    const words = filled[`${name}_words`];
+    if (isSaid(words)) filled[name] ??= words;
+    else if ((words ?? filled[name]) != null) Object.assign(filled, { [name]: said, [`${name}_words`]: null });
+  }
+}
+
+function isGiven({ name, schema }: Field, form: Field[], filled: Fields, known: Fields, heard: string): boolean {
+  const value = filled[name];
+  if (value === null || value === undefined || value === known[name]) return false;
+  if (typeof value !== "string") return true;
+  if (/^(null|none|unknown|n\/a|)$/i.test(value.trim()) && !list(schema.enum).includes(value)) return false;
+  if (!isFreeText(schema)) return true;
+  const mentions = heard.toLowerCase().split(value.toLowerCase()).length - 1;
+  // A model fills every field that it can. What the run knows is not replaced by words that nobody said.
+  if (mentions === 0) return known[name] === undefined;
+  // One mention of a city is not both ends of a journey: it goes to the one field that lacks a value, or to none.
+  const rivals = form.filter((other) => other.name !== name && filled[other.name] === value);
+  if (rivals.length < mentions) return true;
+  return known[name] === undefined && rivals.every((rival) => known[rival.name] !== undefined);
+}
+
+function isFreeText({ type, enum: values, format, pattern }: Fields): boolean {
+  return type === "string" && (values ?? format ?? pattern) === undefined;
+}
+
+/** A form of described texts is only copied into. Any other needs the state's prompt and data, such as today's date. */
+function backgroundOf({ system }: ModelRequest, { data }: Conversation, form: Field[]): string {
+  const isClear = ({ description, schema, sort }: Field): boolean =>
+    description !== "" && (sort !== undefined || isFreeText(schema));
+  return form.every(isClear) ? "" : `Background, not from the user: ${system} ${data}\n\n`;
+}
+
+function formOf(form: Field[]): string {
+  const lines = form.flatMap(({ name, schema, description, isCited }) => {
+    const values = list(schema.enum).length > 0 ? ` One of: ${list(schema.enum).join(", ")}.` : "";
+    const line = `- ${name}: ${description}${values}\n`;
+    return isCited ? [`- ${name}_words: The user's words for ${name}.\n`, line] : [line];
+  });
+  return `Form:\n${lines.join("")}\n`;
+}
+
+/** The words come before the value, so that the value follows from them. */
+function propertiesOf(form: Field[]): Fields {
+  const entries = form.flatMap(({ name, schema, isCited }) => [
+    ...(isCited ? [[`${name}_words`, orNull({ type: "string" })]] : []),
+    [name, orNull(schema)],
+  ]);
+  return Object.fromEntries(entries) as Fields;
+}
+
+/** Once the message has led to another state, the agent's last words were about something else. */
+function latestExchange({ asked, said, calls }: Conversation): string {
+  return `${asked && calls.length === 0 ? `Agent: ${asked}\n` : ""}User: ${said}`;
+}

@@ -1,0 +1,155 @@
+// A GGUF file loaded into this process, answering one request at a time.
+import { availableParallelism } from "node:os";
+import { LRUCache } from "lru-cache";
+import type * as Llama from "node-llama-cpp";
+import { visibleText } from "../content.js";
+import { parseJson } from "../json.js";
+import { ModelError, type ModelContext, type ModelReply, type ModelRequest } from "../model.js";
+import { describeError } from "../secrets.js";
+import { grammarSchema } from "./grammar.js";
+
+/** A prompt is read in pieces of this many tokens, and can be cancelled between them. */
+const PIECE = 64;
+const MAX_REPLY_TOKENS = 1024;
+/** A prompt that leaves less room than this for the reply is too long. */
+const MIN_REPLY_TOKENS = 128;
+
+export interface EngineOptions {
+  contextWindow: number;
+  cachedPrompts: number;
+  threads?: number;
+}
+
+export class Engine {
+  private readonly grammars = new LRUCache<string, Llama.LlamaGrammar>({ max: 100 });
+
+  private constructor(
+    private readonly library: typeof Llama,
+    private readonly model: Llama.LlamaModel,
+    private readonly template: Llama.ChatWrapper,
+    /** Each holds a prompt that has been read. The least recently used comes first. */
+    private readonly sequences: Llama.LlamaContextSequence[],
+  ) {}
+
+  /** Throws a `setup` error, with its remedy, for whatever keeps the file from running. */
+  static async load(library: typeof Llama, path: string, options: EngineOptions): Promise<Engine> {
+    const llama = await library
+      .getLlama({ build: "never", logLevel: library.LlamaLogLevel.error })
+      .catch(
+        refusal("node-llama-cpp has no binary for this machine", "Build one: npx node-llama-cpp source download."),
+      );
+    // The library's default is at least four threads, and more threads than cores are many times slower.
+    llama.maxThreads = options.threads ?? Math.min(llama.cpuMathCores, availableParallelism());
+    try {
+      const model = await llama
+        .loadModel({ modelPath: path })
+        .catch(refusal(`${path} cannot be loaded`, "Name a whole GGUF file; if it was cut short, download it again."));
+      const template = await templateOf(library, model).catch(
+        refusal(`${path} has no usable chat template`, "Use the GGUF file of an instruction-tuned model."),
+      );
+      const contextSize = Math.min(options.contextWindow, model.trainContextSize);
+      const context = await model
+        .createContext({ contextSize, sequences: options.cachedPrompts })
+        .catch(refusal("There is no room for the model's context", "Lower `contextWindow` or `cachedPrompts`."));
+      const sequences = Array.from({ length: options.cachedPrompts }, () => context.getSequence());
+      return new Engine(library, model, template, sequences);
+    } catch (error) {
+      await llama.dispose();
+      throw error;
+    }
+  }
+
+  /** Calls must not overlap. The work is done on other threads, so the worker's heartbeats go on. */
+  async generate(request: ModelRequest, { signal, onText }: ModelContext): Promise<ModelReply> {
+    signal.throwIfAborted();
+    const prompt = this.tokensOf(request);
+    const { contextSize } = this.sequences[0]!;
+    const room = Math.min(MAX_REPLY_TOKENS, contextSize - prompt.length - 1);
+    if (room < MIN_REPLY_TOKENS) {
+      const message = `The prompt has ${prompt.length} tokens, and the context holds ${contextSize}.`;
+      throw new ModelError("overflow", `${message} Shorten it, or raise \`contextWindow\`.`);
+    }
+    const grammarEvaluationState = await this.grammarOf(request);
+    const sequence = this.sequenceFor(prompt);
+    const cachedInputTokens = await readAllButLast(sequence, prompt, signal);
+
+    const written: Llama.Token[] = [];
+    let text = "";
+    let finish: ModelReply["finish"] = "stop";
+    for await (const token of sequence.evaluate(prompt.slice(-1), { temperature: 0, grammarEvaluationState })) {
+      signal.throwIfAborted();
+      written.push(token);
+      text = this.model.detokenize(written);
+      // A token may end within a character.
+      if (!text.endsWith("\ufffd")) onText(visibleText(text, true));
+      // The grammar would go on to ask for blank lines.
+      if (grammarEvaluationState && text.trimEnd().endsWith("}") && parseJson(text) !== undefined) break;
+      if (written.length < room) continue;
+      finish = "length";
+      break;
+    }
+    const usage = { inputTokens: prompt.length, outputTokens: written.length, cachedInputTokens };
+    return { text: visibleText(text).trim(), finish, usage };
+  }
+
+  /** Only the template's own markers become control tokens: one that a user types stays text. */
+  private tokensOf({ system, messages }: ModelRequest): Llama.Token[] {
+    const chatHistory: Llama.ChatHistoryItem[] = [
+      ...(system ? [{ type: "system" as const, text: system }] : []),
+      ...messages.map(({ role, content }): Llama.ChatHistoryItem => {
+        return role === "assistant" ? { type: "model", response: [content] } : { type: "user", text: content };
+      }),
+      { type: "model", response: [] },
+    ];
+    return this.template.generateContextState({ chatHistory }).contextText.tokenize(this.model.tokenizer);
+  }
+
+  private async grammarOf({ replySchema }: ModelRequest): Promise<Llama.LlamaGrammarEvaluationState | undefined> {
+    if (!replySchema) return undefined;
+    const key = JSON.stringify(replySchema);
+    const grammar =
+      this.grammars.get(key) ??
+      new this.library.LlamaJsonSchemaGrammar(this.model.llama, grammarSchema(replySchema) as never);
+    this.grammars.set(key, grammar);
+    return new this.library.LlamaGrammarEvaluationState({ model: this.model, grammar });
+  }
+
+  /** The sequence that shares most with the prompt, unless that would throw away most of what it has read. */
+  private sequenceFor(prompt: Llama.Token[]): Llama.LlamaContextSequence {
+    const [best] = this.sequences
+      .map((sequence) => ({ sequence, shared: sequence.compareContextTokens(prompt).firstDifferentIndex }))
+      .filter(({ sequence, shared }) => shared > 0 && shared >= sequence.nextTokenIndex / 3)
+      .sort((a, b) => b.shared - a.shared);
+    const chosen = best?.sequence ?? this.sequences[0]!;
+    this.sequences.push(...this.sequences.splice(this.sequences.indexOf(chosen), 1));
+    return chosen;
+  }
+}
+
+/** Returns how many tokens had been read before. The last is left, since reading it yields the reply's first. */
+async function readAllButLast(
+  sequence: Llama.LlamaContextSequence,
+  prompt: Llama.Token[],
+  signal: AbortSignal,
+): Promise<number> {
+  const head = prompt.slice(0, -1);
+  await sequence.adaptStateToTokens(head, false);
+  const cached = sequence.nextTokenIndex;
+  for (let start = cached; start < head.length; start += PIECE) {
+    signal.throwIfAborted();
+    await sequence.evaluateWithoutGeneratingNewTokens(head.slice(start, start + PIECE));
+  }
+  return cached;
+}
+
+async function templateOf(library: typeof Llama, model: Llama.LlamaModel): Promise<Llama.ChatWrapper> {
+  const template = model.fileInfo.metadata.tokenizer.chat_template;
+  if (!template) throw new Error("it holds none");
+  return new library.JinjaTemplateChatWrapper({ template, tokenizer: model.tokenizer, reasoning: false });
+}
+
+function refusal(what: string, remedy: string): (cause: unknown) => never {
+  return (cause) => {
+    throw new ModelError("setup", `${what} (${describeError(cause)}). ${remedy}`);
+  };
+}

@@ -1,0 +1,182 @@
+// `constrained` over `openai()`, against a scripted server. It tests the steps, and no model's quality.
+import { agent, tool } from "stateline";
+import { simulate } from "stateline/testing";
+import { constrained, implement, openai, type ModelRequest } from "stateline/worker";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { z } from "zod";
+import { refund } from "../../examples/refund/agent.js";
+import { refundTools } from "../../examples/refund/tools.js";
+import { trip } from "../../examples/trip/agent.js";
+import { tripTools } from "../../examples/trip/tools.js";
+import { responsesBody } from "../../src/models/responses-request.js";
+import { startModelServer, type ChatBody, type ReplyTurn } from "../support/model-server.js";
+
+type Answers = Record<string, unknown | ((last: string) => unknown)>;
+const schemaOf = (body: ChatBody) => (body.response_format as { json_schema: { schema: never } })?.json_schema.schema;
+
+/** Answers each field of a schema by its name, and with null where the test gives none. */
+async function serve(answers: Answers, turn: ReplyTurn = {}) {
+  const server = await startModelServer((body) => {
+    const last = body.messages.at(-1)!.content!;
+    const valueOf = (name: string) => (typeof answers[name] === "function" ? answers[name](last) : answers[name]);
+    const { properties } = schemaOf(body) ?? {};
+    const json = properties && Object.fromEntries(Object.keys(properties).map((name) => [name, valueOf(name) ?? null]));
+    return { text: json ? [...JSON.stringify(json)] : String(valueOf("words")), ...turn };
+  });
+  onTestFinished(() => server.close());
+  const model = constrained(openai({ model: "small", baseURL: server.url }));
+  return { model, models: { default: model }, requests: server.requests };
+}
+
+const KINDS = { "no longer": "cancel", "Forget it": "cancel", "another day": "change", Yes: "yes", "?": "question" };
+const kind = (last: string) => Object.entries(KINDS).find(([words]) => last.includes(words))?.[1] ?? "other";
+const tripAnswers = (): Answers => ({ kind, question: "Where?", options: ["A", "B"] });
+
+async function atPick(more: Answers = {}) {
+  const served = await serve({ ...tripAnswers(), from: "Oslo", to: "Rome", day: "2099-03-02", ...more });
+  const run = simulate(trip, { input: {}, models: served.models, tools: [tripTools()] });
+  await run.say("Oslo to Rome, 2099-03-02");
+  expect(await run.settled()).toMatchObject({ state: "pick", replies: ["A\nB\nWhere?"] });
+  const say = async (text: string) => (await run.say(text), run.settled());
+  return { ...served, say };
+}
+
+it("reads first, speaks while the state is open, and sends no tools", async () => {
+  const reason = (last: string) => (last.includes("cracked") ? "it is cracked" : null);
+  const { models, requests } = await serve({ reason, question: 'What "went" wrong?', supported: true, summary: "Ok" });
+  const run = simulate(refund, { input: { orderId: "1041" }, models, tools: [refundTools(":memory:")] });
+  await run.say("Hello");
+  const asked = await run.settled();
+  expect(asked).toMatchObject({ replies: ['What "went" wrong?'], usage: { inputTokens: 20, outputTokens: 10 } });
+  expect(asked.data.reason).toBeUndefined();
+  await run.say("It is cracked.");
+  await run.send("documents", { text: "A photo." });
+  expect(await run.result()).toMatchObject({ refunded: true });
+
+  expect(requests.every((body) => !body.tools && schemaOf(body))).toBe(true);
+  const userTurns = requests.flatMap(({ messages }) => messages.filter(({ role }) => role === "user"));
+  expect(JSON.stringify(userTurns)).not.toMatch(/orderId|current data/);
+});
+
+it("books a trip: fields, a choice by its name, and a yes", async () => {
+  const { say } = await atPick({ id_words: (last: string) => (last.endsWith("cheapest") ? "the cheapest" : null) });
+  expect(await say("Let me think")).toMatchObject({ state: "pick", replies: ["Where?"] });
+  expect((await say("I want the cheapest")).data.flight?.id).toBe("SL100");
+  expect((await say("Yes")).state).toBe("ticketing");
+  expect((await say("When does it come?")).state).toBe("ticketing");
+});
+
+it("picks no flight for a traveller who names none or only asks, though the model would", async () => {
+  const { say } = await atPick({ id: "SL100", id_words: "Hmm", answer: "I do not know." });
+  expect((await say("Hmm")).state).toBe("pick");
+  expect(await say("Is SL100 direct?")).toMatchObject({ state: "pick", replies: ["I do not know.\nWhere?"] });
+});
+
+it("takes an edge only for a message of its kind, though the model always picks the first option", async () => {
+  const { say } = await atPick({ option: (last: string) => /- (.*)/.exec(last)![1] });
+  expect((await say("That is dear")).state).toBe("pick");
+  expect((await say("Forget it")).state).toBe("dropped");
+});
+
+it("has code find the offer in words that the model fails to copy, and goes back for any other change", async () => {
+  const { say } = await atPick({ id_words: "SL100", id: "SL100", day: (last: string) => /[\d-]{10}$/.exec(last)?.[0] });
+  expect((await say("The afternoon flight")).data.flight?.id).toBe("SL200");
+  expect((await say("Rather another day")).path.slice(-3)).toEqual(["confirm", "pick", "dates"]);
+});
+
+it("finds no consent in a yes that asks for a change", async () => {
+  const { say } = await atPick({ id: "SL100", change: "a window seat" });
+  await say("SL100");
+  expect((await say("Yes, and a window seat")).state).toBe("pick");
+});
+
+it("gives one mention of a city to no two fields, and replaces no known value by an invented one", async () => {
+  const answers = { ...tripAnswers(), from: "Rome", to: "Rome" };
+  const run = simulate(trip, { input: {}, models: (await serve(answers)).models, tools: [tripTools()] });
+  await run.say("Rome");
+  expect((await run.settled()).data).toEqual({ offers: [] });
+  Object.assign(answers, { from: "Oslo" });
+  await run.say("Oslo to Rome");
+  await run.settled();
+  Object.assign(answers, { from: "London", day: "2099-03-02" });
+  await run.say("2099-03-02");
+  expect(await run.settled()).toMatchObject({ state: "pick", data: { from: "Oslo" } });
+});
+
+it("calls a state's tools, shows their results as notes, and does not repeat a call", async () => {
+  const input = z.object({ city: z.string(), unit: z.string().optional() });
+  const weather = agent({
+    name: "weather",
+    input: z.object({}),
+    data: z.object({ text: z.string().default("") }),
+    output: z.string(),
+    tools: { look: tool({ description: "Look it up.", effect: "read", input, output: z.string() }) },
+  }).machine({
+    init: () => ({}),
+    initial: "ask",
+    states: {
+      ask: { kind: "model", prompt: "Oslo?", tools: ["look"], update: ({ text }) => ({ text }), next: "done" },
+      done: { kind: "final", output: ({ data }) => data.text },
+    },
+  });
+  const { models, requests } = await serve({ tool: "look", city: "Oslo", words: "It rains." });
+  const look = vi.fn((_args: object) => "rain");
+  expect(await simulate(weather, { input: {}, models, tools: [implement(weather, { look })] }).result()).toBe(
+    "It rains.",
+  );
+  expect(look.mock.calls.map(([args]) => args)).toEqual([{ city: "Oslo" }]);
+  expect(requests.at(-1)!.messages.at(-1)!.content).toMatch(/^\[System note: You called look .* rain\]$/);
+});
+
+const record = {
+  name: "record",
+  description: "",
+  parameters: { type: "object", properties: { a: { type: "string" } } },
+};
+const request: ModelRequest = {
+  system: "Find out why the customer wants a refund. Be brief and kind, and never promise anything.",
+  messages: [{ role: "user", content: "Hi" }],
+  tools: [{ ...record, description: "Record the fields that you have learnt. This step ends once all are set." }],
+  toolChoice: "auto",
+  run: { id: "r", agent: "a", state: "s", data: {} },
+};
+const { signal } = new AbortController();
+
+it("streams the words for the user, and never the JSON around them", async () => {
+  const { model } = await serve({ question: "Why\nso?" });
+  const drafts: string[] = [];
+  await model.generate(request, { signal, onText: (text) => drafts.push(text) });
+  expect([...new Set(drafts)].filter(Boolean)).toEqual(["W", "Wh", "Why", "Why\ns", "Why\nso", "Why\nso?"]);
+});
+
+it("passes on a reply that was cut short, with no call", async () => {
+  const { model } = await serve({ a: "Hi" }, { finish: "length" });
+  const reply = await model.generate(request, { signal, onText() {} });
+  expect([reply.finish, reply.calls]).toEqual(["length", undefined]);
+});
+
+it("wraps once, refuses what is no model, and puts the schema where the Responses API wants it", async () => {
+  const { model } = await serve({});
+  expect(constrained(model)).toBe(model);
+  expect(() => constrained("gpt" as never)).toThrow("takes a model");
+  const settings = { model: "m", stream: false, params: { text: { verbosity: "low" } }, quirks: new Set<never>() };
+  expect(responsesBody({ ...request, tools: [], replySchema: record.parameters }, settings).text).toMatchObject({
+    verbosity: "low",
+    format: { type: "json_schema", name: "reply", strict: true, schema: { required: ["a"] } },
+  });
+});
+
+it.each([
+  ["too few tokens for the tools", { usage: { inputTokens: 30, outputTokens: 5 } }, "auto", 1],
+  ["words where a call is required", { usage: null }, "required", 1],
+  ["no usage, and never a call", { usage: null }, "auto", 1],
+  ["tokens enough for the tools", { usage: { inputTokens: 150, outputTokens: 5 } }, "auto", 0],
+  ["calls", { calls: [{ name: "record", args: {} }] }, "required", 0],
+] as const)("judges whether a server drops the tools, from replies with %s", async (_what, turn, toolChoice, count) => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => undefined);
+  const server = await startModelServer(() => ({ text: "Sorry.", ...(turn as ReplyTurn) }));
+  onTestFinished(() => server.close());
+  const model = openai({ model: "small", baseURL: server.url });
+  for (let call = 0; call < 5; call++) await model.generate({ ...request, toolChoice }, { signal, onText() {} });
+  expect(warn.mock.calls.map(([text]) => /small.*constrained/.test(String(text)))).toEqual(Array(count).fill(true));
+});
