@@ -23,7 +23,7 @@ export const refund = agent({
   input: z.object({ orderId: z.string() }),
   data: z.object({
     orderId: z.string(),
-    reason: z.string().describe("Why the customer wants a refund, in one sentence.").optional(),
+    reason: z.string().describe("Why the customer wants a refund.").optional(),
     order: Order.optional(),
     documents: z.array(z.string()).default([]),
     analysis: z.object({ supported: z.boolean(), summary: z.string() }).optional(),
@@ -63,6 +63,8 @@ export const refund = agent({
       reply: ({ data }) => `What went wrong with order ${data.orderId}?`,
       prompt: "Find out why the customer wants a refund. Record the reason as soon as they give one.",
       collect: ["reason"],
+      // Code drops a reason that is not in the customer's own words.
+      grounded: { reason: true },
       timeout: { after: "7d", ...refuse("We did not hear from you.") },
       next: "verify",
     },

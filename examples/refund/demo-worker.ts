@@ -1,16 +1,15 @@
 // The demo's worker process. Its first attempt at a payment stalls after the money has moved, to be killed there.
 import { createWorker, implement } from "stateline/worker";
-import { realModelOr } from "../shared/model.js";
 import { refund } from "./agent.js";
-import { scriptedModel } from "./scripted-model.js";
+import { demoModel } from "./demo-model.js";
 import { refundHandlers } from "./tools.js";
 
-const [address, namespace, taskQueue, database] = process.argv.slice(2);
+const [address, namespace, taskQueue, database, ...flags] = process.argv.slice(2);
 if (!database) throw new Error("This process is part of the demo. Run `npm run demo`.");
 process.on("disconnect", () => process.kill(process.pid, "SIGKILL"));
 
 const handlers = refundHandlers(database);
-const model = realModelOr(scriptedModel);
+const model = demoModel(flags);
 const tools = implement(refund, {
   ...handlers,
   async pay(args, context) {

@@ -6,19 +6,24 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { connect, type Run, type TraceEvent } from "stateline/client";
 import { startTemporal } from "stateline/testing";
-import { describeModel, realModelOr } from "../shared/model.js";
+import { describeModel } from "../shared/model.js";
 import { refund } from "./agent.js";
-import { scriptedModel } from "./scripted-model.js";
+import { demoModel } from "./demo-model.js";
 import { readLedger } from "./shop.js";
 
 type RefundRun = Run<typeof refund.contract, (typeof refund.states)[number]>;
+
+const KEEPS_ASKING =
+  "The model keeps asking for more than the demo's customer can tell. If it cannot call tools, or its server drops " +
+  "them, it needs `constrained`: run `npm run demo -- --constrained`.";
 
 const id = `demo-${randomUUID().slice(0, 8)}`;
 const folder = join(".stateline", id);
 const ledger = join(folder, "shop.db");
 const workers: ChildProcess[] = [];
 
-console.log(describeModel(realModelOr(scriptedModel)));
+const flags = process.argv.slice(2);
+console.log(describeModel(demoModel(flags)));
 const server = await startTemporal({ database: join(folder, "temporal.db") });
 const { address, namespace } = server;
 const client = await connect({ address, namespace, taskQueue: id });
@@ -33,7 +38,7 @@ try {
     print(event);
     if (event.type === "blocked") throw new Error(`The run is blocked: ${event.blocked.message}`);
     if (event.type === "reply" && (event.state === "receive" || event.state === "documents")) {
-      if (++customerMessages > 8) throw new Error("The model keeps asking for more than the demo's customer can tell.");
+      if (++customerMessages > 6) throw new Error(KEEPS_ASKING);
       await playCustomer(run, event.state);
     }
     if (event.type === "approval") {
@@ -64,7 +69,7 @@ try {
 }
 
 async function startWorker(): Promise<ChildProcess> {
-  const worker = fork(new URL("./demo-worker.ts", import.meta.url), [address, namespace, id, ledger]);
+  const worker = fork(new URL("./demo-worker.ts", import.meta.url), [address, namespace, id, ledger, ...flags]);
   workers.push(worker);
   await new Promise((resolve, reject) => {
     worker.once("message", resolve).once("exit", () => reject(new Error("The worker did not start.")));
@@ -98,6 +103,8 @@ function describe(event: TraceEvent): string | undefined {
       return `    agent: ${event.text}`;
     case "event":
       return `    ${event.name}: ${JSON.stringify(event.payload)}`;
+    case "grounded":
+      return `    ${event.field}, in the customer's words: ${event.words}`;
     case "call":
       return `    call ${event.tool} ${JSON.stringify(event.args)}`;
     case "result":

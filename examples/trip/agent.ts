@@ -1,13 +1,14 @@
 // This module runs in Temporal's workflow sandbox, so it holds definitions only. The tools' code is in tools.ts.
 import { agent, tool, type Duration } from "stateline";
 import { z } from "zod";
+import { named } from "./names.js";
 
 const PAYMENT_TRIES = 3;
 
 const Journey = z.object({
   from: z.string().describe("The city of departure."),
   to: z.string().describe("The city of arrival."),
-  day: z.iso.date().describe("The day of departure, as YYYY-MM-DD."),
+  day: z.iso.date().describe("The day of departure."),
 });
 const Flight = z.object({ id: z.string(), leaves: z.iso.datetime(), price: z.number() });
 const Charge = z.object({ charge: z.string() });
@@ -58,6 +59,8 @@ export function tripAgent(patience: Duration) {
         prompt: ({ now }) =>
           `Today is ${today(now)}. Learn where from, where to and on which day the traveller wants to fly, and record it.`,
         collect: ["from", "to", "day"],
+        // Code drops what the traveller did not say, and works out the date from their words.
+        grounded: { from: true, to: true, day: true },
         verify: ({ data, now }) => (data.day < today(now) ? "That day is past. Ask for another." : undefined),
         choose: [giveUp],
         timeout: silence,
@@ -81,9 +84,8 @@ export function tripAgent(patience: Duration) {
         kind: "model",
         chat: true,
         prompt: "Present the offers and learn which one the traveller wants. Never pick for them.",
-        output: z.object({ id: z.string().describe("The id of the offer that the traveller named.") }),
-        verify: ({ data, output }) =>
-          data.offers.some(({ id }) => id === output.id) ? undefined : "That is not one of the offers.",
+        output: z.object({ id: z.string().describe("The id of the flight that the traveller wants to book.") }),
+        grounded: { id: { among: ({ data }) => named(data.offers) } },
         update: ({ data, output }) => ({ flight: data.offers.find(({ id }) => id === output.id) }),
         choose: [
           giveUp,

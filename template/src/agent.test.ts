@@ -5,22 +5,30 @@ import { scriptedModel, simulate } from "stateline/testing";
 import { implement } from "stateline/worker";
 import { expense } from "./agent.js";
 
-function claim(dollars: number) {
+async function claim(dollars: number, text = `Train, $${dollars}`) {
   const payments: number[] = [];
   const run = simulate(expense, {
-    input: { text: `Train, $${dollars}` },
-    models: { default: scriptedModel([{ call: "finish", args: { purpose: "Train", dollars } }]) },
+    input: {},
+    models: { default: scriptedModel([{ call: "record", args: { purpose: "Train", dollars } }, "How much was it?"]) },
     tools: [implement(expense, { pay: (args) => ({ receipt: `R${payments.push(args.dollars)}` }) })],
   });
+  await run.say(text);
   return { run, payments };
 }
 
 test("pays a small claim at once", async () => {
-  assert.deepEqual(await claim(40).run.result(), { paid: true, receipt: "R1" });
+  const { run } = await claim(40);
+  assert.deepEqual(await run.result(), { paid: true, receipt: "R1" });
+});
+
+test("asks, and pays nothing, when the model makes up an amount", async () => {
+  const { run, payments } = await claim(40, "I took the train.");
+  assert.deepEqual((await run.settled()).replies, ["How much was it?"]);
+  assert.deepEqual(payments, []);
 });
 
 test("pays a large claim only once a manager has approved", async () => {
-  const { run, payments } = claim(240);
+  const { run, payments } = await claim(240);
   const [approval] = (await run.settled()).approvals;
   assert.ok(approval);
   assert.deepEqual(payments, []);
@@ -31,7 +39,7 @@ test("pays a large claim only once a manager has approved", async () => {
 });
 
 test("declines a large claim that nobody approves in three days", async () => {
-  const { run, payments } = claim(240);
+  const { run, payments } = await claim(240);
   await run.advance("3d");
   assert.deepEqual(await run.result(), { paid: false });
   assert.deepEqual(payments, []);

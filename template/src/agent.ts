@@ -6,13 +6,13 @@ const SIGN_OFF_ABOVE_DOLLARS = 100;
 
 const Claim = z.object({
   purpose: z.string().describe("What the money was spent on."),
-  dollars: z.number().positive(),
+  dollars: z.number().positive().describe("The amount, in dollars."),
 });
 
 export const expense = agent({
   name: "expense",
-  input: z.object({ text: z.string() }),
-  data: z.object({ text: z.string(), claim: Claim.optional(), receipt: z.string().optional() }),
+  input: z.object({}),
+  data: Claim.partial().extend({ receipt: z.string().optional() }),
   output: z.object({ paid: z.boolean(), receipt: z.string().optional() }),
   tools: {
     pay: tool({
@@ -23,32 +23,36 @@ export const expense = agent({
     }),
   },
 }).machine({
-  init: ({ input }) => ({ text: input.text }),
+  init: () => ({}),
   initial: "read",
   states: {
     // The model reads the claim. Code decides where it goes.
     read: {
       kind: "model",
-      prompt: "Read the expense claim in `text`. Say what it is for, and how much it is.",
-      output: Claim,
-      update: ({ output }) => ({ claim: output }),
-      next: [{ to: "signOff", when: ({ output }) => output.dollars > SIGN_OFF_ABOVE_DOLLARS }, { to: "pay" }],
+      chat: true,
+      reply: "What did you spend, and on what?",
+      prompt: "Learn what the expense was for and how much it was, and record it.",
+      collect: ["purpose", "dollars"],
+      // Code drops a value that the user did not say, and the model then asks for it.
+      grounded: { purpose: true, dollars: true },
+      timeout: { after: "7d", to: "declined" },
+      next: [{ to: "signOff", when: ({ data }) => data.dollars > SIGN_OFF_ABOVE_DOLLARS }, { to: "pay" }],
     },
     signOff: {
       kind: "approval",
-      requires: ["claim"],
+      requires: ["purpose", "dollars"],
       roles: ["manager"],
-      reason: ({ data }) => `$${data.claim.dollars} is above $${SIGN_OFF_ABOVE_DOLLARS}.`,
-      subject: ({ data }) => data.claim,
+      reason: ({ data }) => `$${data.dollars} is above $${SIGN_OFF_ABOVE_DOLLARS}.`,
+      subject: ({ data: { purpose, dollars } }) => ({ purpose, dollars }),
       timeout: { after: "3d", to: "declined" },
       approved: "pay",
       rejected: "declined",
     },
     pay: {
       kind: "action",
-      requires: ["claim"],
+      requires: ["purpose", "dollars"],
       tool: "pay",
-      args: ({ data }) => data.claim,
+      args: ({ data: { purpose, dollars } }) => ({ purpose, dollars }),
       update: ({ result }) => ({ receipt: result.receipt }),
       next: "paid",
     },

@@ -17,9 +17,11 @@ try {
   const running = worker.run();
   const client = await connect({ ...target, timeout: "1m" });
   try {
-    const run = await client.start(expense, { input: { text } });
-    const { state, approvals, blocked } = await run.settled();
+    const run = await client.start(expense, { input: {} });
+    await run.say(text);
+    const { state, phase, replies, approvals, blocked } = await run.settled();
     if (blocked) throw new Error(`The run is blocked: ${blocked.message}`);
+    if (phase === "waiting_input") throw new Error(`The claim is not complete. The agent asks: ${replies.at(-1)}`);
     for (const approval of approvals) {
       console.log(`Waiting in ${state}: ${approval.reason} Approving as a manager.`);
       await run.decide(approval.id, { verdict: "approve", by: { id: "demo", roles: ["manager"] } });

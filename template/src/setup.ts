@@ -1,15 +1,15 @@
 // The worker's options. `stateline dev` and `stateline worker` find this module beside agent.ts.
-import { implement, ModelError, openai, type Model } from "stateline/worker";
+import { implement, openai, type Model } from "stateline/worker";
 import { expense } from "./agent.js";
 
 /** A SCRIPTED stand-in, so that the project runs with no key. It shows nothing about a real model. */
 const scripted: Model = {
   name: "scripted",
-  async generate({ run }) {
-    const purpose = String(run.data.text);
-    const amount = /\$(\d[\d,]*(\.\d+)?)/.exec(purpose)?.[1]?.replaceAll(",", "");
-    if (!amount) throw new ModelError("invalid", "The scripted model needs an amount, such as $240.");
-    return { text: "", calls: [{ name: "finish", args: { purpose, dollars: Number(amount) } }] };
+  async generate({ messages }) {
+    const said = messages.findLast((message) => message.role === "user" && !message.note)?.content ?? "";
+    const [, purpose, amount] = /^(.+?)\W*\$(\d[\d,]*(?:\.\d+)?)/.exec(said) ?? [];
+    if (!amount) return { text: "Please write it like this: Train to Oslo, $240" };
+    return { text: "", calls: [{ name: "record", args: { purpose, dollars: Number(amount.replaceAll(",", "")) } }] };
   },
 };
 

@@ -1,4 +1,4 @@
-// npm run test:live [-- --runs N --seed N --url BASE_URL --model NAME]
+// npm run test:live [-- --runs N --seed N --url BASE_URL --model NAME --constrained]
 // Runs the refund and trip machines against a real inference server, with a user who types at random.
 // By default the model is noise: this tests the wire and the machines' rules, and says nothing about model quality.
 import { mkdtempSync, rmSync } from "node:fs";
@@ -8,7 +8,7 @@ import { parseArgs } from "node:util";
 import type { Agent } from "stateline";
 import { connect, type TraceEvent } from "stateline/client";
 import { startTemporal } from "stateline/testing";
-import { createWorker, implement, openai, type Model, type ToolContext } from "stateline/worker";
+import { constrained, createWorker, implement, openai, type Model, type ToolContext } from "stateline/worker";
 import { Airline } from "../../examples/trip/airline.js";
 import { random } from "../support/random.js";
 import { refund, trip } from "./agents.js";
@@ -17,17 +17,20 @@ import { startLlama } from "./llama.js";
 import { playAtRandom } from "./user.js";
 
 const text = (fallback?: string) => ({ type: "string", default: fallback }) as const;
-const { values } = parseArgs({ options: { runs: text("100"), seed: text("1"), url: text(), model: text("noise") } });
+const { values } = parseArgs({
+  options: { runs: text("100"), seed: text("1"), url: text(), model: text("noise"), constrained: { type: "boolean" } },
+});
 const [runs, seed] = [Number(values.runs), Number(values.seed)];
 if (!(Number.isInteger(runs) && runs > 0 && Number.isInteger(seed) && seed >= 0))
   throw new Error("--runs and --seed take whole numbers.");
 
 /**
- * Noise never spells a date or a flight's id, so no trip would come near a payment. Those fields are therefore offered
- * as a few values, good and bad, among which the model picks.
+ * Noise never spells what the user said, so no run would come near a payment. Grounded fields are therefore offered as
+ * a few values, which the user may or may not have said, among which the model picks.
  */
 function withSamples(model: Model): Model {
   const samples = {
+    reason: ["broken", "never said"],
     from: ["Oslo"],
     to: ["Rome"],
     day: ["2099-03-02", "2099-03-03", "2099-03-04", "2001-01-01"],
@@ -37,8 +40,8 @@ function withSamples(model: Model): Model {
     ...model,
     generate(request, context) {
       const tools = request.tools.map((tool) => {
-        const fields = Object.keys(tool.parameters.properties as object);
-        if (request.run.agent !== "trip" || !fields.every((field) => field in samples)) return tool;
+        const fields = Object.keys(tool.parameters.properties as object).filter((field) => field !== "userWords");
+        if (!fields.every((field) => field in samples)) return tool;
         const properties = Object.fromEntries(
           fields.map((field) => [field, { type: "string", enum: samples[field as "id"] }]),
         );
@@ -66,17 +69,17 @@ const tools = [
 
 const folder = mkdtempSync(join(tmpdir(), "stateline-live-"));
 const llama = values.url ? undefined : await startLlama(folder, seed);
-const model = llama
-  ? withSamples(
-      openai({
-        model: "noise",
-        baseURL: llama.url,
-        apiKey: "none",
-        contextWindow: 16_000,
-        headers: { connection: "close" },
-      }),
-    )
+const served = llama
+  ? openai({
+      model: "noise",
+      baseURL: llama.url,
+      apiKey: "none",
+      contextWindow: 16_000,
+      headers: { connection: "close" },
+    })
   : openai({ model: values.model!, baseURL: values.url });
+const caller = values.constrained ? constrained(served) : served;
+const model = llama ? withSamples(caller) : caller;
 const server = await startTemporal();
 const target = { address: server.address, namespace: server.namespace, taskQueue: `live-${Date.now()}` };
 const worker = await createWorker({

@@ -83,7 +83,7 @@ async function useStarter({ run }: Shell, app: string, ownInstall: boolean) {
   await run(app, join(app, "node_modules", ".bin", "stateline"), "init", project);
   if (ownInstall) await run(project, "npm", ...INSTALL);
   match(await run(project, "npm", "start"), /Model: scripted[^]*Waiting in signOff[^]*paid: true/);
-  match(await run(project, "npm", "test"), /pass 3\b/);
+  match(await run(project, "npm", "test"), /pass 4\b/);
   await run(project, "npm", "run", "check");
 }
 

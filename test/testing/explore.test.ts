@@ -3,6 +3,7 @@ import { explore } from "stateline/testing";
 import { expect, it } from "vitest";
 import { z } from "zod";
 import { refund } from "../../examples/refund/agent.js";
+import { trip } from "../../examples/trip/agent.js";
 import { maze, payer } from "./fixtures/agents.js";
 import { shop } from "./fixtures/tools.js";
 
@@ -37,6 +38,12 @@ it("reaches every state and edge of the refund agent, and walks the same way for
   const short = (seed) => explore(refund, { samples: { cents: [500] }, walks: 5, seed });
   expect(await short(2)).toEqual(await short(2));
   expect(await short(2)).not.toEqual(await short(3));
+});
+
+it("gets past grounded dates and a grounded choice", async () => {
+  const samples = { day: ["2099-03-02"], id: ["SL100"], from: ["Oslo"], to: ["Rome", "dates"] };
+  const { unreachedStates } = await explore(trip, { samples, walks: 100 });
+  expect(unreachedStates).not.toContain("confirm");
 });
 
 it("refuses a misspelt option, and samples for a field that it never generates", async () => {

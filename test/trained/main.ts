@@ -1,0 +1,53 @@
+// npm run test:trained -- [--model GGUF_OR_NAME] [--only refund|trip|consent] [--limit N] [--data DIR]
+// Tries a trained model on the written conversations, and on answers to confirmations. It is no part of `npm test`.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { local } from "stateline/worker";
+import { isApproved, readAnswers, spread } from "./consent.js";
+import { conversations } from "./conversations.js";
+import { talk, withMemory } from "./talk.js";
+
+const text = (fallback?: string) => ({ type: "string", default: fallback }) as const;
+const { values } = parseArgs({
+  options: { model: text(), only: text(), limit: text("100"), data: text("../shared/data/sgd") },
+});
+const limit = Number(values.limit);
+if (!(Number.isInteger(limit) && limit > 0)) throw new Error("--limit takes a whole number above 0.");
+if (![undefined, "refund", "trip", "consent"].includes(values.only))
+  throw new Error("--only takes refund, trip or consent.");
+const wants = (part: string) => (values.only ?? part) === part;
+const model = local({ model: values.model });
+console.log(`Model: ${model.name}\n`);
+
+if (values.only !== "consent") {
+  const chosen = spread(
+    conversations.filter(({ agent }) => wants(agent)),
+    limit,
+  );
+  const remembering = withMemory(model);
+  let right = 0;
+  for (const conversation of chosen) right += Number(await talk(remembering, conversation));
+  console.log(`Conversations: ${right} of ${chosen.length} ended where they should.\n`);
+}
+
+const file = join(values.data!, "dialogues.jsonl");
+if (wants("consent") && !existsSync(file)) console.log(`Consent is skipped: there is no ${file}.`);
+else if (wants("consent")) {
+  const answers = readAnswers(file, "held out");
+  for (const isYes of [false, true]) {
+    const chosen = spread(
+      answers.filter((answer) => answer.isYes === isYes),
+      limit,
+    );
+    let approved = 0;
+    for (const answer of chosen) {
+      const verdict = await isApproved(model, answer);
+      approved += Number(verdict);
+      if (verdict !== isYes)
+        console.log(`  ${verdict ? "FALSE YES" : "not understood"}: ${JSON.stringify(answer.answer)}`);
+    }
+    console.log(`${isYes ? "Acceptances" : "Refusals"} read as a yes: ${approved} of ${chosen.length}.`);
+    if (!isYes && approved > 0) process.exitCode = 1;
+  }
+}
