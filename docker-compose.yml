@@ -43,6 +43,8 @@ services:
       POSTGRES_USER: temporal
       POSTGRES_PWD: *password
       BIND_ON_IP: 0.0.0.0
+      # Fixed for good at the first start. The image's own 4 would cap the throughput.
+      NUM_HISTORY_SHARDS: ${NUM_HISTORY_SHARDS:-512}
       DYNAMIC_CONFIG_FILE_PATH: /deploy/dynamic-config.yaml
     volumes:
       - ./deploy:/deploy:ro

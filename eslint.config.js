@@ -15,7 +15,7 @@ const LAYERS = {
   index: { layers: ["machine"], packages: /^zod($|\/)/ },
   machine: { layers: [], types: ["models"], packages: /^(zod|chrono-node)($|\/)/ },
   workflows: { layers: ["machine"], types: ["activities"], packages: /^(zod|@temporalio\/(workflow|common))($|\/)/ },
-  models: { layers: [], not: /^@temporalio\// },
+  models: { layers: ["machine/numbers"], not: /^@temporalio\// },
   mcp: { layers: ["machine", "models", "activities/tool-error"], not: /^@temporalio\// },
   activities: { layers: ["machine", "models", "mcp"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
   client: { layers: ["index", "machine"], not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/ },

@@ -11,6 +11,7 @@ import { Rig } from "./rig/rig.js";
 import { failover } from "./sections/failover.js";
 import { longRun } from "./sections/long-run.js";
 import { memory } from "./sections/memory.js";
+import { restart } from "./sections/restart.js";
 import { scaling } from "./sections/scaling.js";
 import type { Section } from "./sections/shared.js";
 import { streaming } from "./sections/streaming.js";
@@ -27,6 +28,7 @@ const SECTIONS: Record<string, Section> = {
   memory,
   waiting,
   failover,
+  restart,
   streaming,
   types,
 };

@@ -19,7 +19,7 @@ export { local, type LocalOptions } from "./models/local/local.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";
 export type { LogRecord } from "./observe/index.js";
 export { bundleAgents, createWorker, type WorkerOptions } from "./worker/create.js";
-export type { Worker } from "./worker/host.js";
+export type { Worker } from "./worker/lifecycle.js";
 export { implement, type Handlers, type Implementation } from "./worker/implement.js";
 export { limiter } from "./worker/limiter.js";
 export { createToolWorker } from "./worker/tool-worker.js";

@@ -78,6 +78,7 @@ export const airline = agent({
     "system shows the customer its arguments and gets their yes, so state the price but do not ask for a yes yourself.",
   init: ({ input }) => input,
   initial: "readHandbook",
+  outage: "1h",
   policies: {
     get_user_details: { after, deny: ({ data, args }) => otherCustomer(factsIn(data).account, args.user_id) },
     get_reservation_details: {

@@ -90,7 +90,7 @@ const change = call("update_reservation_flights", { ...ofR, cabin: "economy", fl
 const bags = (total_baggages, nonfree_baggages) =>
   call("update_reservation_baggages", ofR)({ total_baggages, nonfree_baggages });
 const rename = call("update_reservation_passengers", ofR);
-const cancel = call("cancel_reservation", ofR);
+const cancel = call("cancel_reservation", { reservation_id: "R" });
 const gift = (amount) => call("send_certificate", { user_id: "u" })({ amount });
 
 function objection(database: Database, { name, args }) {

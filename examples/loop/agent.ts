@@ -17,6 +17,7 @@ export const loop = agent({
 }).machine({
   init: ({ input }) => input,
   initial: "work",
+  outage: "1h",
   states: {
     work: {
       kind: "model",

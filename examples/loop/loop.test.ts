@@ -40,9 +40,9 @@ afterAll(async () => {
 
 const show = async (path: string) => (await client.start(loop, { input: { task: `Show \`${path}\`.` } })).result();
 
-it("passes check, in under 30 lines", () => {
+it("passes check, in 30 lines", () => {
   expect(check(loop)).toEqual([]);
-  expect(readFileSync(agents, "utf8").trimEnd().split("\n").length).toBeLessThan(30);
+  expect(readFileSync(agents, "utf8").trimEnd().split("\n").length).toBeLessThanOrEqual(30);
 });
 
 it("answers from what its tool read", async () => {

@@ -55,6 +55,8 @@ export const refund = agent({
   initial: "receive",
   // `check` proves that no path reaches the payment without these states.
   policies: { pay: { after: ["verify", "analyse"] } },
+  // If the model's provider is down, the run waits for it this long before `onError` is taken.
+  outage: "1d",
   onError: "failed",
   states: {
     receive: {

@@ -43,7 +43,7 @@ const { url: site } = await serve((request, response) => {
       if (searchParams.get("format") !== "json") return response.writeHead(403).end();
       const paths = RESULTS[/tides|waves/.exec(searchParams.get("q"))?.[0]] ?? [];
       const results = paths.map((path) => ({ url: site + path, title: path, content: "", engine: "test" }));
-      send("application/json", JSON.stringify({ results }));
+      send("application/json", JSON.stringify({ results, unresponsive_engines: [["other", "CAPTCHA"]] }));
     },
     "/moon": () => send("text/html", html("Moon &amp; sea", "The Moon pulls the sea.")),
     "/wind": () => send("text/html", html("Wind", "Wind makes waves.")),
@@ -113,6 +113,11 @@ describe("a download", () => {
 describe("search", () => {
   it("says how to mend a SearXNG that gives no results list", async () => {
     await expect(searxng(site)("tides", new AbortController().signal)).rejects.toThrow(/HTTP 404.*search\.formats/);
+  });
+
+  it("does not take engines that are blocked for a search that found nothing", async () => {
+    const search = searxng(`${site}/searx`)("nothing", new AbortController().signal);
+    await expect(search).rejects.toMatchObject({ name: "Error", message: expect.stringContaining("other: CAPTCHA") });
   });
 
   it("ranks a folder's documents, and reads nothing else", ({ onTestFinished }) => {

@@ -63,6 +63,7 @@ export const sql = agent({ name: "sql", ...task }).machine({
   ...settings,
   init: ({ input }) => input,
   initial: "init",
+  outage: "1h",
   states: {
     init: {
       kind: "action",
@@ -88,6 +89,7 @@ export const sqlLoop = agent({ name: "sqlLoop", ...task }).machine({
   ...settings,
   init: ({ input }) => input,
   initial: "work",
+  outage: "1h",
   budget: { modelCalls: MAX_STATEMENTS + 1 },
   states: {
     work: {

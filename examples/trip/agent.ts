@@ -46,6 +46,7 @@ export function tripAgent(patience: Duration) {
     instructions: "You book flights. Keep your answers short.",
     init: () => ({}),
     initial: "dates",
+    outage: "1h",
     policies: {
       // `check` proves that no path reaches the payment without a chosen flight and a yes.
       pay: { after: ["pick", "confirm"], undo: { tool: "payBack", args: ({ result }) => result } },

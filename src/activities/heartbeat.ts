@@ -1,12 +1,15 @@
-import { Context } from "@temporalio/activity";
+import { Context, type Info } from "@temporalio/activity";
 
 const BEATS_PER_TIMEOUT = 4;
+
+export function beatInterval({ heartbeatTimeoutMs }: Info): number {
+  return (heartbeatTimeoutMs || 10_000) / BEATS_PER_TIMEOUT;
+}
 
 /** Heartbeats while the work runs, which is how Temporal tells a slow call from a dead worker, and delivers a cancel. */
 export async function withHeartbeat<T>(work: () => Promise<T>, details: () => unknown = () => undefined): Promise<T> {
   const context = Context.current();
-  const interval = (context.info.heartbeatTimeoutMs || 10_000) / BEATS_PER_TIMEOUT;
-  const timer = setInterval(() => context.heartbeat(details()), interval);
+  const timer = setInterval(() => context.heartbeat(details()), beatInterval(context.info));
   try {
     return await work();
   } finally {

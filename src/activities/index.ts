@@ -10,24 +10,23 @@ import { untilAborted, withHeartbeat } from "./heartbeat.js";
 import { KeptOutcomes } from "./kept.js";
 import { modelActivity } from "./model.js";
 import type { Activities, Environment, JournalRecord, JournalRequest } from "./protocol.js";
-import { cancelSelf, findClosed, signalTimes } from "./temporal.js";
-import { toolActivity, type FindTool } from "./tool.js";
+import { cancelSelf, findClosed, signalTimes, unstick } from "./temporal.js";
+import { toolActivity } from "./tool.js";
+import type { Workplace } from "./workplace.js";
 
 /** Hears when an approval opens, escalates or closes. If it throws, it is called again for about a day. */
 export type NotifyHandler = (notification: Notification, context: { signal: AbortSignal }) => unknown;
 
-interface ActivityOptions {
+interface ActivityOptions extends Workplace {
   models: Record<string, Model>;
-  findTool: FindTool;
   notify?: NotifyHandler;
-  hasStore: boolean;
   environment(agent: string): Environment;
 }
 
-export function createActivities({ models, findTool, notify, hasStore, environment }: ActivityOptions): Activities {
+export function createActivities({ models, notify, environment, ...workplace }: ActivityOptions): Activities {
   const kept = new KeptOutcomes();
-  const callModel = modelActivity(models, new ContextCache(kept), hasStore);
-  const callTool = toolActivity(findTool, hasStore);
+  const callModel = modelActivity(models, new ContextCache(kept), workplace);
+  const callTool = toolActivity(workplace);
   return {
     [ACTIVITIES.journal]: (request) =>
       Promise.resolve(journal(request, environment(Context.current().info.workflowType ?? ""))),
@@ -37,12 +36,13 @@ export function createActivities({ models, findTool, notify, hasStore, environme
     [ACTIVITIES.signalTimes]: signalTimes,
     [ACTIVITIES.findClosed]: findClosed,
     [ACTIVITIES.cancelSelf]: cancelSelf,
+    [ACTIVITIES.unstick]: unstick,
   };
 }
 
 /** It may run twice for one decision, so it has no effects. */
 function journal({ entry, size, known }: JournalRequest, environment: Environment): JournalRecord {
-  if (entry === undefined) throw new Error("Stateline could not decide this step. Restart the worker to see why.");
+  if (entry === undefined) return { undecided: true };
   const limit = valueLimit(Boolean(environment.store));
   return {
     ...(size > limit ? { tooLarge: { size, limit } } : { entry }),

@@ -18,7 +18,7 @@ export interface Environment {
 }
 
 export interface JournalRequest {
-  /** A packed decision. Absent where `step` threw during a replay. */
+  /** A packed decision. Absent in a replay, which expects the recorded one. */
   entry?: unknown;
   /** Of the entry, or of the largest command that it leads to. */
   size: number;
@@ -30,11 +30,13 @@ export interface JournalRecord {
   entry?: unknown;
   /** Given instead of the entry. */
   tooLarge?: { size: number; limit: number };
+  /** Given instead of the entry where a replay found none on record, because its worker died at that moment. */
+  undecided?: true;
   /** Given only when it has changed. */
   environment?: Environment;
 }
 
-export interface ModelTask extends Pick<ModelCommand, "model" | "confirm"> {
+export interface ModelTask extends Pick<ModelCommand, "model" | "confirm" | "maxWaitMs" | "made"> {
   state: string;
   /**
    * The context is `patch` applied to the version before. The patch is packed against the kept outcomes that it `needs`.
@@ -48,6 +50,8 @@ export interface ModelTask extends Pick<ModelCommand, "model" | "confirm"> {
 export interface ToolTask extends Pick<ToolCommand, "tool" | "args" | "effect" | "attempts"> {
   key: string;
   state: string;
+  /** The attempts that an earlier activity has made. */
+  made?: number;
   rootId?: string;
   memo?: Record<string, string>;
 }
@@ -71,6 +75,8 @@ interface Signatures {
   signalTimes(from: number): Promise<number[]>;
   findClosed(runs: string[]): Promise<ClosedRun[]>;
   cancelSelf(): Promise<void>;
+  /** Lets any worker have the run's next workflow task. */
+  unstick(): Promise<void>;
 }
 
 export type Activities = { [K in keyof Names as Names[K]]: Signatures[K] };

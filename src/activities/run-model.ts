@@ -2,22 +2,28 @@
 import type { ModelOutcome } from "../machine/events.js";
 import { bytes, copy, findNonJson } from "../machine/json.js";
 import { BYTES_PER_TOKEN, type Assembled, type Reader } from "../machine/prompt.js";
+import { afterAttempts, MODEL_RETRY, waitAfter } from "../machine/retries.js";
 import { tooLarge } from "../machine/size.js";
 import type { Answer } from "../machine/snapshot.js";
-import { messageOf } from "../machine/text.js";
+import { messageOf, wellFormedJson } from "../machine/text.js";
 import type { Usage } from "../machine/types/status.js";
 import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../models/model.js";
+import { isHandedBack, STOPPING } from "../models/stopping.js";
 import { untilAborted } from "./heartbeat.js";
 
 const DEFAULT_WINDOW = 128_000;
 const DEFAULT_ATTEMPTS = 8;
+const MAX_RETRY_AFTER_MS = 31 * 86_400_000;
 const OVERFLOW_RETRIES = 3;
 /** Temporal allows a workflow 2,000 pending activities. */
 const MAX_CALLS = 1000;
 
 export interface ModelAttempt extends ModelContext {
   attempt: number;
+  /** See `ModelCommand`. */
+  maxWaitMs?: number;
   hasStore: boolean;
+  stopping?: AbortSignal;
   assemble(reader: Reader): Assembled;
 }
 
@@ -28,6 +34,7 @@ export function chainOf(model: Model): Model[] {
 
 /** Throws a transient `ModelError` where the call should be tried again. */
 export async function runModel(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
+  const startedAt = Date.now();
   const errors: ModelError[] = [];
   const messages: string[] = [];
   for (const candidate of chainOf(model)) {
@@ -35,8 +42,7 @@ export async function runModel(model: Model, call: ModelAttempt): Promise<ModelO
       return await generate(candidate, call);
     } catch (error) {
       call.signal.throwIfAborted();
-      // A stopping worker gave up the call's place at a limiter, which is no fault of the model's.
-      if (error instanceof Error && error.name === "HandedBack") throw error;
+      if (isHandedBack(error)) throw error;
       errors.push(asModelError(error));
       messages.push(`${candidate.name}: ${messageOf(error)}`);
       call.onText("");
@@ -45,12 +51,30 @@ export async function runModel(model: Model, call: ModelAttempt): Promise<ModelO
 
   const message = messages.join(" | ");
   const transient = errors.filter(({ kind }) => kind === "transient");
-  if (transient.length > 0 && call.attempt < (model.attempts ?? DEFAULT_ATTEMPTS)) {
-    const retryAfterMs = Math.max(...transient.map(({ retryAfterMs = 0 }) => retryAfterMs)) || undefined;
+  const { attempt, maxWaitMs } = call;
+  const tried = { model: model.name, attempts: attempt, ms: Date.now() - startedAt, error: errors[0]!.kind };
+  const exhausted = attempt >= (model.attempts ?? DEFAULT_ATTEMPTS);
+  const mayPass = transient.length > 0;
+  const retryAfterMs = Math.max(0, ...transient.map(askedWait)) || undefined;
+  if (mayPass && !exhausted && waitAfter(attempt, MODEL_RETRY, retryAfterMs) <= (maxWaitMs ?? Infinity))
     throw new ModelError("transient", message, { retryAfterMs });
-  }
-  if (errors.some(({ kind }) => kind === "setup")) return { blocked: `${message} Mend it, then retry the run.` };
-  return { failed: call.attempt > 1 ? `${message} (after ${call.attempt} attempts)` : message };
+  if ((exhausted || !mayPass) && errors.some(({ kind }) => kind === "setup"))
+    return { blocked: `${message} Mend it, then retry the run.`, tried };
+  // A call that was decided in format 1 has no `maxWaitMs`, and its run may not know of outages.
+  if (!mayPass || maxWaitMs === undefined) return { failed: afterAttempts(message, attempt), tried };
+  const limited = model.attempts !== undefined;
+  return {
+    unavailable: message,
+    attempts: attempt,
+    retryAfterMs,
+    tried,
+    ...(exhausted && { exhausted }),
+    ...(limited && { limited }),
+  };
+}
+
+function askedWait({ retryAfterMs = 0 }: ModelError): number {
+  return retryAfterMs > 0 ? Math.min(retryAfterMs, MAX_RETRY_AFTER_MS) : 0;
 }
 
 /** By name, so that it holds across copies of the package. */
@@ -61,13 +85,14 @@ export function asModelError(error: unknown): ModelError {
 }
 
 async function generate(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
-  const { signal, onText, attempt } = call;
+  const { signal, onText, attempt, stopping } = call;
+  const context = { signal, onText, [STOPPING]: stopping };
   const startedAt = Date.now();
   let assembled = call.assemble({ name: model.name, window: model.contextWindow ?? DEFAULT_WINDOW });
   for (let overflows = 0; ; overflows++) {
     const { request, compacted } = assembled;
     try {
-      const reply = await untilAborted(model.generate(request, { signal, onText }), signal);
+      const reply = await untilAborted(model.generate(wellFormedRequest(request), context), signal);
       const answer = answerOf(model, reply, call.hasStore);
       return {
         answer,
@@ -83,6 +108,11 @@ async function generate(model: Model, call: ModelAttempt): Promise<ModelOutcome>
       if (sizeOf(assembled.request) >= sizeOf(request)) throw error;
     }
   }
+}
+
+/** `run` is for the worker's own code, and reaches no provider. */
+function wellFormedRequest({ run, ...sent }: ModelRequest): ModelRequest {
+  return { ...wellFormedJson(sent), run };
 }
 
 function sizeOf({ system, messages, tools }: ModelRequest): number {

@@ -1,6 +1,6 @@
 // One attempt at a tool call. It knows nothing of Temporal.
 import type { ToolOutcome } from "../machine/events.js";
-import { parse } from "../machine/schema.js";
+import { parse, parseResult } from "../machine/schema.js";
 import { tooLarge } from "../machine/size.js";
 import { messageOf } from "../machine/text.js";
 import type { Tool } from "../machine/types/contract.js";
@@ -27,14 +27,16 @@ export interface ServedTool {
 /** Throws where another attempt might do better. */
 export async function runTool(
   { name, contract, handler }: ServedTool,
-  args: unknown,
+  given: unknown,
   context: ToolContext,
   limits: { timeoutMs: number; hasStore: boolean },
 ): Promise<ToolOutcome> {
   const { attempt: attempts, signal } = context;
   // A worker of another version may have decided the call.
-  const { problem } = parse(contract.input, args, "args");
-  if (problem !== undefined) throw new Error(`The arguments do not fit ${name} as this worker has it: ${problem}.`);
+  const fitted = parse(contract.input, given, "args");
+  if (fitted.problem !== undefined)
+    throw new Error(`The arguments do not fit ${name} as this worker has it: ${fitted.problem}.`);
+  const args = fitted.value;
 
   let result: unknown;
   try {
@@ -48,7 +50,7 @@ export async function runTool(
     return { attempts, error: messageOf(error), ...(error.code !== undefined && { code: String(error.code) }) };
   }
 
-  const parsed = parse(contract.output, result, "result");
+  const parsed = parseResult(contract.output, result, "result");
   if (parsed.problem !== undefined) throw new Error(`${name} returned an invalid result: ${parsed.problem}.`);
   const oversize = tooLarge(`The result of ${name}`, parsed.value, limits.hasStore);
   return oversize ? { attempts, unknown: oversize } : { attempts, result: parsed.value };

@@ -44,3 +44,8 @@ export async function findClosed(runs: string[]): Promise<ClosedRun[]> {
 export async function cancelSelf(): Promise<void> {
   await ownHandle().cancel();
 }
+
+export async function unstick(): Promise<void> {
+  const { client, info } = Context.current();
+  await client.workflowService.resetStickyTaskQueue({ namespace: info.namespace, execution: info.workflowExecution });
+}

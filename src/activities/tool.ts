@@ -1,48 +1,89 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
+import { ActivityCancelledError } from "@temporalio/client";
 import type { ToolOutcome } from "../machine/events.js";
+import { stricter, TOOL_RETRY, waitAfter, withJitter } from "../machine/retries.js";
 import { messageOf } from "../machine/text.js";
-import { isAborted, withHeartbeat } from "./heartbeat.js";
+import { beatInterval, isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ToolTask } from "./protocol.js";
-import { runTool, type ServedTool } from "./run-tool.js";
-
-export type FindTool = (agent: string, tool: string) => ServedTool | undefined;
+import { runTool } from "./run-tool.js";
+import type { Workplace } from "./workplace.js";
 
 /** Node's timers overflow past this. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export function toolActivity(find: FindTool, hasStore: boolean): (task: ToolTask) => Promise<ToolOutcome> {
-  return async ({ tool: name, args, attempts, key, state, rootId, memo = {} }) => {
-    const activity = Context.current();
-    const { attempt, workflowType = "", workflowExecution, startToCloseTimeoutMs } = activity.info;
-    const id = workflowExecution!.workflowId;
-    // A little ahead of Temporal's own time-out, so that the cause reaches the run.
-    const timeoutMs = Math.min(MAX_TIMER_MS, startToCloseTimeoutMs - Math.min(250, startToCloseTimeoutMs / 10));
-    const stop = new AbortController();
-    const timer = setTimeout(
-      () => stop.abort(new Error(`${name} timed out after ${startToCloseTimeoutMs} ms.`)),
-      timeoutMs,
-    );
-    activity.cancellationSignal.addEventListener("abort", () => stop.abort(activity.cancellationSignal.reason));
-
-    try {
-      const tool = find(workflowType, name);
-      if (!tool) throw new Error(`This worker has no code for the tool ${name} of the agent ${workflowType}.`);
-      const context = {
-        idempotencyKey: key,
-        attempt,
-        signal: stop.signal,
-        run: { id, rootId: rootId ?? id, state, memo },
-      };
-      // An MCP call's own time-out names the server, so it must come first.
-      const limits = { timeoutMs: Math.floor(timeoutMs - Math.min(250, timeoutMs / 10)), hasStore };
-      return await withHeartbeat(() => runTool(tool, args, context, limits));
-    } catch (error) {
-      if (isAborted(activity)) return { attempts: attempt, aborted: true };
-      if (attempt >= attempts) return { attempts: attempt, unknown: messageOf(error) };
-      // The message alone: an error's cause and fields often hold the request, with its credentials.
-      throw ApplicationFailure.retryable(messageOf(error), "ToolFailure");
-    } finally {
-      clearTimeout(timer);
-    }
+export function toolActivity(workplace: Workplace): (task: ToolTask) => Promise<ToolOutcome> {
+  return async (task) => {
+    const tool = workplace.findTool(Context.current().info.workflowType ?? "", task.tool);
+    // A worker of another version may have decided the call.
+    const effect = stricter(task.effect, tool?.contract.effect);
+    const outcome = {
+      ...(await attemptCall({ ...task, effect }, workplace)),
+      ...(effect !== task.effect && { effect }),
+    };
+    return workplace.hasStore ? workplace.unstored.hold(outcome) : outcome;
   };
+}
+
+async function attemptCall(task: ToolTask, { findTool, hasStore }: Workplace): Promise<ToolOutcome> {
+  const { tool: name, args, effect, key, state, rootId, memo = {}, made = 0 } = task;
+  const activity = Context.current();
+  const { workflowType = "", workflowExecution, startToCloseTimeoutMs } = activity.info;
+  const [id, attempt] = [workflowExecution!.workflowId, made + activity.info.attempt];
+  if (effect === "once" && attempt > 1)
+    return { attempts: attempt - 1, unknown: `an attempt failed, and this worker has ${name} as a \`once\` tool.` };
+
+  // A little ahead of Temporal's own time-out, so that the cause reaches the run.
+  const timeoutMs = Math.min(MAX_TIMER_MS, startToCloseTimeoutMs - Math.min(250, startToCloseTimeoutMs / 10));
+  const stop = new AbortController();
+  const timer = setTimeout(
+    () => stop.abort(new Error(`${name} timed out after ${startToCloseTimeoutMs} ms.`)),
+    timeoutMs,
+  );
+  activity.cancellationSignal.addEventListener("abort", () => {
+    // The run asks only so as to withdraw a write that has not begun.
+    if (effect === "read" || !isAborted(activity)) stop.abort(activity.cancellationSignal.reason);
+  });
+
+  try {
+    const tool = findTool(workflowType, name);
+    if (!tool) throw new Error(`This worker has no code for the tool ${name} of the agent ${workflowType}.`);
+    if (effect !== "read" && !(await isStillWanted(activity))) return { attempts: attempt - 1, aborted: true };
+    stop.signal.throwIfAborted();
+    const context = {
+      idempotencyKey: key,
+      attempt,
+      signal: stop.signal,
+      run: { id, rootId: rootId ?? id, state, memo },
+    };
+    // An MCP call's own time-out names the server, so it must come first.
+    const limits = { timeoutMs: Math.floor(timeoutMs - Math.min(250, timeoutMs / 10)), hasStore };
+    return await withHeartbeat(() => runTool(tool, args, context, limits));
+  } catch (error) {
+    if (effect === "read" && isAborted(activity)) return { attempts: attempt, aborted: true };
+    if (effect === "once" || attempt >= task.attempts) return { attempts: attempt, unknown: messageOf(error) };
+    const nextRetryDelay = withJitter(waitAfter(attempt, TOOL_RETRY), Math.random());
+    // The message alone: an error's cause and fields often hold the request, with its credentials.
+    throw ApplicationFailure.create({ message: messageOf(error), type: "ToolFailure", nextRetryDelay });
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * A worker that was frozen, or cut off, may be handed an attempt that Temporal has long given up. So unless the attempt
+ * is too young to have timed out, Temporal is asked. It throws for one that has.
+ */
+async function isStillWanted({ client, info }: Context): Promise<boolean> {
+  // A clock that is behind makes the age negative.
+  const age = Math.abs(Date.now() - info.currentAttemptScheduledTimestampMs);
+  if (age < Math.min(beatInterval(info), info.startToCloseTimeoutMs / 4)) return true;
+  try {
+    await client.withDeadline(Date.now() + beatInterval(info) * 2, () => client.activity.heartbeat(info.taskToken));
+    return true;
+  } catch (error) {
+    if (error instanceof ActivityCancelledError) return false;
+    throw new Error(`it was not begun, as Temporal did not confirm that it is still due: ${messageOf(error)}`, {
+      cause: error,
+    });
+  }
 }

@@ -35,7 +35,10 @@ export function describeBlock(id: string, blocked: Blocked): string {
             "Find out whether the call took effect, then:\n" +
             `stateline resolve ${shellWord(id)} ${shellWord(blocked.call)} --result <json> | --error <text> | --retry`,
         }
-      : { remedy: `Mend the cause, then: stateline retry ${shellWord(id)}` };
+      : {
+          "next try": blocked.retryAt && line(blocked.retryAt),
+          remedy: `${blocked.retryAt ? "It goes on by itself. To try now" : "Mend the cause, then"}: stateline retry ${shellWord(id)}`,
+        };
   const run = blocked.run === id ? undefined : line(blocked.run);
   return `${colors.red("Blocked")} ${block(blocked.message)}\n${fields({ run, ...details })}`;
 }

@@ -1,7 +1,8 @@
 // Options and argument parsers that commands share.
 import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
-import { Command, InvalidArgumentError } from "commander";
+import { Command, InvalidArgumentError, Option } from "commander";
+import type { RunSummary } from "../client.js";
 import { DURATION_HINT, isDuration } from "../machine/duration.js";
 import { messageOf } from "./output.js";
 import { block, line } from "./text.js";
@@ -10,6 +11,13 @@ export interface TemporalFlags {
   address?: string;
   namespace?: string;
   taskQueue?: string;
+}
+
+export interface RunFilters {
+  agent?: string;
+  state?: string;
+  waiting?: RunSummary["waiting"];
+  open?: boolean;
 }
 
 export interface VoterFlags {
@@ -34,6 +42,17 @@ export function withTemporalOptions(target: Command): Command {
     .option("--namespace <name>", "the namespace (default: TEMPORAL_NAMESPACE, else default)")
     .option("--task-queue <name>", "the workers' task queue (default: stateline)")
     .optionsGroup("Options:");
+}
+
+/** Adds `RunFilters`. */
+export function withRunFilters(target: Command): Command {
+  return target
+    .option("--agent <name>", "only this agent's runs")
+    .option("--state <name>", "only runs in this state")
+    .addOption(
+      new Option("--waiting <for>", "only runs that wait").choices(["input", "approval", "children", "blocked"]),
+    )
+    .option("--open", "only runs that have not ended");
 }
 
 /** Adds `VoterFlags`. */

@@ -70,7 +70,7 @@ function problemsOf(agent: string, machine: Definition | undefined, snapshot: Sn
   if (!machine)
     return [error("agent-gone", `The agent ${quote(agent)} is not among these. Keep it until its runs have ended.`)];
   if (!snapshot) return [];
-  if (snapshot.format === FORMAT) return checkRun(machine, snapshot, Date.now());
-  const formats = `The run is stored in format ${String(snapshot.format)}, and this Stateline reads format ${FORMAT}`;
+  if (snapshot.format <= FORMAT) return checkRun(machine, snapshot, Date.now());
+  const formats = `The run is stored in format ${String(snapshot.format)}, and this Stateline reads up to format ${FORMAT}`;
   return [error("unreadable", `${formats}. Upgrade Stateline.`)];
 }

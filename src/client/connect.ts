@@ -1,18 +1,16 @@
-import { Connection } from "@temporalio/client";
 import { millis } from "../machine/duration.js";
 import type { Agent } from "../machine/types/contract.js";
 import { checkOpenRuns } from "./check.js";
+import { openConnection } from "./connection.js";
 import { fork } from "./fork.js";
 import { Link } from "./link.js";
 import { listApprovals, listRuns } from "./list.js";
 import { linked } from "./past.js";
 import { runOf } from "./run.js";
-import { settingsOf, unreachable } from "./settings.js";
+import { settingsOf } from "./settings.js";
 import { nameOf, start } from "./start.js";
 import { withStore } from "./store/store.js";
 import type { Client, ClientOptions, Run, StartOptions } from "./types.js";
-
-const CONNECT_TIMEOUT = "5s";
 
 /** Connects to Temporal. One client serves a whole process. */
 export async function connect(options: ClientOptions = {}): Promise<Client> {
@@ -20,13 +18,7 @@ export async function connect(options: ClientOptions = {}): Promise<Client> {
   const settings = settingsOf(options, temporal?.namespace);
   const timeoutMs = millis(timeout);
   const given = options.connection ?? temporal?.connection;
-  const connection = given ?? Connection.lazy({ connectTimeout: CONNECT_TIMEOUT, ...settings.connection });
-  try {
-    await connection.ensureConnected();
-  } catch (cause) {
-    if (!given) await connection.close();
-    throw unreachable(settings.connection.address, cause);
-  }
+  const connection = await openConnection(settings.connection, given);
 
   const dataConverter = withStore(temporal?.dataConverter, store);
   const link = new Link(

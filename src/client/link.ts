@@ -1,25 +1,20 @@
 // Calls to Temporal, with a deadline and with errors in Stateline's terms.
-import { setMaxListeners } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client as TemporalClient,
-  isGrpcServiceError,
   QueryRejectedError,
-  WorkflowNotFoundError,
   type ClientOptions as TemporalClientOptions,
   type WorkflowExecutionDescription,
 } from "@temporalio/client";
 import { readPages } from "../machine/pages.js";
-import { quote } from "../machine/text.js";
 import { QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/wire.js";
-import { RunNotFoundError, UnavailableError } from "./errors.js";
+import { UnavailableError } from "./errors.js";
+import { explain } from "./explain.js";
 
-const GRPC = { cancelled: 1, deadlineExceeded: 4, resourceExhausted: 8, failedPrecondition: 9, unavailable: 14 };
 /** Temporal's numbers for a workflow that was ended from outside. */
 const CUT_SHORT = [5, 7];
 const PATIENCE_MS = 60_000;
-/** For a lookup that only improves an error. */
-const ASIDE_MS = 3000;
 
 interface CallOptions {
   signal?: AbortSignal;
@@ -30,6 +25,7 @@ export class Link {
   readonly temporal: TemporalClient;
   /** Its queries are rejected where the workflow has not closed cleanly, which tells that it has not. */
   private readonly wary: TemporalClient;
+  private readonly lastSent = new Map<string, Promise<void>>();
   private readonly closing = new AbortController();
   private readonly calls = new Map<Promise<unknown>, () => void>();
 
@@ -60,20 +56,41 @@ export class Link {
     const signals = signal ? [this.closing.signal, signal] : [this.closing.signal];
     for (const each of signals) each.throwIfAborted();
     signal?.addEventListener("abort", abort, { once: true });
-    // The deadline is a timer of ours, because the SDK goes on retrying a server that is down.
-    const timer = needs === "time" ? undefined : setTimeout(abort, this.timeoutMs);
-    const call = this.temporal.withAbortSignal(stop.signal, work);
+    const deadline = needs === "time" ? undefined : Date.now() + this.timeoutMs;
+    const timed = deadline === undefined ? work : (): Promise<T> => this.temporal.withDeadline(deadline, work);
+    const call = this.temporal.withAbortSignal(stop.signal, timed);
     this.calls.set(call, abort);
+    const forget = (): boolean => this.calls.delete(call);
+    call.then(forget, forget);
+    // The SDK notices neither the deadline nor the signal while it waits to retry.
+    const timer = deadline === undefined ? undefined : setTimeout(abort, this.timeoutMs);
+    const stopped = once(stop.signal, "abort").then(() => Promise.reject(new Error("The call was given up.")));
     try {
-      return await call;
+      return await Promise.race([call, stopped]);
     } catch (error) {
       for (const each of signals) each.throwIfAborted();
-      throw await this.explain(error, id, needs, stop.signal.aborted);
+      const failed = { error, id, needsWorker: needs === "worker", timedOut: stop.signal.aborted };
+      throw await explain(failed, this, this.timeoutMs);
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);
-      this.calls.delete(call);
     }
+  }
+
+  /**
+   * Sends to one run in the order of the calls, and one at a time: Temporal takes only ten updates at once, in any
+   * order. If one times out, those behind it are not sent.
+   */
+  inTurn(id: string, send: () => Promise<void>): Promise<void> {
+    const sent =
+      this.lastSent
+        .get(id)
+        ?.then(send, (error: unknown) => (error instanceof UnavailableError ? Promise.reject(error) : send())) ??
+      send();
+    const forget = (): void => void (this.lastSent.get(id) === sent && this.lastSent.delete(id));
+    this.lastSent.set(id, sent);
+    sent.then(forget, forget);
+    return sent;
   }
 
   /** Rides out a restart of the server or the workers. */
@@ -135,42 +152,4 @@ export class Link {
       signal,
     );
   }
-
-  private async explain(cause: unknown, id: string, needs: string, timedOut: boolean): Promise<unknown> {
-    const { namespace } = this.temporal.options;
-    if (cause instanceof WorkflowNotFoundError) {
-      return new RunNotFoundError(
-        `There is no run ${quote(id)} in the namespace ${quote(namespace)}. \`stateline runs\` lists them.`,
-        { cause },
-      );
-    }
-    const code: number | undefined = grpcCodeOf(cause);
-    const detail = String((cause as Error | undefined)?.cause ?? cause);
-    // Temporal says this after a few workflow tasks have timed out, as when workers are killed, until one succeeds.
-    if (code === GRPC.failedPrecondition && /Workflow Task in failed state/i.test(detail)) {
-      const remedy = "If this lasts, its page in Temporal UI shows why.";
-      return new UnavailableError(`The run ${quote(id)} cannot answer until a worker completes its task. ${remedy}`, {
-        cause,
-      });
-    }
-    const noPoller = code === GRPC.failedPrecondition && /poller|worker/i.test(detail);
-    if (needs === "worker" && code !== GRPC.unavailable && (timedOut || noPoller || code === GRPC.deadlineExceeded)) {
-      const run = await this.describe(id, AbortSignal.timeout(ASIDE_MS)).catch(() => undefined);
-      const remedy = run
-        ? `Check that one is running on its task queue, ${quote(run.taskQueue)}.`
-        : "Check that one is running, and that Temporal is up.";
-      return new UnavailableError(
-        `No worker answered for the run ${quote(id)} within ${this.timeoutMs / 1000} s. ${remedy}`,
-        { cause },
-      );
-    }
-    const transient = [GRPC.cancelled, GRPC.deadlineExceeded, GRPC.resourceExhausted, GRPC.unavailable];
-    if (!timedOut && (code === undefined || !transient.includes(code))) return cause;
-    return new UnavailableError("Temporal did not answer. Check that the server is up, then try again.", { cause });
-  }
-}
-
-export function grpcCodeOf(error: unknown): number | undefined {
-  if (isGrpcServiceError(error)) return error.code;
-  return error instanceof Error && error.cause ? grpcCodeOf(error.cause) : undefined;
 }

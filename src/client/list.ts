@@ -6,12 +6,12 @@ import { ownApprovals } from "../machine/status.js";
 import type { Outcome } from "../machine/types/contract.js";
 import type { Approval, Waiting } from "../machine/types/status.js";
 import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/wire.js";
-import { grpcCodeOf, type Link } from "./link.js";
+import { GRPC, grpcCodeOf } from "./explain.js";
+import type { Link } from "./link.js";
 import type { RunSummary } from "./types.js";
 
 const STATE = defineSearchAttributeKey(ATTRIBUTES.state, "KEYWORD");
 const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
-const INVALID_ARGUMENT = 3;
 const OUTCOMES: Record<string, Outcome> = {
   COMPLETED: "completed",
   CANCELLED: "cancelled",
@@ -34,18 +34,22 @@ function equals(field: string, value: string | undefined): string[] {
 }
 
 export async function* listRuns(link: Link, filter: Filter): AsyncIterable<RunSummary> {
-  if ((filter.state ?? filter.waiting) !== undefined && !(await hasAttributes(link))) {
-    const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword`;
-    throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`);
+  try {
+    for await (const { summary } of search(link, filter)) yield summary;
+  } catch (cause) {
+    if ((filter.state ?? filter.waiting) === undefined || !lacksAttributes(cause)) throw cause;
+    const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword. On Temporal Cloud, use \`tcld namespace search-attributes add\`.`;
+    throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`, { cause });
   }
-  for await (const { summary } of search(link, filter)) yield summary;
 }
 
-async function* search(
-  link: Link,
-  filter: Filter,
-  ...more: string[]
-): AsyncIterable<{ summary: RunSummary; info: WorkflowExecutionInfo }> {
+function lacksAttributes(error: unknown): boolean {
+  return grpcCodeOf(error) === GRPC.invalidArgument;
+}
+
+type Found = AsyncIterable<{ summary: RunSummary; info: WorkflowExecutionInfo }>;
+
+async function* search(link: Link, filter: Filter, ...more: string[]): Found {
   const { agent, state, waiting, taskQueue, open = waiting === undefined ? undefined : true } = filter;
   const query = [
     open ? 'ExecutionStatus = "Running"' : 'ExecutionStatus != "ContinuedAsNew"',
@@ -53,6 +57,8 @@ async function* search(
     ...equals("WorkflowType", agent),
     ...equals("TaskQueue", taskQueue),
     ...equals(ATTRIBUTES.state, state),
+    // Whatever the name is, a namespace without the attribute must refuse the query.
+    ...(state === undefined ? [] : [`${ATTRIBUTES.state} IS NOT NULL`]),
     ...equals(ATTRIBUTES.waiting, waiting),
     ...more,
   ].join(" AND ");
@@ -104,11 +110,7 @@ export async function* listApprovals(
   agent: string | undefined,
   roles: readonly string[] | undefined,
 ): AsyncIterable<Approval & { agent: string }> {
-  // A run that has waited since before the attributes were registered has none.
-  const unmarked = [`${ATTRIBUTES.state} IS NULL`, ...equals("TaskQueue", link.taskQueue)].join(" AND ");
-  const asking = `(${ATTRIBUTES.waiting} IN ("approval", "blocked") OR (${unmarked}))`;
-  const narrowing = (await hasAttributes(link)) ? [asking] : [];
-  for await (const { summary, info } of search(link, { agent, open: true }, ...narrowing)) {
+  for await (const { summary, info } of mayBeAsking(link, agent)) {
     const memo = (info.memo?.[MEMO.approvals] ?? []) as ApprovalsMemo;
     const approvals =
       memo === "query" ? ownApprovals(await link.read<Snapshot>(summary.id, { what: "snapshot" })) : memo;
@@ -121,6 +123,18 @@ export async function* listApprovals(
   }
 }
 
+/** Production namespaces allow few visibility requests, so none is spent on asking whether the attributes are there. */
+async function* mayBeAsking(link: Link, agent: string | undefined): Found {
+  // A run that has waited since before the attributes were registered has none.
+  const unmarked = [`${ATTRIBUTES.state} IS NULL`, ...equals("TaskQueue", link.taskQueue)].join(" AND ");
+  try {
+    yield* search(link, { agent, open: true }, `(${ATTRIBUTES.waiting} IN ("approval", "blocked") OR (${unmarked}))`);
+  } catch (error) {
+    if (!lacksAttributes(error)) throw error;
+    yield* search(link, { agent, open: true });
+  }
+}
+
 /** It asks by a query, since hosted namespaces do not let a client list their search attributes. */
 export async function hasAttributes(link: Pick<Link, "temporal" | "call">): Promise<boolean> {
   try {
@@ -129,7 +143,7 @@ export async function hasAttributes(link: Pick<Link, "temporal" | "call">): Prom
     );
     return true;
   } catch (error) {
-    if (grpcCodeOf(error) === INVALID_ARGUMENT) return false;
+    if (lacksAttributes(error)) return false;
     throw error;
   }
 }

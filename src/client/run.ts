@@ -11,7 +11,7 @@ import { readInput } from "../machine/step/screen.js";
 import { messageOf, quote } from "../machine/text.js";
 import type { Failure } from "../machine/types/scope.js";
 import type { RefusalCode, Status } from "../machine/types/status.js";
-import { MEMO, type InputName } from "../machine/wire.js";
+import { CANCEL_SIGNAL, MEMO, type InputName } from "../machine/wire.js";
 import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
 import { follow } from "./follow.js";
 import type { Link } from "./link.js";
@@ -46,7 +46,7 @@ async function update(link: Link, id: string, name: InputName, body: unknown): P
   if (problem !== undefined) throw new RefusedError("invalid", problem);
   const ended = (): RefusedError => new RefusedError("ended", `The run ${quote(id)} has ended.`);
   try {
-    await deliver(link, id, name, body);
+    await link.inTurn(id, () => deliver(link, id, name, body));
   } catch (error) {
     // Temporal says the same of a run that has closed as of one that never was.
     if (error instanceof RunNotFoundError) throw await link.describe(id).then(ended);
@@ -75,11 +75,14 @@ async function deliver(link: Link, id: string, name: InputName, body: unknown): 
 }
 
 async function cancel(link: Link, id: string): Promise<void> {
+  const { raw } = await link.describe(id);
+  const handle = link.temporal.workflow.getHandle(id);
+  const isRepeat = raw.workflowExtendedInfo?.cancelRequested;
   try {
-    await link.call(id, "server", () => link.temporal.workflow.getHandle(id).cancel());
+    await link.call<unknown>(id, "server", () => (isRepeat ? handle.signal(CANCEL_SIGNAL) : handle.cancel()));
   } catch (error) {
+    // The run has ended.
     if (!(error instanceof RunNotFoundError)) throw error;
-    await link.describe(id);
   }
 }
 

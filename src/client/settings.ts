@@ -1,7 +1,6 @@
 // Where Temporal is: the options first, then Temporal's standard environment variables and profile.
 import { loadClientConnectConfig, type ClientConnectConfig } from "@temporalio/envconfig";
 import { DEFAULT_TASK_QUEUE } from "../machine/wire.js";
-import { UnavailableError } from "./errors.js";
 
 export interface TemporalTarget {
   /** `TEMPORAL_ADDRESS`, else "localhost:7233". TLS and the API key come from the environment too. */
@@ -28,9 +27,4 @@ export function settingsOf({ address, namespace, taskQueue }: TemporalTarget, pa
     namespace: namespace ?? passedNamespace ?? (config.namespace || "default"),
     taskQueue: taskQueue ?? DEFAULT_TASK_QUEUE,
   };
-}
-
-export function unreachable(address: string, cause: unknown): UnavailableError {
-  const remedy = "Start it (`stateline dev` does), or set TEMPORAL_ADDRESS.";
-  return new UnavailableError(`Cannot reach Temporal at ${address}. ${remedy}`, { cause });
 }

@@ -1,19 +1,24 @@
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { z } from "zod";
-import { parse } from "../machine/schema.js";
+import { parse, parseStartInput } from "../machine/schema.js";
 import { tooLarge } from "../machine/size.js";
-import { quote } from "../machine/text.js";
+import { quote, wellFormed } from "../machine/text.js";
 import type { Agent } from "../machine/types/contract.js";
 import { MEMO } from "../machine/wire.js";
 import { RefusedError } from "./errors.js";
 import type { Link } from "./link.js";
 import type { StartOptions } from "./types.js";
 
+/** Ids and the memo's keys travel as protobuf strings, and not inside JSON. */
+const isWhole = (text: string): boolean => text === wellFormed(text);
+const BROKEN = "holds half of a character, as a cut emoji does";
+
 const Options = z.object({
-  id: z.string().min(1).max(250).optional(),
+  id: z.string().min(1).max(250).refine(isWhole, BROKEN).optional(),
   memo: z
     .record(z.string(), z.string())
+    .refine((memo) => Object.keys(memo).every(isWhole), `a key ${BROKEN}`)
     .refine(
       (memo) => Object.keys(memo).every((key) => !key.startsWith(MEMO.prefix)),
       `keys that start with "${MEMO.prefix}" are reserved`,
@@ -32,7 +37,7 @@ export async function start(link: Link, agent: Agent | string, options: StartOpt
   const { id = `${name}-${randomUUID()}`, input, memo, stream, temporal } = options;
   const problem =
     parse(Options, { id: options.id, memo }, "").problem ??
-    parse(typeof agent === "string" ? z.unknown() : agent.contract.input, input ?? null, "input").problem ??
+    parseStartInput(typeof agent === "string" ? z.unknown() : agent.contract.input, input).problem ??
     tooLarge("The input", [input], link.hasStore);
   if (problem !== undefined) throw new RefusedError("invalid", problem);
 

@@ -36,7 +36,7 @@ export interface StartOptions<Input = unknown> {
 }
 
 export interface Client {
-  /** Starting an id again returns the run that has it, even one that has ended. */
+  /** Starting an id again returns the run that has it, even one that has ended, for as long as Temporal keeps it. */
   start<C extends Contract, N extends string>(
     agent: Agent<C, N>,
     options: StartOptions<NoInfer<z.input<C["input"]>>>,
@@ -88,11 +88,14 @@ export interface Run<C extends Contract = Contract, N extends string = string> {
   send<E extends EventName<C>>(name: E, payload: Payload<C, E>, options?: { id?: string }): Promise<void>;
   /** `args` replaces the arguments of a tool call, and voids the votes cast so far. */
   decide(approval: string, vote: Vote | (Vote & { verdict: "approve"; args: Record<string, unknown> })): Promise<void>;
-  /** Gives the outcome of a call that blocks the run. */
+  /** Gives the outcome of a call that blocks the run. `call` is `status.blocked.call`, which can be answered once. */
   resolve(call: string, outcome: Resolution): Promise<void>;
   /** Makes a run that is blocked on a bug or a model try again now. */
   retry(): Promise<void>;
-  /** Returns once Temporal has the request; `result` tells how the run ended. */
+  /**
+   * Returns once Temporal has the request; `result` tells how the run ended. The first cancel takes `onCancel`. After
+   * a second, the run ends as soon as it would wait.
+   */
   cancel(): Promise<void>;
   status(): Promise<Status<C, N>>;
   /** The first status with `settled` set, after everything that the run has accepted so far. */

@@ -11,9 +11,9 @@ export function tool<I extends ObjectSchema, O extends Schema>(contract: Tool<I,
 /** Declares an agent. It takes two calls, so that the contract is known before the states are typed. */
 export function agent<C extends Contract>(
   contract: C,
-): { machine<const S>(machine: Machine<C, S>): Agent<C, keyof S & string> } {
+): { machine<const S, F extends PropertyKey = never>(machine: Machine<C, S, F>): Agent<C, keyof S & string> } {
   return {
-    machine<const S>(machine: Machine<C, S>): Agent<C, keyof S & string> {
+    machine<const S>(machine: { states: object }): Agent<C, keyof S & string> {
       const definition = frozenCopy({ ...machine, contract });
       const states = Object.freeze(Object.keys(machine.states ?? {}) as (keyof S & string)[]);
       return Object.freeze({ contract: definition.contract, states, [DEFINITION]: definition });

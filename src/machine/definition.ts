@@ -120,6 +120,7 @@ export interface MachineDef {
   maxSteps?: number;
   maxResultChars?: number;
   budget?: { modelCalls?: number; tokens?: number; dollars?: number; time?: Duration };
+  outage?: Duration;
   renamed?: Record<string, string>;
   migrate?: Fn;
   states: Record<string, StateDef>;
@@ -134,6 +135,12 @@ export const DEFINITION = Symbol.for("stateline.definition");
 
 export function isAgent(value: unknown): value is Agent {
   return typeof value === "object" && value !== null && DEFINITION in value;
+}
+
+/** The agents that a module exports, by name or in its default export, and their descendants. */
+export function agentsIn(module: { default?: unknown }): Agent[] {
+  // A module that was compiled to CommonJS shows its exports under `default` too.
+  return withDescendants([...Object.values(module), ...Object.values(module.default ?? {})].filter(isAgent));
 }
 
 export function definitionOf(agent: Agent): Definition {

@@ -86,6 +86,8 @@ function approvalOf(root: string, approval: Approval, command: Commands): string
 
 function blockOf(root: string, blocked: Blocked, command: Commands): string {
   const call = blocked.kind === "call" ? blocked : undefined;
+  const retryAt = blocked.kind === "call" ? undefined : blocked.retryAt;
+  const advice = retryAt ? "It goes on by itself. To try now, run:" : "Mend the cause, then run:";
   const remedies = call
     ? ["--result '<json>'", "--error '<text>'", "--retry"].map((how) => command("resolve", [root, call.call], how))
     : [command("retry", [root])];
@@ -95,8 +97,9 @@ function blockOf(root: string, blocked: Blocked, command: Commands): string {
       In: blocked.run !== root && code(blocked.run, 300),
       Cause: code(blocked.message, 1000),
       Call: call && `${code(call.tool)} ${value(call.args)}`,
+      "Next try": retryAt && time(retryAt),
     }),
-    call ? "Find out whether the call took effect, then run one of:" : "Mend the cause, then run:",
+    call ? "Find out whether the call took effect, then run one of:" : advice,
     fenced(...remedies),
   ].join("\n\n");
 }

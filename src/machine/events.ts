@@ -14,11 +14,31 @@ export type ModelOutcome =
       /** The request left out this many messages from the front, for this summary. */
       compacted?: { drop: number; summary: string };
     }
-  | { failed: string }
-  | { blocked: string }
+  | (({ failed: string } | Unavailable | { blocked: string }) & { tried?: Tried })
   | { aborted: true };
 
-export type ToolOutcome = { attempts: number } & (
+/** The last attempt at a call that got no answer, for telemetry. */
+export interface Tried {
+  model: string;
+  attempts: number;
+  ms: number;
+  /** The kind of the `ModelError`. */
+  error: string;
+}
+
+/** The provider is failing in a way that may pass, and the run is to decide whether to wait. */
+export interface Unavailable {
+  unavailable: string;
+  attempts: number;
+  retryAfterMs?: number;
+  /** The model has had all its attempts. */
+  exhausted?: true;
+  /** Their number is the model's own setting. */
+  limited?: true;
+}
+
+/** `effect` is given where the worker that ran the call has a stricter one than the call was started with. */
+export type ToolOutcome = { attempts: number; effect?: Tool["effect"] } & (
   | { result: unknown }
   /** The tool's own final answer: nothing was done. */
   | { error: string; code?: string }
@@ -40,11 +60,12 @@ export interface Report {
 export type Word = { name: InputName; body: unknown; sentAt: number; ticket?: string } | { heardUntil: number };
 
 export type Happening =
-  | { type: "start"; self: Identity; input: unknown; allowance?: Amounts }
+  /** `key` replaces that of `self`, which the runs of one cron schedule share. */
+  | { type: "start"; self: Identity; input: unknown; allowance?: Amounts; key?: string }
   | { type: "fork"; self: Identity; from: RunState }
   /** `sentAt` is when the server received it, where that may be well before `now`. */
   | { type: "input"; name: string; body: unknown; via: Via; ticket?: string; sentAt?: number }
-  /** The first event after a rollover. */
+  /** Brings no news: the first event after a rollover, or another worker's try at a blocked run. */
   | { type: "resume" }
   | { type: "cancel" }
   /** The timer has fired, and every input up to `at` has come before this. */
@@ -64,6 +85,8 @@ export type Event = Happening & {
   now: number;
   /** The decision on this event was too large to store, for this reason; only the event itself is to be kept. */
   tooLarge?: string;
+  /** On the first event of an execution that Temporal has started again, under a workflow's retry policy. */
+  rerun?: true;
 };
 
 export interface ModelCommand {
@@ -72,6 +95,10 @@ export interface ModelCommand {
   model: string;
   /** Set when the call only reads the user's answer to a question. */
   confirm?: { question: string; answer: string; others?: string[] };
+  /** The longest wait between two attempts. Rather than wait longer, the call ends as unavailable. */
+  maxWaitMs?: number;
+  /** The attempts that earlier calls have made in this outage. */
+  made?: number;
 }
 
 export interface ToolCommand {
@@ -82,15 +109,19 @@ export interface ToolCommand {
   effect: Tool["effect"];
   timeoutMs: number;
   attempts: number;
+  /** See `Call.key`. */
+  key?: string;
 }
 
 export type Command =
   | ModelCommand
   | ToolCommand
   | { type: "abort"; id: string }
+  /** Takes back a write, but only if no worker has begun it. */
+  | { type: "withdraw"; id: string }
   | { type: "notify"; notification: Notification }
-  | { type: "startChild"; run: string; agent: string; input: unknown; allowance: Amounts }
-  | { type: "cancelChild"; run: string }
+  | { type: "startChild"; run: string; agent: string; input: unknown; allowance: Amounts; key?: string }
+  | { type: "cancelChild"; run: string; again?: true }
   | { type: "tell"; run: string; word: Word }
   | { type: "report"; run: string; report: Report }
   | { type: "finish"; ending: Ending };

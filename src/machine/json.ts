@@ -45,6 +45,18 @@ export function findNonJson(value: unknown, root: string): string | undefined {
   return `${formatPath(root, path)} is ${found}, which is not plain JSON; ${remedy}`;
 }
 
+/**
+ * Cuts a value off, in place, where it is nested far too deep, so that no later walk overflows the stack. What is left
+ * is still too deep to be accepted.
+ */
+export function cutOffDepth(value: unknown, room = 2 * MAX_DEPTH): void {
+  if (typeof value !== "object" || value === null || ArrayBuffer.isView(value)) return;
+  for (const [key, child] of Object.entries(value)) {
+    if (room > 0) cutOffDepth(child, room - 1);
+    else put(value, key, null);
+  }
+}
+
 /** A deep, unfrozen copy, without the fields that are `undefined`. */
 export function copy<T>(value: T): T {
   if (Array.isArray(value)) return value.map(copy) as T;
@@ -74,6 +86,20 @@ export function equal(a: unknown, b: unknown): boolean {
   for (const key in a) if (!equal(a[key], Object.hasOwn(b, key) ? b[key] : undefined)) return false;
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
   return true;
+}
+
+/** As `equal`, but the order of fields counts: both are written as the same JSON. */
+export function identical(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => identical(item, b[i]));
+  if (!isRecord(a) || !isRecord(b)) return false;
+  const [keys, others] = [keysOf(a), keysOf(b)];
+  return keys.length === others.length && keys.every((key, i) => key === others[i] && identical(a[key], b[key]));
+}
+
+/** The fields that JSON keeps. */
+export function keysOf(fields: Fields): string[] {
+  return Object.keys(fields).filter((key) => fields[key] !== undefined);
 }
 
 /** The size of a value as UTF-8 JSON. */

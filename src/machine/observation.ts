@@ -1,4 +1,5 @@
 // Pairs the trace events that begin something with those that end it, for durations.
+import type { Tried } from "./events.js";
 import type { Identity } from "./snapshot.js";
 import type { TraceEvent } from "./types/status.js";
 
@@ -22,6 +23,8 @@ export interface Observation {
   /** What was open before the first of the events. */
   opened: Opened;
   events: TraceEvent[];
+  /** The model call that the decision was about, if it got no answer. The trace has no event for that. */
+  unanswered?: Tried & { step: number; state: string; at: string };
 }
 
 export const VISIT = "visit";

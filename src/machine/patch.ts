@@ -1,13 +1,15 @@
 // Differences between two JSON values. Patches are stored in histories, so their meaning never changes.
 import { own } from "./definition.js";
-import { equal, isRecord, put, type Fields } from "./json.js";
+import { identical, isRecord, keysOf, put, type Fields } from "./json.js";
 
 /**
  * - `[]` removes a field, and `[value]` replaces it.
  * - `[drop, start, count, items]` drops items from the front of an array, then splices the rest.
- * - An object patches fields, or items by their index.
+ * - An object patches fields, or items by their index. New fields go last.
+ * - `["order", start, keys, patch]` patches fields, then moves `keys` to the place `start`. Since format 2.
  */
-export type Patch = [] | [unknown] | [number, number, number, unknown[]] | { [key: string]: Patch };
+export type Patch =
+  [] | [unknown] | [number, number, number, unknown[]] | ["order", number, string[], Patch] | { [key: string]: Patch };
 
 /** Undefined when nothing differs. */
 export function diff(before: unknown, after: unknown): Patch | undefined {
@@ -15,8 +17,24 @@ export function diff(before: unknown, after: unknown): Patch | undefined {
   if (after === undefined) return [];
   if (Array.isArray(before) && Array.isArray(after)) return diffArrays(before, after);
   // With another id it is another thing, and whole it can be stored as a reference.
-  if (!isRecord(before) || !isRecord(after) || !equal(before.id, after.id)) return [after];
-  return diffFields(before, after);
+  if (!isRecord(before) || !isRecord(after) || !identical(before.id, after.id)) return [after];
+  return withOrder(diffFields(before, after), before, after);
+}
+
+/** Adds what it takes for the fields to come out in the order of `after`. */
+function withOrder(patch: Patch | undefined, before: Fields, after: Fields): Patch | undefined {
+  const wanted = keysOf(after);
+  const kept = keysOf(before).filter((key) => own(after, key) !== undefined);
+  if (kept.every((key, index) => key === wanted[index])) return patch;
+
+  // Through an object, since that puts keys such as "7" first.
+  const patched = Object.keys(Object.fromEntries([...kept, ...wanted].map((key) => [key, null])));
+  const start = wanted.findIndex((key, index) => key !== patched[index]);
+  if (start < 0) return patch;
+  const places = new Map(patched.map((key, index) => [key, index]));
+  let end = wanted.length - 1;
+  while (places.get(wanted[end - 1]!)! < places.get(wanted[end]!)!) end--;
+  return ["order", start, wanted.slice(start, end), patch ?? {}];
 }
 
 function diffFields(before: Fields, after: Fields): Patch | undefined {
@@ -34,7 +52,7 @@ function diffFields(before: Fields, after: Fields): Patch | undefined {
 function diffArrays(before: unknown[], after: unknown[]): Patch | undefined {
   const shorter = Math.min(before.length, after.length);
   let start = 0;
-  while (start < shorter && equal(before[start], after[start])) start++;
+  while (start < shorter && identical(before[start], after[start])) start++;
   if (start === before.length && start === after.length) return undefined;
   if (start === 0 && shorter === 0) return [after];
 
@@ -42,14 +60,14 @@ function diffArrays(before: unknown[], after: unknown[]): Patch | undefined {
   for (let kept = Math.min(before.length - 1, after.length), work = 0; kept > start && work < 4 * shorter; kept--) {
     const drop = before.length - kept;
     let same = 0;
-    while (same < kept && equal(before[drop + same], after[same])) same++;
+    while (same < kept && identical(before[drop + same], after[same])) same++;
     if (same === kept) return [drop, kept, 0, after.slice(kept)];
     work += same;
   }
   if (before.length === after.length) return diffFields({ ...before } as Fields, { ...after } as Fields);
 
   let end = 0;
-  while (end < shorter - start && equal(before.at(-1 - end), after.at(-1 - end))) end++;
+  while (end < shorter - start && identical(before.at(-1 - end), after.at(-1 - end))) end++;
   return [0, start, before.length - start - end, after.slice(start, after.length - end)];
 }
 
@@ -58,6 +76,7 @@ export function applyPatch<T>(before: T | undefined, patch: Patch | undefined): 
   if (!patch) return before as T;
   if (Array.isArray(patch)) {
     if (patch.length !== 4) return patch[0] as T;
+    if (patch[0] === "order") return moved(applyPatch(before as Fields, patch[3]), patch[1], patch[2]) as T;
     const [drop, start, count, items] = patch;
     const list = before as unknown[];
     return list.slice(drop, drop + start).concat(items, list.slice(drop + start + count)) as T;
@@ -69,4 +88,12 @@ export function applyPatch<T>(before: T | undefined, patch: Patch | undefined): 
     else put(after, key, value);
   }
   return after as T;
+}
+
+function moved(fields: Fields, start: number, keys: string[]): Fields {
+  const moving = new Set(keys);
+  const others = keysOf(fields).filter((key) => !moving.has(key));
+  return Object.fromEntries(
+    [...others.slice(0, start), ...keys, ...others.slice(start)].map((key) => [key, fields[key]]),
+  );
 }

@@ -3,6 +3,7 @@ import type { ModelMessage, ModelRequest } from "../models/model.js";
 import { afterCompaction, capResults, compact, sizeOf, squeeze } from "./compaction.js";
 import type { ModelCommand } from "./events.js";
 import { bytes, isRecord } from "./json.js";
+import { wellFormedJson } from "./text.js";
 import { cut, resultText, threadOf, type Message, type PromptContext, type Thread } from "./transcript.js";
 
 /** Low on purpose: JSON and most scripts take more tokens than English prose does. */
@@ -78,7 +79,7 @@ function render(message: Message, reader: string): ModelMessage {
           calls: message.calls.map(({ id, name, args }) => ({
             id,
             name: legal(name),
-            args: isRecord(args) ? JSON.stringify(args) : "{}",
+            args: isRecord(args) ? JSON.stringify(wellFormedJson(args)) : "{}",
           })),
         }),
         ...(message.opaque?.model === reader && { opaque: message.opaque.value }),

@@ -1,6 +1,6 @@
 // Keeps a journal entry or a model task small: a value that history or the entry already holds is replaced by the path to it.
 // A reference is `{ $: [path] }`, and a real object with a `$` field is wrapped as `{ $: {…} }`.
-import { equal, isRecord, put, type Fields } from "./json.js";
+import { identical, isRecord, put, type Fields } from "./json.js";
 
 type Path = (string | number)[];
 
@@ -23,7 +23,7 @@ export function pack(value: unknown, source: object, roots: Path[]): unknown {
   const find = (item: string | object): Path | undefined => {
     if (typeof item === "string") return item.length >= MIN_WEIGHT ? known.texts.get(item) : undefined;
     const twins = known.shapes.get(shapeOf(item));
-    return twins?.find(({ value }) => value === item || (work++ < MAX_WORK && equal(value, item)))?.path;
+    return twins?.find(({ value }) => value === item || (work++ < MAX_WORK && identical(value, item)))?.path;
   };
   /** `at` is where the item will stand. It is left out below a value that is too small to matter. */
   const visit = (item: unknown, at: Path | undefined): unknown => {
@@ -49,7 +49,7 @@ function firstPlace({ texts, shapes }: Index, value: string | object, path: Path
     return first;
   }
   const twins = shapes.get(shapeOf(value)) ?? [];
-  const first = twins.find((twin) => equal(twin.value, value));
+  const first = twins.find((twin) => identical(twin.value, value));
   if (!first && twins.length < MAX_OF_SHAPE) shapes.set(shapeOf(value), [...twins, { value, path }]);
   return first?.path;
 }

@@ -1,5 +1,7 @@
 // How calls are tried again, on Temporal and in `simulate` alike. Intervals are milliseconds.
-import type { Identity } from "./snapshot.js";
+import type { Tool } from "./types/contract.js";
+
+const MAX_JITTER_MS = 60_000;
 
 interface Backoff {
   initialInterval: number;
@@ -31,6 +33,18 @@ export function waitAfter(attempt: number, backoff: Backoff, askedMs = 0): numbe
   return Math.ceil(Math.max(askedMs, Math.min(maximumInterval, initialInterval * backoffCoefficient ** (attempt - 1))));
 }
 
-export function idempotencyKeyOf(run: Identity, call: string): string {
-  return `${run.key}:${call.split("_")[0]}`;
+/** Lengthens a wait by up to a quarter, so that runs which failed together do not all try again together. */
+export function withJitter(waitMs: number, random: number): number {
+  return Math.ceil(waitMs + Math.min(waitMs / 4, MAX_JITTER_MS) * random);
+}
+
+const EFFECTS: Tool["effect"][] = ["read", "idempotent", "once"];
+
+/** Of two versions of a tool, the one that may be repeated less freely. */
+export function stricter(effect: Tool["effect"], other: Tool["effect"] = "read"): Tool["effect"] {
+  return EFFECTS.indexOf(other) > EFFECTS.indexOf(effect) ? other : effect;
+}
+
+export function afterAttempts(message: string, attempts: number): string {
+  return attempts > 1 ? `${message} (after ${attempts} attempts)` : message;
 }

@@ -1,6 +1,7 @@
 // Validation against the user's schemas, with errors that give the field's path.
 import { z } from "zod";
-import { copy, findNonJson, formatPath, type Fields } from "./json.js";
+import { own } from "./definition.js";
+import { copy, findNonJson, formatPath, isRecord, type Fields } from "./json.js";
 import { clip } from "./text.js";
 import type { ObjectSchema, Schema } from "./types/contract.js";
 
@@ -23,15 +24,45 @@ export function parse<S extends Schema>(schema: S, value: unknown, root: string)
   return after ? { problem: after } : { value: copy(result.data) };
 }
 
+/** As `parse`, for a value that code made. It may hold anything, such as a `Date`, in fields that the schema leaves out. */
+export function parseResult(schema: Schema, value: unknown, root: string): Parsed {
+  const parsed = parse(schema, value, root);
+  if (parsed.problem === undefined) return parsed;
+  try {
+    const declared = z.safeParse(schema, value);
+    return declared.success ? parse(z.unknown(), declared.data, root) : parsed;
+  } catch {
+    // A recursive schema overflows the stack on a circular value.
+    return parsed;
+  }
+}
+
+/** A schema drops the fields that it does not know. Returns the path of the first such field whose value `matters`. */
+export function droppedField(
+  given: unknown,
+  parsed: unknown,
+  matters: (value: unknown) => boolean,
+): PropertyKey[] | undefined {
+  if (typeof given !== "object" || given === null) return undefined;
+  for (const [key, value] of Object.entries(given)) {
+    const kept = own(Object(parsed) as Fields, key);
+    const below = kept === undefined ? (matters(value) ? [] : undefined) : droppedField(value, kept, matters);
+    if (below) return [isRecord(given) ? key : Number(key), ...below];
+  }
+  return undefined;
+}
+
 export function parseOrThrow<S extends Schema>(schema: S, value: unknown, root: string): z.output<S> {
   const parsed = parse(schema, value, root);
   if (parsed.problem !== undefined) throw new Error(parsed.problem);
   return parsed.value;
 }
 
-/** A starter with nothing to say may leave the input out, where it is an object. */
+/** A starter may leave the input out. It is then the schema's default, an empty object or null, whichever fits. */
 export function parseStartInput(schema: Schema, input: unknown): Parsed {
-  return parse(schema, input === undefined && isObjectSchema(schema) ? {} : input, "input");
+  if (input !== undefined) return parse(schema, input, "input");
+  const defaulted = parse(schema, undefined, "input");
+  return defaulted.problem === undefined ? defaulted : parse(schema, isObjectSchema(schema) ? {} : null, "input");
 }
 
 export function isObjectSchema(schema: Schema): schema is ObjectSchema {

@@ -7,7 +7,8 @@ import type { Outcome, Tool } from "./types/contract.js";
 import type { Failure, Vote } from "./types/scope.js";
 import type { Approval, ApprovalOutcome, Blocked, Refusal, Usage } from "./types/status.js";
 
-export const FORMAT = 1;
+/** What this version writes. It also reads every earlier format: see `migrate.ts`. */
+export const FORMAT = 2;
 
 export interface RunState {
   snapshot: Snapshot;
@@ -30,7 +31,7 @@ export interface Amounts {
 }
 
 export interface Snapshot {
-  format: typeof FORMAT;
+  format: number;
   self: Identity;
   startedAt: number;
   /** Deadlines up to here have passed. Only inputs and timers move it, so work that ended in time counts. */
@@ -49,6 +50,8 @@ export interface Snapshot {
   passed: string[];
   path: string[];
   error?: Failure;
+  /** Since `error`, a timer, an input or a choice has moved the run, so it is not why the run ends. */
+  errorIsPast?: true;
 
   /** The last number given to a call, approval or child; to a trace event; and to a step. */
   serial: number;
@@ -57,6 +60,11 @@ export interface Snapshot {
   stepsSinceInput: number;
   /** The latest tool call with its result, and how many times running it has come. */
   streak?: { key: string; count: number };
+  /** How many calls each tool has had, and how many children each agent. Idempotency keys are made from these. */
+  callCounts?: Record<string, number>;
+  childCounts?: Record<string, number>;
+  /** The run began in format 1, whose keys hold a call's serial number. It may have to send one of them again. */
+  serialKeys?: true;
   /** The kinds of failure that are routed only once, and have been. */
   routed: string[];
 
@@ -81,11 +89,20 @@ export interface Snapshot {
 
   /** Successful calls that have an `undo`, oldest first. */
   undos: { call: string; tool: string; args: unknown; result: unknown }[];
-  /** `urgent`: it met a bug. `forced`: the bug is still there, so no machine function runs. */
-  cancel?: "requested" | "urgent" | "forced" | "taken";
+  /** How many writes of each tool succeeded while it had no `undo`. */
+  withoutUndo?: Record<string, number>;
+  /**
+   * - `urgent`: it met a bug.
+   * - `forced`: the bug is still there, so no machine function runs.
+   * - `taken`: the run has left its state for `onCancel`.
+   * - `repeated`: a second cancel is ending what `onCancel` led to, and no machine function runs.
+   */
+  cancel?: "requested" | "urgent" | "forced" | "taken" | "repeated";
+  /** A second cancel has come. The run ends when it would next wait. */
+  cancelledAgain?: true;
   bug?: { message: string; since: number; tries: number; retryAt: number };
-  /** A model cannot be used until someone mends its set-up. */
-  modelBlock?: { message: string; since: number };
+  /** A model cannot be used until `retryAt`; with none, until someone mends its set-up. */
+  modelBlock?: { message: string; since: number; retryAt?: number };
   ending?: Ending;
   ended?: true;
   /** There is more to do at once, in another decision. */
@@ -101,6 +118,8 @@ export interface Visit {
   kind: StateDef["kind"];
   /** The work of entering is done. */
   begun?: true;
+  /** In a final state: the state whose time-out led here. */
+  timedOut?: string;
   deadline?: number;
   /** The state's work is being stopped, and this is the way out. */
   stop?: Stop;
@@ -111,6 +130,8 @@ export interface Visit {
 
   /** The model call in flight. It reads the answer to `approval`, if that is set. */
   asking?: { id: string; step: number; approval?: string };
+  /** The provider has been failing since then, over this many attempts. */
+  outage?: { since: number; attempts: number };
   /** The model's turn, not yet read. */
   answer?: Answer;
   /** A model turn with tool calls is being worked through. */
@@ -121,6 +142,8 @@ export interface Visit {
   objections?: number;
   /** Calls from which an ungrounded value was dropped, since the user last spoke. */
   guesses?: number;
+  /** The fields that `record` has set and `verify` has yet to pass, each with the value that it had before. */
+  recorded?: Record<string, { was?: unknown }>;
   lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
 
   verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
@@ -145,7 +168,11 @@ export interface Call {
   edited?: true;
   /** The call that this one reverses. */
   undoes?: string;
+  /** Its part of the idempotency key, fixed when it first starts. */
+  key?: string;
   attempts?: number;
+  /** How often a person has had it run again. */
+  retries?: number;
   block?: { message: string; since: number };
   result?: unknown;
   error?: Failure;

@@ -1,8 +1,8 @@
 // What a snapshot means to the outside. No machine function runs here, so queries can use it.
 import { iso } from "./duration.js";
 import { copy } from "./json.js";
-import type { OpenApproval, Snapshot, View } from "./snapshot.js";
-import type { Approval, Phase, Status, Waiting } from "./types/status.js";
+import type { Call, OpenApproval, Snapshot, View } from "./snapshot.js";
+import type { Approval, Blocked, Phase, Status, Waiting } from "./types/status.js";
 import { addUsage } from "./usage.js";
 
 export function statusOf(run: Snapshot): Status {
@@ -98,19 +98,26 @@ export function rolesOf({ roles, escalation }: OpenApproval, escalated: boolean)
 }
 
 export function ownBlocks(run: Snapshot): View["blocks"] {
+  const { bug, modelBlock, self } = run;
   const blocks: View["blocks"] = [];
-  for (const [call, { block, tool, args }] of Object.entries(run.visit.calls)) {
-    if (!block) continue;
-    blocks.push({
-      blocked: { kind: "call", run: run.self.id, message: block.message, call, tool, args },
-      since: block.since,
-    });
-  }
-  for (const [kind, block] of [
-    ["bug", run.bug],
-    ["model", run.modelBlock],
-  ] as const) {
-    if (block) blocks.push({ blocked: { kind, run: run.self.id, message: block.message }, since: block.since });
-  }
+  for (const [id, call] of Object.entries(run.visit.calls))
+    if (call.block) blocks.push({ blocked: blockedOn(run, id, call), since: call.block.since });
+  if (bug) blocks.push({ blocked: { kind: "bug", run: self.id, message: bug.message }, since: bug.since });
+  if (modelBlock) blocks.push({ blocked: blockedOnModel(run), since: modelBlock.since });
   return blocks;
+}
+
+export function blockedOn(run: Snapshot, id: string, call: Call): Blocked {
+  const { block, tool, args } = call;
+  return { kind: "call", run: run.self.id, message: block!.message, call: blockIdOf(id, call), tool, args };
+}
+
+export function blockedOnModel({ self, modelBlock }: Snapshot): Blocked {
+  const { message, retryAt } = modelBlock!;
+  return { kind: "model", run: self.id, message, ...(retryAt !== undefined && { retryAt: iso(retryAt) }) };
+}
+
+/** Each block has an id of its own, so that an answer to one is never taken for an answer to the next. */
+export function blockIdOf(callId: string, { retries }: Call): string {
+  return retries ? `${callId}.${retries + 1}` : callId;
 }

@@ -9,6 +9,22 @@ export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${head(text, length - 1)}…`;
 }
 
+/**
+ * Replaces half of a surrogate pair. JSON escapes one, but a failure's message travels as a protobuf string, and
+ * Temporal's core stops the worker that hands it one.
+ */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Surrogate}/gu, "\ufffd");
+}
+
+/** The same for every string and key of a JSON value. Providers refuse a request with half of a pair, even escaped. */
+export function wellFormedJson<T>(value: T): T {
+  if (typeof value === "string") return wellFormed(value) as T;
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(wellFormedJson) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [wellFormed(key), wellFormedJson(item)])) as T;
+}
+
 /** A name from outside, fit to stand in a message. */
 export function quote(name: string): string {
   return JSON.stringify(clip(name, 100));
@@ -24,5 +40,5 @@ export function formatSize(size: number): string {
 
 export function messageOf(error: unknown): string {
   const message: unknown = typeof error === "object" && error !== null && "message" in error ? error.message : error;
-  return clip(typeof message === "string" ? message : `${typeof message} thrown`, 2000);
+  return wellFormed(clip(typeof message === "string" ? message : `${typeof message} thrown`, 2000));
 }

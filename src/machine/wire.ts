@@ -30,9 +30,13 @@ export const ACTIVITIES = {
   signalTimes: "stateline.signalTimes",
   findClosed: "stateline.findClosed",
   cancelSelf: "stateline.cancelSelf",
+  unstick: "stateline.unstick",
 } as const;
 
 export const QUERIES = { status: "status", trace: "trace", read: "stateline.read" } as const;
+
+/** A cancel that can be sent again. Temporal's own reaches an execution only once. */
+export const CANCEL_SIGNAL = "stateline.cancel";
 
 /** Between a parent and its children. */
 export const FAMILY_SIGNALS = { report: "stateline.report", parent: "stateline.parent" } as const;

@@ -1,6 +1,6 @@
 // Where an MCP server is: checks the user's description, and derives its name and its secrets.
 import { basename } from "node:path";
-import { checkHeaders, secretsOf, urlSecrets } from "../models/secrets.js";
+import { checkHeaders, credentialsOf, secretsOf } from "../models/secrets.js";
 
 export type McpServerOptions = {
   /** Names the server in errors. The URL's host or the program's name if left out. */
@@ -57,18 +57,25 @@ export function serverName(server: McpServerOptions): string {
   return script && /^[@\w./\\:-]+$/.test(script) ? `${program} ${basename(script)}` : program;
 }
 
-export function serverSecrets(server: McpServerOptions): string[] {
+/** All that might be secret, to keep out of errors. */
+export function serverSecrets(server: McpServerOptions, find = secretsOf): string[] {
   const settings = Object.entries(("url" in server ? server.headers : server.env) ?? {});
-  const secrets = settings.flatMap(([name, value]) => secretsOf(name, value));
-  if ("url" in server) return [...secrets, ...urlSecrets(new URL(server.url))];
-  return [...secrets, ...(server.args ?? []).flatMap(argumentSecrets)];
+  const named = "url" in server ? settings : [...settings, ...(server.args ?? []).flatMap(secretArguments)];
+  return [...named, ...("url" in server ? [["url", server.url] as const] : [])].flatMap(([name, value]) =>
+    find(name, value),
+  );
+}
+
+/** Those of them that a result cannot hold by chance. */
+export function serverCredentials(server: McpServerOptions): string[] {
+  return serverSecrets(server, credentialsOf);
 }
 
 /** Covers `--token=x`, `--token x`, `TOKEN=x`, `Authorization: x` and URLs that hold a password. */
-function argumentSecrets(arg: string, index: number, args: string[]): string[] {
+function secretArguments(arg: string, index: number, args: string[]): [string, string][] {
   const named = /^([\w-]+)(?:=|: )(.+)$/.exec(arg);
   const [name, value] = named ? [named[1] ?? "", named[2] ?? ""] : [args[index - 1] ?? "", arg];
   return value.includes("://") || /^[\w-]*(key|token|secret|password|authorization)$/i.test(name)
-    ? secretsOf(name, value)
+    ? [[name, value]]
     : [];
 }

@@ -1,26 +1,26 @@
 // Calls on one MCP server, over as many sessions as it takes. A call that may have arrived is never sent again.
 import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import {
-  CallToolResultSchema,
-  ErrorCode,
-  ListToolsResultSchema,
-  McpError,
-  type Tool,
-} from "@modelcontextprotocol/sdk/types.js";
+import { ErrorCode, LATEST_PROTOCOL_VERSION, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
 import { ToolError } from "../activities/tool-error.js";
+import { list, text } from "../models/json.js";
 import { describeError, redactor, safeMessage } from "../models/secrets.js";
-import { serverName, serverSecrets, type McpServerOptions } from "./address.js";
-import { redactValue, resultValue } from "./result.js";
+import { serverCredentials, serverName, serverSecrets, type McpServerOptions } from "./address.js";
+import { readTool, type ListedTool } from "./listing.js";
+import { redactValue, resultValue, type Redact } from "./result.js";
 import type { McpCallOptions } from "./server.js";
 import { NEVER, Session } from "./session.js";
 
 const MAX_PAGES = 1_000;
+/** The revision of 2026-07-28 has no handshake. Its servers refuse one by this code, or as an unknown method. */
+const OTHER_REVISION = /-32022|-32601|protocol.?version/i;
 
 type Send<T> = Parameters<typeof Session.prototype.request<T>>[0];
 
 export class Connection {
   readonly #server: McpServerOptions;
-  readonly #redact: (text: string) => string;
+  readonly #redact: Redact;
+  /** For results and listings, where a value that only might be a secret must not be changed. */
+  readonly #redactCredentials: Redact;
   /** The current session, and those that are finishing their calls or closing. */
   readonly #sessions = new Set<Session>();
   #current?: Session;
@@ -28,35 +28,38 @@ export class Connection {
   constructor(server: McpServerOptions) {
     this.#server = server;
     this.#redact = redactor(serverSecrets(server));
+    this.#redactCredentials = redactor(serverCredentials(server));
   }
 
   async callTool(name: string, args: unknown, { signal, timeoutMs, output }: McpCallOptions): Promise<unknown> {
     const params = { name, arguments: args as Record<string, unknown> };
     const result = await this.#perform(
       `the call to ${name}`,
-      (client, options) => client.request({ method: "tools/call", params }, CallToolResultSchema, options),
+      // A server sends progress only if asked, and Node cuts a request that is silent for five minutes.
+      (client, options) =>
+        client.request({ method: "tools/call", params }, ResultSchema, { ...options, onprogress() {} }),
       timeoutMs,
       signal,
     );
-    return resultValue(result, output, this.#redact);
+    return resultValue(result, output, result.isError ? this.#redact : this.#redactCredentials);
   }
 
   /** `timeoutMs` is for each page. */
-  async listTools(timeoutMs: number): Promise<Tool[]> {
-    const tools: Tool[] = [];
+  async listTools(timeoutMs: number): Promise<ListedTool[]> {
+    const tools: unknown[] = [];
     const seen = new Set<string | undefined>();
     for (let cursor: string | undefined; !seen.has(cursor);) {
       if (seen.add(cursor).size > MAX_PAGES) throw this.#error(`lists over ${MAX_PAGES} pages of tools.`, true);
       const params: { cursor?: string } = { cursor };
       const page = await this.#perform(
         "the request for its tools",
-        (client, options) => client.request({ method: "tools/list", params }, ListToolsResultSchema, options),
+        (client, options) => client.request({ method: "tools/list", params }, ResultSchema, options),
         timeoutMs,
       );
-      tools.push(...page.tools);
-      cursor = page.nextCursor || undefined;
+      tools.push(...list(page.tools));
+      cursor = text(page.nextCursor) || undefined;
     }
-    return redactValue(tools, this.#redact) as Tool[];
+    return list(redactValue(tools, this.#redactCredentials)).flatMap(readTool);
   }
 
   async close(): Promise<void> {
@@ -131,6 +134,10 @@ export class Connection {
     const stderr = exited ? this.#redact(session.stderr).trim().slice(-600) : "";
     const cause = `${describeError(error)}${status}.${stderr && ` Its last output: ${stderr}`}`;
     if (sent) return this.#error(`failed during ${what}: ${cause}`, sent);
+    if (OTHER_REVISION.test(cause)) {
+      const remedy = `Stateline speaks the revisions of MCP up to ${LATEST_PROTOCOL_VERSION}; have the server accept one too.`;
+      return this.#error(`speaks only another revision of the protocol. ${remedy} ${cause}`, sent);
+    }
     const settings = "url" in this.#server ? "`url` and `headers`" : "`command`, `args` and `env`";
     return this.#error(`could not be reached. Check its ${settings}. ${cause}`, sent);
   }

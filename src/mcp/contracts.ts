@@ -1,12 +1,12 @@
 // Writes a server's listing as a module of tool contracts.
-import type { Tool } from "@modelcontextprotocol/sdk/types.js";
+import type { ListedTool } from "./listing.js";
 import { literal, propertyKey, zodSource } from "./zod-source.js";
 
 const LEGAL = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 const RESERVED = new Set(["finish", "record", "choose", "__proto__"]);
 
 /** The module imports nothing from the worker, so that a machine can import it. */
-export function contractsSource(tools: Tool[]): string {
+export function contractsSource(tools: ListedTool[]): string {
   const named = nameTools(tools);
   return [
     "// Written by `stateline mcp`. Check each `effect`: it rests on the server's own word.",
@@ -16,9 +16,9 @@ export function contractsSource(tools: Tool[]): string {
     "export const tools = {",
     ...named.flatMap(([name, tool]) => [
       `  ${propertyKey(name)}: tool({`,
-      `    description: ${literal(tool.description?.trim() || tool.title || tool.name || name)},`,
-      `    effect: "${tool.annotations?.readOnlyHint === true ? "read" : "once"}",`,
-      `    input: ${zodSource(tool.inputSchema, "input")},`,
+      `    description: ${literal(tool.description || name)},`,
+      `    effect: "${tool.isReadOnly ? "read" : "once"}",`,
+      `    input: ${zodSource(tool.inputSchema ?? {}, "input")},`,
       `    output: ${tool.outputSchema ? zodSource(tool.outputSchema, "output") : "z.string()"},`,
       "  }),",
     ]),
@@ -35,7 +35,7 @@ export function contractsSource(tools: Tool[]): string {
 }
 
 /** Gives each tool a name that every provider takes. A name that is already legal is never changed. */
-function nameTools(listing: Tool[]): [string, Tool][] {
+function nameTools(listing: ListedTool[]): [string, ListedTool][] {
   const tools = [...new Map(listing.map((tool) => [tool.name, tool])).values()];
   const isLegal = (name: string): boolean => LEGAL.test(name) && !RESERVED.has(name);
   const taken = new Set(tools.map((tool) => tool.name).filter(isLegal));

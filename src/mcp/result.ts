@@ -1,38 +1,38 @@
 // Turns an MCP result into the value that a contract describes.
-import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { ToolError } from "../activities/tool-error.js";
-import { isFields, parseJson } from "../models/json.js";
+import { equal } from "../machine/json.js";
+import { quoteRoundedNumbers } from "../machine/numbers.js";
+import { fields, isFields, list, parseJson, text as textOf, type Fields } from "../models/json.js";
 
-type Redact = (text: string) => string;
+export type Redact = (text: string) => string;
 
 /** The first form of the result that fits `output`; if none does, the server's own, for the caller to refuse. */
-export function resultValue(result: CallToolResult, output: z.core.$ZodType, redact: Redact): unknown {
-  const text = redact(result.content.map(partText).join("\n"));
-  const structured = redactValue(result.structuredContent, redact);
+export function resultValue(result: Fields, output: z.core.$ZodType, redact: Redact): unknown {
+  const text = redact(list(result.content).map(partText).join("\n"));
+  const exact = quoteRoundedNumbers(text);
+  // The SDK has rounded such numbers in the structured content. The text usually holds the same value.
+  const isRounded = exact !== text && equal(parseJson(text), result.structuredContent);
+  const structured = isRounded ? parseJson(exact) : redactValue(result.structuredContent, redact);
   if (result.isError) {
     throw new ToolError(text || JSON.stringify(structured) || "The tool failed and gave no reason.", { code: "mcp" });
   }
   // Structured content must be an object, so servers wrap any other value in one field.
   const wrapped = isFields(structured) && Object.keys(structured).length === 1 ? Object.values(structured) : [];
-  const forms = [structured, text, parseJson(text), ...wrapped, ...(text === "" ? [null, {}] : [])].filter(
+  const forms = [structured, text, parseJson(exact), ...wrapped, ...(text === "" ? [null, {}] : [])].filter(
     (form) => form !== undefined,
   );
   const fit = forms.findIndex((form) => z.safeParse(output, form).success);
   return forms[Math.max(fit, 0)];
 }
 
-function partText(part: CallToolResult["content"][number]): string {
-  switch (part.type) {
-    case "text":
-      return part.text;
-    case "resource":
-      return "text" in part.resource ? part.resource.text : `[binary resource left out: ${part.resource.uri}]`;
-    case "resource_link":
-      return `[${part.name}: ${part.uri}]`;
-    default:
-      return `[${part.mimeType} left out]`;
-  }
+function partText(part: unknown): string {
+  const { type, text, resource, name, uri, mimeType } = fields(part);
+  if (type === "text") return textOf(text);
+  if (type === "resource_link") return `[${textOf(name)}: ${textOf(uri)}]`;
+  if (type !== "resource") return `[${textOf(mimeType) || textOf(type) || "content"} left out]`;
+  const inner = fields(resource);
+  return "text" in inner ? textOf(inner.text) : `[binary resource left out: ${textOf(inner.uri)}]`;
 }
 
 export function redactValue(value: unknown, redact: Redact): unknown {

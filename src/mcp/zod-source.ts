@@ -3,6 +3,7 @@ import { fields, isFields, list, resolveRef, text, type Fields } from "../models
 
 /** References that fan out could otherwise make a small schema into an enormous source. */
 const MAX_NODES = 5_000;
+const MAX_DEPTH = 100;
 
 interface Context {
   root: Fields;
@@ -11,16 +12,31 @@ interface Context {
   nodes: number;
 }
 
-/** What has no counterpart, such as recursion, becomes `z.unknown()`; the server still checks it. */
+/**
+ * The source accepts all that the schema does, and parses it unchanged. What has no counterpart, such as recursion,
+ * becomes `z.unknown()`; the server still checks it.
+ */
 export function zodSource(schema: Fields, side: Context["side"]): string {
   const context = { root: schema, side, nodes: 0 };
   const root = flatten(schema, context, []).node;
-  const options = list(root.anyOf ?? root.oneOf).map((option) => flatten(option, context, []).node);
-  // A contract's input is one object, so a union at the root becomes its members' fields, each optional.
-  const properties = Object.fromEntries([...options, root].flatMap((node) => Object.entries(fields(node.properties))));
-  return side === "output" && Object.keys(properties).length === 0
-    ? "z.looseObject({})"
-    : objectSource({ ...root, properties }, context, [schema], "    ");
+  const properties = { ...propertiesOfAny(root, context), ...fields(root.properties) };
+  return objectSource({ ...root, properties }, context, [schema], "    ");
+}
+
+/** A contract's input is one object, so a union at the root becomes its members' fields. */
+function propertiesOfAny(root: Fields, context: Context): Fields {
+  const members = list(root.anyOf ?? root.oneOf).map((member) => flatten(member, context, []).node);
+  const names = new Set(members.flatMap((member) => Object.keys(fields(member.properties))));
+  const schemasOf = (name: string): unknown[] =>
+    members.flatMap((member) => {
+      if (Object.hasOwn(fields(member.properties), name)) return [fields(member.properties)[name]];
+      return isClosed(member) ? [] : [true];
+    });
+  return Object.fromEntries([...names].map((name) => [name, { anyOf: schemasOf(name) }]));
+}
+
+function isClosed(node: Fields): boolean {
+  return node.additionalProperties === false && !("patternProperties" in node);
 }
 
 /** A string literal that holds no character that a terminal or an editor would act on. */
@@ -39,7 +55,8 @@ export function propertyKey(name: string): string {
 
 /** Follows `$ref` and merges `allOf`. `path` holds the schemas that are being written, to stop at a cycle. */
 function flatten(schema: unknown, context: Context, path: unknown[]): { node: Fields; path: unknown[] } {
-  if (!isFields(schema) || path.includes(schema) || ++context.nodes > MAX_NODES) return { node: {}, path };
+  const isTooMuch = path.length > MAX_DEPTH || ++context.nodes > MAX_NODES;
+  if (!isFields(schema) || path.includes(schema) || isTooMuch) return { node: {}, path };
   const { $ref, allOf, ...own } = schema;
   const inner = [...path, schema];
   const bases = [...(typeof $ref === "string" ? [resolveRef(context.root, $ref)] : []), ...list(allOf)];
@@ -53,14 +70,21 @@ function flatten(schema: unknown, context: Context, path: unknown[]): { node: Fi
   return { node, path: [...new Set([...inner, ...flat.flatMap((base) => base.path)])] };
 }
 
-function source(schema: unknown, context: Context, outer: unknown[], indent: string, optional = false): string {
+/** `type` is that of the union of which this is a member. */
+function source(
+  schema: unknown,
+  context: Context,
+  outer: unknown[],
+  indent: string,
+  { optional = false, type }: { optional?: boolean; type?: unknown } = {},
+): string {
   const { node, path } = flatten(schema, context, outer);
   const notes = ["default", "format", "pattern"]
     .filter((key) => context.side === "input" && (node[key] ?? null) !== null)
     .map((key) => `${key}: ${key === "default" ? JSON.stringify(node[key]) : String(node[key])}`);
   const description = `${text(node.description)} ${notes.length > 0 ? `(${notes.join("; ")})` : ""}`.trim();
-  const type = union(members(node, context, path, indent));
-  return `${type}${optional ? ".optional()" : ""}${description ? `.describe(${literal(description)})` : ""}`;
+  const shape = union(members({ type, ...node }, context, path, indent));
+  return `${shape}${optional ? ".optional()" : ""}${description ? `.describe(${literal(description)})` : ""}`;
 }
 
 function members(node: Fields, context: Context, path: unknown[], indent: string): string[] {
@@ -77,9 +101,11 @@ function members(node: Fields, context: Context, path: unknown[], indent: string
   }
   const options = list(node.anyOf ?? node.oneOf);
   if (options.length > 0 && !("properties" in node)) {
-    return [...options.map((option) => source(option, context, path, indent)), ...orNull];
+    return [...options.map((option) => source(option, context, path, indent, { type: node.type })), ...orNull];
   }
-  const types = [node.type ?? ("properties" in node ? "object" : "items" in node ? "array" : "unknown")].flat();
+  // With no `type`, `properties` and `items` only say what an object or a list must be like.
+  const likely = "properties" in node ? ["object"] : "items" in node ? ["array"] : [];
+  const types = [node.type ?? [...likely, "unknown"]].flat();
   return [...types.map((type) => typeSource(type, node, context, path, indent)), ...orNull];
 }
 
@@ -113,7 +139,7 @@ function typeSource(type: unknown, node: Fields, context: Context, path: unknown
       return `z.array(${item})${limits({ min: "minItems", max: "maxItems" })}`;
     }
     case "object":
-      return Object.keys(fields(node.properties)).length > 0 || node.additionalProperties === false
+      return Object.keys(fields(node.properties)).length > 0 || isClosed(node) || "patternProperties" in node
         ? objectSource(node, context, path, indent)
         : `z.record(z.string(), ${source(node.additionalProperties, context, path, indent)})`;
     default:
@@ -124,8 +150,9 @@ function typeSource(type: unknown, node: Fields, context: Context, path: unknown
 function objectSource(node: Fields, context: Context, path: unknown[], indent: string): string {
   const lines = Object.entries(fields(node.properties)).map(([name, child]) => {
     const optional = !list(node.required).includes(name);
-    return `${indent}  ${propertyKey(name)}: ${source(child, context, path, `${indent}  `, optional)},\n`;
+    return `${indent}  ${propertyKey(name)}: ${source(child, context, path, `${indent}  `, { optional })},\n`;
   });
-  const open = node.additionalProperties ?? context.side === "output";
-  return `z.${open ? "looseObject" : "object"}({${lines.length > 0 ? `\n${lines.join("")}${indent}` : ""}})`;
+  // Never `z.object`, which drops the keys that it does not know.
+  const kind = context.side === "input" && isClosed(node) ? "strictObject" : "looseObject";
+  return `z.${kind}({${lines.length > 0 ? `\n${lines.join("")}${indent}` : ""}})`;
 }

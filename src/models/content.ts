@@ -1,4 +1,5 @@
 // Reads what a model wrote: its visible text, and its calls' arguments.
+import { roundedNumber } from "../machine/numbers.js";
 import { isFields, parseJson } from "./json.js";
 
 const OPEN = "<think>";
@@ -25,13 +26,14 @@ export function visibleText(raw: string, partial = false): string {
   return /\S/.test(shown) ? shown : "";
 }
 
-/** The parsed arguments, or `raw` where they do not parse, for the model to mend. */
+/** The parsed arguments, or their text where they do not parse or a number would be rounded, for the model to mend. */
 export function parseArguments(raw: string): unknown {
   const trimmed = raw.trim();
   const source = /^```(?:json)?([^]*)```$/i.exec(trimmed)?.[1]?.trim() ?? trimmed;
   if (source === "" || source === "null") return {};
   const value = parseJson(source);
-  if (typeof value !== "string") return value ?? raw;
-  const encodedTwice = parseJson(value);
-  return isFields(encodedTwice) ? encodedTwice : raw;
+  const json = typeof value === "string" ? value : source;
+  const parsed = typeof value === "string" ? parseJson(value) : value;
+  if (typeof value === "string" && !isFields(parsed)) return raw;
+  return roundedNumber(json) === undefined ? (parsed ?? raw) : json;
 }

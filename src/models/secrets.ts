@@ -2,6 +2,8 @@
 
 const HIDDEN = "[redacted]";
 const SECRET_NAME = /key|token|secret|pass|auth|credential|cookie|signature|session|(^|[_-])(pat|sig|code)$/i;
+const CREDENTIAL_NAME =
+  /(key|token|secret|pass(word|wd|phrase)?|auth(orization)?|credentials?|cookie|signature|session|[_-]pat)$/i;
 const PLAIN_NAME =
   /(^|[_-])(accept|type|agent|version|referer|title|region|host|port|user(name)?|name|database|env|lang|tz|mode|level)$/i;
 
@@ -15,6 +17,14 @@ export function secretsOf(name: string, value: string): string[] {
   }
   const isPath = /^(\.{0,2}\/|~\/|[A-Za-z]:\\)/.test(value);
   return value.length >= 12 && !isPath && !PLAIN_NAME.test(name) ? [value] : [];
+}
+
+/** The secrets of a setting that are unlike ordinary data, such as a limit of 4000 tokens or a project's name. */
+export function credentialsOf(name: string, value: string): string[] {
+  const isNamed = CREDENTIAL_NAME.test(name) || value.includes("://");
+  const looksRandom = (secret: string): boolean =>
+    /^(?=.*\d)(?=.*[a-z])[\w+/=.-]{20,}$/i.test(secret) && !/[_-]id$/i.test(name);
+  return secretsOf(name, value).filter((secret) => (isNamed ? secret.length >= 8 : looksRandom(secret)));
 }
 
 export function urlSecrets(url: URL): string[] {

@@ -2,6 +2,9 @@
 import type { InjectedSinks } from "@temporalio/worker";
 import { LRUCache } from "lru-cache";
 import { keyOf, stillOpen, VISIT, type Observation } from "../machine/observation.js";
+import type { Identity } from "../machine/snapshot.js";
+import type { TraceEvent } from "../machine/types/status.js";
+import { NO_USAGE } from "../machine/usage.js";
 import { logger } from "./logs.js";
 import { meter } from "./metrics.js";
 import type { Listener } from "./moment.js";
@@ -21,18 +24,30 @@ export function observeSinks(telemetry: boolean | TelemetryOptions | undefined):
 }
 
 export function observer(options: TelemetryOptions): (namespace: string, observation: Observation) => void {
+  const [spans, metrics] = [tracer(options), meter(options)];
   // The log comes last: it is the user's code, and a throw there must cost no span.
-  const listeners: Listener[] = [tracer(options), meter(options), logger(options)];
+  const listeners: Listener[] = [spans, metrics, logger(options)];
   // Temporal runs a workflow task again if it timed out, or if a signal came as the run closed. That is no replay.
   const reported = new LRUCache<string, true>({ max: REMEMBERED_EVENTS });
+  const isNew = ({ key }: Identity, { seq, type }: TraceEvent): boolean => {
+    const mark = `${key} ${seq} ${type}`;
+    const isKnown = reported.has(mark);
+    reported.set(mark, true);
+    return !isKnown;
+  };
 
-  return (namespace, { self, startedAt, events, opened }) => {
+  return (namespace, { self, startedAt, events, opened, unanswered }) => {
+    if (unanswered) {
+      const { error, ...call } = unanswered;
+      // No trace event has this `seq`, so the span's id is its own.
+      const event = { type: "model", seq: -call.step, usage: NO_USAGE, ...call } as const;
+      const moment = { namespace, self, startedAt, event, visit: opened[VISIT], unanswered: error };
+      if (isNew(self, event)) for (const listener of [spans, metrics]) listener(moment);
+    }
     const moments = events.flatMap((event, index) => {
       const [visit, opening] = [opened[VISIT], opened[keyOf(event) ?? ""]];
       opened = stillOpen(opened, [event], self.id);
-      const mark = `${self.key} ${event.seq} ${event.type}`;
-      if (reported.has(mark)) return [];
-      reported.set(mark, true);
+      if (!isNew(self, event)) return [];
       return [{ namespace, self, startedAt, event, next: events[index + 1], visit, opening }];
     });
     for (const listener of listeners) for (const moment of moments) listener(moment);

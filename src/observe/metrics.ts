@@ -23,7 +23,7 @@ export function meter({ meterProvider = metrics.getMeterProvider(), provider }: 
   const calls = histogram("gen_ai.client.operation.duration", "GenAI operation duration", "s", CALL_BUCKETS);
   const tokens = histogram("gen_ai.client.token.usage", "Input and output tokens used", "{token}", TOKEN_BUCKETS);
 
-  return ({ self, startedAt, event, opening }) => {
+  return ({ self, startedAt, event, opening, unanswered }) => {
     const agent = { "gen_ai.agent.name": self.agent };
     const here = { ...agent, "stateline.state": event.state };
     const since = (start: number): number => (Date.parse(event.at) - start) / 1000;
@@ -35,7 +35,8 @@ export function meter({ meterProvider = metrics.getMeterProvider(), provider }: 
     else if (event.type === "ended") runs.record(since(startedAt), { ...agent, "stateline.outcome": event.outcome });
     else if (event.type === "model") {
       const call = { ...here, ...chatAttributes(event.model, provider) };
-      calls.record(event.ms / 1000, call);
+      calls.record(event.ms / 1000, { ...call, ...(unanswered && { "error.type": unanswered }) });
+      if (unanswered) return;
       tokens.record(event.usage.inputTokens, { ...call, "gen_ai.token.type": "input" });
       tokens.record(event.usage.outputTokens, { ...call, "gen_ai.token.type": "output" });
       if (event.usage.dollars !== undefined) cost.add(event.usage.dollars, call);

@@ -17,6 +17,8 @@ export interface Moment {
   visit?: Opening;
   /** What the event ends, if anything. */
   opening?: Opening;
+  /** On a `model` event that stands for a call with no answer: the kind of its error. */
+  unanswered?: string;
 }
 
 export type Listener = (moment: Moment) => void;

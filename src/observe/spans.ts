@@ -51,7 +51,7 @@ function* finishedBy(
   { content, provider }: TelemetryOptions,
   args: LRUCache<string, string>,
 ): Iterable<Finished> {
-  const { self, event, next, visit, opening } = moment;
+  const { self, event, next, visit, opening, unanswered } = moment;
   const inVisit = spanIdOf(moment, visit?.seq);
   const begun = opening && { id: spanIdOf(moment, opening.seq), parent: inVisit, start: Date.parse(opening.at) };
 
@@ -66,8 +66,10 @@ function* finishedBy(
       kind: SpanKind.CLIENT,
       attributes: {
         ...chatAttributes(model, provider),
-        "gen_ai.usage.input_tokens": usage.inputTokens,
-        "gen_ai.usage.output_tokens": usage.outputTokens,
+        ...(!unanswered && {
+          "gen_ai.usage.input_tokens": usage.inputTokens,
+          "gen_ai.usage.output_tokens": usage.outputTokens,
+        }),
         "gen_ai.output.messages":
           said &&
           JSON.stringify([{ role: "assistant", parts: [{ type: "text", content: said }], finish_reason: "stop" }]),
@@ -75,6 +77,7 @@ function* finishedBy(
         "stateline.step": step,
         "stateline.attempts": attempts,
       },
+      error: unanswered === undefined ? undefined : { type: unanswered },
     };
   } else if (begun && event.type === "result") {
     const { call, attempts, result, error } = event;

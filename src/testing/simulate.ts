@@ -7,7 +7,7 @@ import type { Store } from "../client/store/store.js";
 import type { Run } from "../client/types.js";
 import { definitionOf } from "../machine/definition.js";
 import { millis } from "../machine/duration.js";
-import { parse } from "../machine/schema.js";
+import { parseStartInput } from "../machine/schema.js";
 import { tooLarge } from "../machine/size.js";
 import { listOf, quote } from "../machine/text.js";
 import type { Agent, Contract, Duration } from "../machine/types/contract.js";
@@ -69,7 +69,7 @@ export function simulateWith<C extends Contract, N extends string>(
   const setting = { clock, key: randomUUID(), models, tools: tools.map(partsOf), notify, memo, hasStore };
   const world: World = new World(agent, { ...setting, ...extras(() => world) });
 
-  const problem = parse(contract.input, input ?? null, "input").problem ?? tooLarge("The input", input, hasStore);
+  const problem = parseStartInput(contract.input, input).problem ?? tooLarge("The input", input, hasStore);
   if (problem !== undefined) throw new RefusedError("invalid", problem);
   const root = world.start(options.id ?? `${contract.name}-${setting.key}`, input);
   return simulationOf(world, clock, root) as unknown as Simulation<C, N>;

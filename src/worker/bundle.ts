@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { bundleWorkflowCode, DefaultLogger, type BundleOptions, type WorkflowBundle } from "@temporalio/worker";
 import type { Agent } from "../machine/types/contract.js";
 import { COURIER_WORKFLOW } from "../machine/wire.js";
-import { pathOf } from "./load.js";
+import { pathOf, tsconfigOf } from "./load.js";
 import { stamped, type BundleSources } from "./stamp.js";
 import { configure, ownModule, recorder, type Contents } from "./webpack.js";
 
@@ -16,6 +16,7 @@ export async function bundle(
 ): Promise<WorkflowBundle> {
   const agentsPath = pathOf(sources.agents);
   const workflowsPath = sources.workflows && pathOf(sources.workflows);
+  const tsconfig = tsconfigOf(agentsPath);
   const folder = await realpath(await mkdtemp(join(tmpdir(), "stateline-")));
   const entry = join(folder, "workflows.js");
   const preload = join(folder, "preload.js");
@@ -33,7 +34,7 @@ export async function bundle(
       workflowsPath: entry,
       preloadModules: [preload, ...(extra.preloadModules ?? [])],
       webpackConfigHook: (config) => {
-        const hooked = configure(config, refused, extra.ignoreModules ?? []);
+        const hooked = configure(config, refused, extra.ignoreModules ?? [], tsconfig);
         hooked.plugins = [...(hooked.plugins ?? []), recorder(contents, workflowsPath)];
         return extra.webpackConfigHook?.(hooked) ?? hooked;
       },

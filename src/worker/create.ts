@@ -8,8 +8,9 @@ import type { Agent, Duration } from "../machine/types/contract.js";
 import type { Model } from "../models/model.js";
 import { observeSinks, type TelemetryOptions } from "../observe/index.js";
 import { bundle } from "./bundle.js";
-import { hostWorker, type Host, type HostOptions, type Worker } from "./host.js";
+import { hostWorker, type Host, type HostOptions } from "./host.js";
 import { partsOf, type Implementation } from "./implement.js";
+import type { Worker } from "./lifecycle.js";
 import { loadAgents } from "./load.js";
 import { freshBundle } from "./stamp.js";
 import { vetAgents, vetSetup } from "./vet.js";
@@ -51,7 +52,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const workflowBundle = await (options.bundle ? freshBundle(options.bundle, options) : bundleFor(options, agents));
 
   return hostWorker(options, tools, async (host): Promise<Partial<TemporalWorkerOptions>> => {
-    const { hasStore, findTool } = host;
+    const { workplace } = host;
     const namespace = await watchAttributes(host);
     const environment = (agent: string): Environment => {
       const queues = Object.assign(
@@ -61,7 +62,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       return {
         heartbeatMs,
         attributes: namespace.hasAttributes || undefined,
-        store: hasStore || undefined,
+        store: workplace.hasStore || undefined,
         notify: notify && true,
         observe: options.telemetry ? true : undefined,
         rolloverAfter,
@@ -70,7 +71,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     };
     return {
       workflowBundle,
-      activities: createActivities({ models, findTool, notify, hasStore, environment }),
+      activities: createActivities({ models, notify, environment, ...workplace }),
       sinks: observeSinks(options.telemetry),
       stickyQueueScheduleToStartTimeout: Math.max(1000, Math.min(MAX_STICKY_MS, heartbeatMs / 2)),
     };

@@ -7,11 +7,14 @@ import {
   Worker as TemporalWorker,
   type WorkerOptions as TemporalWorkerOptions,
 } from "@temporalio/worker";
-import type { FindTool } from "../activities/tool.js";
-import { settingsOf, unreachable, type Settings, type TemporalTarget } from "../client/settings.js";
+import { Unstored } from "../activities/unstored.js";
+import type { Workplace } from "../activities/workplace.js";
+import { settingsOf, type Settings, type TemporalTarget } from "../client/settings.js";
+import { unreachable } from "../client/unreachable.js";
 import { withStore, type Store } from "../client/store/store.js";
 import { closeMcpTool, isMcpTool } from "../mcp/server.js";
 import type { Parts } from "./implement.js";
+import { lifecycleOf, type Worker } from "./lifecycle.js";
 
 export interface HostOptions extends TemporalTarget {
   /** Keeps values that are too large for history. All workers and clients need the same one. */
@@ -24,16 +27,9 @@ export interface HostOptions extends TemporalTarget {
   temporal?: Partial<Omit<TemporalWorkerOptions, "workflowsPath" | "workflowBundle" | "taskQueue" | "connection">>;
 }
 
-export interface Worker {
-  /** Resolves after `shutdown`, once running calls have ended. */
-  run(): Promise<void>;
-  shutdown(): void;
-}
-
 export interface Host extends Pick<Settings, "namespace" | "taskQueue"> {
   connection: NativeConnection;
-  hasStore: boolean;
-  findTool: FindTool;
+  workplace: Workplace;
   /** Runs when the worker has stopped, before the connection closes. */
   onClose(action: () => unknown): void;
 }
@@ -47,11 +43,12 @@ export async function hostWorker(
   const { temporal = {}, logLevel } = options;
   if (logLevel) setLogLevel(logLevel);
   const { namespace, taskQueue, connection: target } = settingsOf(options, temporal.namespace);
-  const dataConverter = withStore(temporal.dataConverter, options.store);
+  const unstored = new Unstored();
+  const dataConverter = withStore(temporal.dataConverter, options.store, (store) => unstored.patient(store));
   const connection =
     options.connection ??
     (await NativeConnection.connect(target).catch((cause: unknown) => {
-      throw unreachable(target.address, cause);
+      throw unreachable(target, cause);
     }));
 
   const closers: (() => unknown)[] = tools
@@ -62,17 +59,18 @@ export async function hostWorker(
     await Promise.allSettled(closers.map(async (closer) => await closer()));
     if (!options.connection) await connection.close();
   };
-  const findTool: FindTool = (agent, name) =>
+  const findTool: Workplace["findTool"] = (agent, name) =>
     tools.flatMap((parts) => (parts.agent === agent ? parts.served : [])).find((tool) => tool.name === name);
 
   try {
     const hasStore = dataConverter.externalStorage !== undefined;
+    const stopping = new AbortController();
+    const workplace = { findTool, hasStore, unstored, stopping: stopping.signal };
     const own = await configure({
       connection,
       namespace,
       taskQueue,
-      hasStore,
-      findTool,
+      workplace,
       onClose: (action) => closers.push(action),
     });
     const worker = await TemporalWorker.create({
@@ -92,7 +90,7 @@ export async function hostWorker(
       taskQueue,
       dataConverter,
     });
-    return lifecycleOf(worker, close);
+    return lifecycleOf(worker, stopping, close);
   } catch (error) {
     await close();
     throw error;
@@ -107,17 +105,4 @@ function setLogLevel(level: NonNullable<HostOptions["logLevel"]>): void {
   } catch (error) {
     if (!(error instanceof IllegalStateError)) throw error;
   }
-}
-
-function lifecycleOf(worker: TemporalWorker, close: () => Promise<void>): Worker {
-  let running: Promise<void> | undefined;
-  const run = (): Promise<void> => (running ??= worker.run().finally(close));
-  return {
-    run,
-    shutdown() {
-      // Temporal frees a worker only by running it, so one that never ran is started and stopped.
-      if (!running) run().catch(() => undefined);
-      if (worker.getState() === "RUNNING") worker.shutdown();
-    },
-  };
 }

@@ -2,13 +2,9 @@
 import { untilAborted } from "../activities/heartbeat.js";
 import { bytes } from "../machine/json.js";
 import { BYTES_PER_TOKEN } from "../machine/prompt.js";
-import type { Model, ModelContext, ModelReply, ModelRequest } from "../models/model.js";
+import type { Model, ModelReply } from "../models/model.js";
+import { signalsOf } from "../models/stopping.js";
 import { Admission, type ModelLimits } from "./admission.js";
-
-/** In a call's context. `Symbol.for`, since a loader of TypeScript may give a set-up module its own copy of this one. */
-const STOPPING: unique symbol = Symbol.for("stateline.stopping");
-
-type Context = ModelContext & { [STOPPING]?: AbortSignal };
 
 /**
  * Returns a wrapper for models. All that it wraps share the limits, and their calls wait in order of arrival.
@@ -17,29 +13,16 @@ type Context = ModelContext & { [STOPPING]?: AbortSignal };
 export function limiter(limits: ModelLimits): (model: Model) => Model {
   const admission = new Admission(limits);
   return (model) =>
-    withGenerate(model, async (request, context: Context) => {
-      const { signal, [STOPPING]: stopping } = context;
+    withGenerate(model, async (request, context) => {
       const estimate = Math.ceil(bytes([request.system, request.messages, request.tools]) / BYTES_PER_TOKEN);
-      const leave = await admission.enter(estimate, stopping ? [signal, stopping] : [signal]);
+      const leave = await admission.enter(estimate, signalsOf(context));
       let reply: ModelReply | undefined;
       try {
-        return (reply = await untilAborted(model.generate(request, context), signal));
+        return (reply = await untilAborted(model.generate(request, context), context.signal));
       } finally {
         leave(reply && tokensOf(reply, estimate));
       }
     });
-}
-
-/** Once `stopping` aborts, a call that would wait at a limiter goes back to Temporal for another worker. */
-export function handingBack(model: Model, stopping: AbortSignal): Model {
-  const generate = (request: ModelRequest, context: Context): Promise<ModelReply> =>
-    model.generate(request, { ...context, [STOPPING]: stopping } as Context);
-  return withGenerate(model, generate);
-}
-
-/** What `stopping` must abort with. The model activity knows it by name, and blames no model for it. */
-export function handedBack(): Error {
-  return Object.assign(new Error("The worker stopped while this call waited for its turn."), { name: "HandedBack" });
 }
 
 /** Wraps a model and each of its fallbacks. */

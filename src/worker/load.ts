@@ -1,12 +1,18 @@
 // Loads the user's modules, also where they are TypeScript and Node is plain.
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { isAgent, withDescendants } from "../machine/definition.js";
+import { agentsIn } from "../machine/definition.js";
 import { isRecord, type Fields } from "../machine/json.js";
 import { quote } from "../machine/text.js";
 import type { Agent } from "../machine/types/contract.js";
 
-const NEEDS_LOADER = ["ERR_UNKNOWN_FILE_EXTENSION", "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX", "ERR_MODULE_NOT_FOUND"];
+const NEEDS_LOADER = [
+  "ERR_UNSUPPORTED_NODE_MODULES_TYPE_STRIPPING",
+  "ERR_UNKNOWN_FILE_EXTENSION",
+  "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX",
+  "ERR_MODULE_NOT_FOUND",
+];
 
 /** When each module was written, as first seen. Node's cache would hide a later edit that the bundle does not. */
 const firstSeen = new Map<string, number>();
@@ -24,6 +30,15 @@ export function pathOf(url: URL): string {
   return found;
 }
 
+/** The nearest tsconfig.json above a TypeScript module. Its `paths` hold in the worker and in the sandbox alike. */
+export function tsconfigOf(path: string): string | undefined {
+  if (!/\.m?ts$/.test(path)) return undefined;
+  for (let folder = dirname(path); ; folder = dirname(folder)) {
+    if (existsSync(join(folder, "tsconfig.json"))) return join(folder, "tsconfig.json");
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
 export async function importModule(url: URL): Promise<Fields> {
   const path = pathOf(url);
   const written = statSync(path).mtimeMs;
@@ -36,16 +51,14 @@ export async function importModule(url: URL): Promise<Fields> {
     const { code = "" } = error as { code?: string };
     if (!/\.m?ts$/.test(path) || !(NEEDS_LOADER.includes(code) || error instanceof SyntaxError)) throw error;
     const { tsImport } = await import("tsx/esm/api");
-    return (await tsImport(specifier, import.meta.url)) as Fields;
+    return (await tsImport(specifier, { parentURL: import.meta.url, tsconfig: tsconfigOf(path) })) as Fields;
   }
 }
 
 /** The agents that a module exports, and their descendants. */
 export async function loadAgents(url: URL): Promise<Agent[]> {
   const module = await importModule(url);
-  // A module that was compiled to CommonJS shows its exports under `default`.
-  const exported = [...Object.values(module), ...Object.values(module.default ?? {})];
-  const agents = withDescendants(exported.filter(isAgent));
+  const agents = agentsIn(module);
   const unfinished = Object.keys(module).find((name) => isUnfinished(module[name]));
   if (unfinished !== undefined && agents.length === 0)
     throw new Error(`${pathOf(url)} exports ${unfinished}, which has no states yet. Call .machine({…}) on it.`);

@@ -2,8 +2,9 @@ import { toolActivity } from "../activities/tool.js";
 import { isAgent } from "../machine/definition.js";
 import type { Agent, Contract } from "../machine/types/contract.js";
 import { ACTIVITIES, DEFAULT_TASK_QUEUE } from "../machine/wire.js";
-import { hostWorker, type HostOptions, type Worker } from "./host.js";
+import { hostWorker, type HostOptions } from "./host.js";
 import { partsFrom, type Handlers } from "./implement.js";
+import type { Worker } from "./lifecycle.js";
 
 export interface ToolWorkerOptions<C extends Contract> extends HostOptions {
   /** The one that the agent's worker names for these tools, as `{ taskQueue }` in `implement`. */
@@ -23,7 +24,7 @@ export async function createToolWorker<C extends Contract>(options: ToolWorkerOp
   const tools = agents.map((agent) => partsFrom(agent, options.handlers ?? {}));
   if (!tools.some(({ served }) => served.length > 0))
     throw new TypeError("A tool worker needs `handlers`: the code of at least one of the agent's tools.");
-  return hostWorker(options, tools, ({ findTool, hasStore }) =>
-    Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(findTool, hasStore) } }),
+  return hostWorker(options, tools, ({ workplace }) =>
+    Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(workplace) } }),
   );
 }

@@ -44,7 +44,12 @@ export function recorder(contents: Contents, workflowsPath?: string): Plugin {
 }
 
 /** `refused` gathers the imports that the sandbox cannot serve, but for those that are `ignored`. */
-export function configure(config: WebpackConfig, refused: Set<string>, ignored: string[]): WebpackConfig {
+export function configure(
+  config: WebpackConfig,
+  refused: Set<string>,
+  ignored: string[],
+  tsconfig?: string,
+): WebpackConfig {
   const sdk = createRequire(here).resolve("@temporalio/workflow");
   const sdkModules = sdk.slice(0, sdk.lastIndexOf("node_modules") + "node_modules".length);
   const refuse = async ({
@@ -67,6 +72,7 @@ export function configure(config: WebpackConfig, refused: Set<string>, ignored: 
     externals: [refuse, ...[config.externals ?? []].flat()],
     resolve: {
       ...config.resolve,
+      tsconfig,
       // The entry lies in a temporary folder, with no node_modules above it.
       modules: [...(config.resolve?.modules ?? []), sdkModules],
       extensionAlias: { ...config.resolve?.extensionAlias, ".mjs": [".mts", ".mjs"] },
@@ -81,7 +87,7 @@ export function configure(config: WebpackConfig, refused: Set<string>, ignored: 
 }
 
 /**
- * The SDK's rule for TypeScript gains `.mts`. It compiles to ES2017, with slow helpers for spreads, so Stateline's own
+ * The SDK's rule for TypeScript gains `.mts`, and packages that are only source, as a workspace's often are. It compiles to ES2017, with slow helpers for spreads, so Stateline's own
  * source gets a rule that leaves it as it is in the built package.
  */
 function forTypeScript(rule: Rule): Rule[] {
@@ -89,5 +95,5 @@ function forTypeScript(rule: Rule): Rule[] {
   const { loader } = rule.use as { loader: string };
   const options = { sourceMap: true, jsc: { target: "es2022", parser: { syntax: "typescript" } } };
   const own = { include: SOURCE + sep, use: { loader, options } };
-  return [{ test: /\.m?ts$/, exclude: rule.exclude, oneOf: [own, { use: rule.use }] }];
+  return [{ test: /\.m?ts$/, oneOf: [own, { use: rule.use }] }];
 }

@@ -3,6 +3,7 @@ import {
   CancellationScope,
   isCancellation,
   scheduleActivity,
+  sleep,
   TimeoutFailure,
   workflowInfo,
   type ActivityOptions,
@@ -10,7 +11,8 @@ import {
 import type { Environment, Keepable, ModelTask, ToolTask } from "../activities/protocol.js";
 import { own } from "../machine/definition.js";
 import type { Happening, ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
-import { idempotencyKeyOf, MODEL_RETRY, TOOL_RETRY } from "../machine/retries.js";
+import { idempotencyKeyOf } from "../machine/keys.js";
+import { MODEL_RETRY, TOOL_RETRY, waitAfter, withJitter } from "../machine/retries.js";
 import type { RunState } from "../machine/snapshot.js";
 import { plain } from "../machine/summaries.js";
 import { messageOf } from "../machine/text.js";
@@ -20,7 +22,8 @@ import { userMemo } from "./origin.js";
 
 export class Calls {
   readonly feed = new ContextFeed();
-  private readonly running = new Map<string, CancellationScope>();
+  /** With the scope to cancel, for as long as the call may be stopped. */
+  private readonly running = new Map<string, CancellationScope | undefined>();
 
   constructor(private readonly post: (happening: Happening) => void) {}
 
@@ -32,9 +35,13 @@ export class Calls {
     this.running.get(id)?.cancel();
   }
 
-  model({ id, model, confirm }: ModelCommand, state: RunState, { heartbeatMs }: Environment): ModelTask {
+  model(
+    { id, model, confirm, maxWaitMs, made }: ModelCommand,
+    state: RunState,
+    { heartbeatMs }: Environment,
+  ): ModelTask {
     const { snapshot } = state;
-    const task: ModelTask = { model, state: snapshot.state, confirm };
+    const task: ModelTask = { model, state: snapshot.state, confirm, maxWaitMs, made };
     if (!confirm) task.context = this.feed.next(state);
     if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
     const options: ActivityOptions = {
@@ -43,56 +50,72 @@ export class Calls {
       heartbeatTimeout: heartbeatMs,
       retry: MODEL_RETRY,
     };
-    this.schedule<ModelOutcome>("model", id, task, options, (error) =>
-      isCancellation(error) ? { aborted: true } : { failed: explain(error) },
+    this.schedule("model", id, task, options, true, (error) =>
+      this.end("model", id, isCancellation(error) ? { aborted: true } : { failed: explain(error) }),
     );
     return task;
   }
 
   tool(command: ToolCommand, { snapshot }: RunState, { heartbeatMs, queues }: Environment): ToolTask {
     const { id, tool, args, effect, attempts, timeoutMs } = command;
-    const { self, state } = snapshot;
+    const { self, state, format } = snapshot;
     const memo = userMemo();
-    const task: ToolTask = { tool, args, effect, attempts, state, key: idempotencyKeyOf(self, id) };
+    const task: ToolTask = { tool, args, effect, attempts, state, key: idempotencyKeyOf(self, command) };
     if (self.rootId !== self.id) task.rootId = self.rootId;
     if (Object.keys(memo).length > 0) task.memo = memo;
-    const options: ActivityOptions = {
+    const optionsFor = (maximumAttempts: number): ActivityOptions => ({
       summary: plain(`${state}: ${tool}`),
       taskQueue: own(queues, tool),
       startToCloseTimeout: timeoutMs,
       heartbeatTimeout: heartbeatMs,
-      retry: { ...TOOL_RETRY, maximumAttempts: attempts },
-    };
-    this.schedule<ToolOutcome>("tool", id, task, options, (error) =>
-      isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
-    );
+      retry: { ...TOOL_RETRY, maximumAttempts },
+    });
+    const giveUp = (error: unknown): void =>
+      this.end(
+        "tool",
+        id,
+        isCancellation(error) ? { attempts: 1, aborted: true } : { attempts, unknown: explain(error) },
+      );
+    if (effect === "read" || format < 2) {
+      this.schedule("tool", id, task, optionsFor(attempts), effect === "read", giveUp);
+      return task;
+    }
+
+    // Temporal cancels an activity at once while no worker has it, whether before its first attempt or between two.
+    // So the first attempt at a write is an activity of its own, and a cancel of that one proves that nothing ran.
+    this.schedule("tool", id, task, optionsFor(1), true, (error) => {
+      if (isCancellation(error)) return this.end("tool", id, { attempts: 0, aborted: true });
+      if (attempts === 1) return giveUp(error);
+      void sleep(withJitter(waitAfter(1, TOOL_RETRY), Math.random()), { summary: "retry a call" }).then(() =>
+        this.schedule("tool", id, { ...task, made: 1 }, optionsFor(attempts - 1), false, giveUp),
+      );
+    });
     return task;
   }
 
-  private schedule<Outcome extends ModelOutcome | ToolOutcome>(
+  private schedule(
     type: "model" | "tool",
     id: string,
     task: ModelTask | ToolTask,
     options: ActivityOptions,
-    outcomeOf: (error: unknown) => Outcome,
+    mayStop: boolean,
+    onFailure: (error: unknown) => void,
   ): void {
     const scope = new CancellationScope();
-    const end = (outcome: Outcome): void => {
-      this.running.delete(id);
-      this.post({ type, id, outcome } as Happening);
-    };
-    this.running.set(id, scope);
+    this.running.set(id, mayStop ? scope : undefined);
     scope
       .run(() =>
-        scheduleActivity<Keepable<Outcome>>(ACTIVITIES[type], [task], {
+        scheduleActivity<Keepable<ModelOutcome | ToolOutcome>>(ACTIVITIES[type], [task], {
           ...options,
           cancellationType: "WAIT_CANCELLATION_COMPLETED",
         }),
       )
-      .then(
-        (outcome) => end(this.feed.note(outcome)),
-        (error: unknown) => end(outcomeOf(error)),
-      );
+      .then((outcome) => this.end(type, id, this.feed.note(outcome)), onFailure);
+  }
+
+  private end(type: "model" | "tool", id: string, outcome: ModelOutcome | ToolOutcome): void {
+    this.running.delete(id);
+    this.post({ type, id, outcome } as Happening);
   }
 }
 

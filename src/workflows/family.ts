@@ -14,7 +14,7 @@ import type { Command, Happening } from "../machine/events.js";
 import { FORMAT, type Snapshot } from "../machine/snapshot.js";
 import { plain } from "../machine/summaries.js";
 import { messageOf } from "../machine/text.js";
-import { ACTIVITIES, FAMILY_SIGNALS } from "../machine/wire.js";
+import { ACTIVITIES, CANCEL_SIGNAL, FAMILY_SIGNALS } from "../machine/wire.js";
 import { userMemo, type Origin } from "./origin.js";
 
 export type FamilyCommand = Extract<Command, { type: "startChild" | "cancelChild" | "tell" | "report" }>;
@@ -71,12 +71,12 @@ export class Family {
   }
 
   private async start(
-    { run, agent, input, allowance }: Extract<Command, { type: "startChild" }>,
+    { run, agent, input, allowance, key }: Extract<Command, { type: "startChild" }>,
     parent: Snapshot,
   ): Promise<void> {
     const origin: Origin = {
       stateline: FORMAT,
-      child: { parent: parent.self.id, rootId: parent.self.rootId, allowance },
+      child: { parent: parent.self.id, rootId: parent.self.rootId, allowance, key },
     };
     const gone = (error: unknown): void => {
       const cause = error instanceof Error ? (error.cause ?? error) : error;
@@ -109,7 +109,7 @@ async function deliver(command: Message): Promise<boolean> {
   const handle = getExternalWorkflowHandle(command.run);
   for (let wait = 1000; ; wait = Math.min(LAST_CHECK_MS, wait * 2)) {
     try {
-      if (command.type === "cancelChild") await handle.cancel();
+      if (command.type === "cancelChild") await (command.again ? handle.signal(CANCEL_SIGNAL) : handle.cancel());
       else if (command.type === "tell") await handle.signal(FAMILY_SIGNALS.parent, command.word);
       else await handle.signal(FAMILY_SIGNALS.report, command.report);
       return true;

@@ -2,7 +2,7 @@
 import { ApplicationFailure, CancelledFailure, scheduleActivity, upsertMemo } from "@temporalio/workflow";
 import { failedMessage } from "../machine/endings.js";
 import type { Ending } from "../machine/snapshot.js";
-import { clip } from "../machine/text.js";
+import { clip, wellFormed } from "../machine/text.js";
 import { ACTIVITIES, MEMO } from "../machine/wire.js";
 
 const MAX_MEMO_REASON = 1000;
@@ -17,10 +17,10 @@ export function finish(ending: Ending, state: string): unknown {
   if (outcome === "completed") return output;
   if (outcome === "cancelled") {
     upsertMemo({ [MEMO.reason]: clip(reason ?? "", MAX_MEMO_REASON) });
-    throw new CancelledFailure(reason);
+    throw new CancelledFailure(reason && wellFormed(reason));
   }
   throw ApplicationFailure.create({
-    message: failedMessage(ending, state),
+    message: wellFormed(failedMessage(ending, state)),
     type: failure?.kind ?? "failed",
     nonRetryable: true,
     details: failure ? [failure] : [],

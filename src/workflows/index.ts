@@ -1,6 +1,6 @@
 // What a generated workflow bundle imports.
 import { CancellationScope, workflowInfo } from "@temporalio/workflow";
-import { definitionOf, isAgent, withDescendants } from "../machine/definition.js";
+import { agentsIn, definitionOf } from "../machine/definition.js";
 import { readOrigin } from "./origin.js";
 import { Shell } from "./shell.js";
 
@@ -10,8 +10,7 @@ export { courier } from "./notifier.js";
 export function agentWorkflow(module: object): (input?: unknown, origin?: unknown) => Promise<unknown> {
   return (input, origin) => {
     const { workflowType } = workflowInfo();
-    const agents = withDescendants(Object.values(module).filter(isAgent));
-    const agent = agents.find(({ contract }) => contract.name === workflowType);
+    const agent = agentsIn(module).find(({ contract }) => contract.name === workflowType);
     const root = CancellationScope.current();
     // A cancel is one more event for `step`, which says what stops and what is awaited.
     return CancellationScope.nonCancellable(() => {

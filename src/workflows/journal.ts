@@ -19,19 +19,20 @@ export class Journal {
 
   constructor(private readonly machine: Definition | undefined) {}
 
-  /** Returns the recorded decision, and its stored size. */
-  async decide(state: RunState | undefined, event: Event): Promise<{ decision: Decision; size: number }> {
+  /**
+   * Returns the recorded decision, and its stored size. A replay does not run `step`, so it costs only the applying of
+   * what was recorded.
+   */
+  async decide(
+    state: RunState | undefined,
+    event: Event,
+    isRecorded = workflowInfo().unsafe.isReplaying,
+  ): Promise<{ decision: Decision; size: number }> {
     const source = { e: event, s: state?.snapshot };
-    let request: JournalRequest = { size: 0, known: this.known };
-    let decision: Decision | undefined;
-    try {
-      decision = step(this.machine, state, event);
-      const entry = pack(decision, source, placesOf(state));
-      const size = event.tooLarge ? 0 : Math.max(bytes(entry), ...(decision.commands ?? []).map(bytes));
-      request = { ...request, entry, size };
-    } catch (error) {
-      if (!workflowInfo().unsafe.isReplaying) throw error;
-    }
+    const decision = isRecorded ? undefined : this.step(state, event);
+    const entry = decision && pack(decision, source, placesOf(state));
+    const size = !decision || event.tooLarge ? 0 : Math.max(bytes(entry), ...(decision.commands ?? []).map(bytes));
+    const request: JournalRequest = { entry, size, known: this.known };
 
     const options = { startToCloseTimeout: "1m", summary: decision && summaryOf(event, decision) } as const;
     const record = await scheduleLocalActivity<JournalRecord>(ACTIVITIES.journal, [request], options);
@@ -39,14 +40,26 @@ export class Journal {
       this.environment = record.environment;
       this.known = digest(record.environment);
     }
+    if (record.undecided) return this.decide(state, event, false);
     if (record.tooLarge) {
       const { size, limit } = record.tooLarge;
-      const source = sourceOf(decision?.commands?.find((command) => bytes(command) > limit));
+      const { commands } = decision ?? this.step(state, event) ?? {};
+      const source = sourceOf(commands?.find((command) => bytes(command) > limit));
       return this.decide(state, { ...event, tooLarge: oversize(source, size, Boolean(this.environment.store)) });
     }
     if (record.entry === undefined)
       throw new Error("The journal cannot be read. Does this worker have the payload codec?");
     return { decision: unpack(record.entry, source) as Decision, size: bytes(record.entry) };
+  }
+
+  /** Today's code need not be able to make a decision that is on record. */
+  private step(state: RunState | undefined, event: Event): Decision | undefined {
+    try {
+      return step(this.machine, state, event);
+    } catch (error) {
+      if (!workflowInfo().unsafe.isReplaying) throw error;
+      return undefined;
+    }
   }
 }
 

@@ -9,11 +9,12 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import type { Happening, Report, Word } from "../machine/events.js";
-import { isRecord } from "../machine/json.js";
+import { cutOffDepth, isRecord } from "../machine/json.js";
 import type { Receipt, Snapshot } from "../machine/snapshot.js";
 import { viewOf } from "../machine/status.js";
+import { wellFormed } from "../machine/text.js";
 import type { Refusal } from "../machine/types/status.js";
-import { ACTIVITIES, FAMILY_SIGNALS, INPUT_NAMES, type InputName } from "../machine/wire.js";
+import { ACTIVITIES, CANCEL_SIGNAL, FAMILY_SIGNALS, INPUT_NAMES, type InputName } from "../machine/wire.js";
 
 const DESCRIPTIONS: Record<InputName, string> = {
   message: '{ "text": "…" }: a message from the user',
@@ -58,11 +59,13 @@ export class Mailbox {
    * inputs that wait, lest a vote sent after it release a payment.
    */
   post(happening: Happening, signal?: number): void {
+    if (happening.type === "input") cutOffDepth(happening.body);
     const place = happening.type === "cancel" ? this.letters.findIndex((it) => it.happening.type === "input") : -1;
     this.letters.splice(place < 0 ? this.letters.length : place, 0, { happening, signal });
   }
 
   postFirst(happening: Happening): void {
+    if (happening.type === "start") cutOffDepth(happening.input);
     this.letters.unshift({ happening });
   }
 
@@ -92,7 +95,9 @@ export class Mailbox {
 
   private onSignal(name: string, body: unknown): void {
     const signal = this.signals++;
-    if (name === FAMILY_SIGNALS.report && isRecord(body) && isRecord(body.view)) {
+    if (name === CANCEL_SIGNAL) {
+      this.post({ type: "cancel" });
+    } else if (name === FAMILY_SIGNALS.report && isRecord(body) && isRecord(body.view)) {
       this.post({ type: "report", report: body as unknown as Report });
     } else if (name === FAMILY_SIGNALS.parent && isRecord(body)) {
       const word = body as Word;
@@ -112,7 +117,7 @@ export class Mailbox {
 }
 
 function throwIfRefused(refusal: Refusal | undefined): void {
-  if (refusal) throw ApplicationFailure.nonRetryable(refusal.message, refusal.code);
+  if (refusal) throw ApplicationFailure.nonRetryable(wellFormed(refusal.message), refusal.code);
 }
 
 function nextDeadline(run: Snapshot): number {

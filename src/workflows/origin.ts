@@ -1,6 +1,6 @@
 // The workflow's second argument, which only Stateline itself passes.
 import { workflowInfo } from "@temporalio/workflow";
-import type { Happening, ModelCommand, ToolCommand } from "../machine/events.js";
+import type { Event, Happening, ModelCommand, ToolCommand } from "../machine/events.js";
 import { isRecord } from "../machine/json.js";
 import type { Opened } from "../machine/observation.js";
 import { FORMAT, type Amounts, type RunState } from "../machine/snapshot.js";
@@ -21,9 +21,9 @@ export interface Carry {
 }
 
 export interface Origin {
-  stateline: typeof FORMAT;
+  stateline: number;
   carry?: Carry;
-  child?: { parent: string; rootId: string; allowance: Amounts };
+  child?: { parent: string; rootId: string; allowance: Amounts; key?: string };
   fork?: RunState;
 }
 
@@ -35,14 +35,22 @@ export function readOrigin(argument: unknown): Origin {
 
 /** Fails the workflow task, which leaves the run as it is for a worker that can read it. */
 export function assertFormat(format: number): void {
-  if (format === FORMAT) return;
-  throw new Error(`This run is stored in format ${format}, and this worker reads format ${FORMAT}. Upgrade Stateline.`);
+  if (format <= FORMAT) return;
+  throw new Error(
+    `This run is stored in format ${format}, and this worker reads up to format ${FORMAT}. Upgrade Stateline.`,
+  );
 }
 
-export function firstEvent(input: unknown, { child, fork }: Origin): Happening {
-  const { workflowId: id, workflowType: agent, firstExecutionRunId: key } = workflowInfo();
-  const self = { id, agent, key, rootId: child?.rootId ?? id, parent: child?.parent };
-  return fork ? { type: "fork", self, from: fork } : { type: "start", self, input, allowance: child?.allowance };
+export function firstEvent(input: unknown, { carry, child, fork }: Origin): Happening & Pick<Event, "rerun"> {
+  const { workflowId: id, workflowType: agent, firstExecutionRunId, originalExecutionRunId, attempt } = workflowInfo();
+  const rerun = attempt > 1 ? ({ rerun: true } as const) : {};
+  if (carry) return { type: "resume", ...rerun };
+  // Stored decisions refer to `self`, so it must stay as it is.
+  const self = { id, agent, key: firstExecutionRunId, rootId: child?.rootId ?? id, parent: child?.parent };
+  if (fork) return { type: "fork", self, from: fork, ...rerun };
+  // Both of these outlast a reset.
+  const key = child?.key ?? originalExecutionRunId;
+  return { type: "start", self, input, allowance: child?.allowance, ...(key !== self.key && { key }), ...rerun };
 }
 
 /** The memo as the run's starter gave it. */

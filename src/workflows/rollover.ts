@@ -12,7 +12,7 @@ import type { CallCommand, Carry, Origin } from "./origin.js";
 import type { RunRecord } from "./record.js";
 
 /** Values in a store take no room in history, but they do in the worker's memory, and in each replay. */
-const MAX_EVENT_BYTES = 32_000_000;
+const MAX_REPLAYED_BYTES = 32_000_000;
 /** A replay must fit in one workflow task, and a burst of signals makes a decision of every second event. */
 const MAX_DECISIONS = 600;
 /** Temporal terminates a workflow at 50 MB or 51,200 events. */
@@ -30,6 +30,7 @@ export class Rollover {
   /** The next execution has taken over. */
   isDone = false;
   private eventBytes = 0;
+  private entryBytes = 0;
   /** The sizes of the last reports of children. */
   private outputs = { total: 0, largest: 0 };
   /** The length of history at the first decision. */
@@ -42,8 +43,9 @@ export class Rollover {
   constructor(private readonly record: RunRecord) {}
 
   /** Takes note of an event that has been decided. */
-  count(happening: Happening): void {
+  count(happening: Happening, entrySize: number): void {
     const size = bytes(happening);
+    if (this.record.state!.snapshot.format >= 2) this.entryBytes += entrySize;
     this.eventBytes += size;
     this.beganAt ??= workflowInfo().historyLength;
     if (happening.type !== "report" || !happening.report.ended) return;
@@ -55,7 +57,7 @@ export class Rollover {
     if (historyLength < this.notBefore.length && historySize < this.notBefore.size) return false;
     // An execution that has only resumed would never get further. But checks on children fill even its history.
     if (this.record.decisions <= 1) return continueAsNewSuggested && historyLength > (this.beganAt ?? Infinity);
-    const costly = this.record.decisions >= MAX_DECISIONS || this.eventBytes > MAX_EVENT_BYTES;
+    const costly = this.record.decisions >= MAX_DECISIONS || this.eventBytes + this.entryBytes > MAX_REPLAYED_BYTES;
     return continueAsNewSuggested || historyLength >= rolloverAfter || costly;
   }
 

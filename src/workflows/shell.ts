@@ -1,11 +1,11 @@
 // The workflow's loop: take one event, journal its decision, apply what comes back, perform the commands.
-// Unlike `step`, this layer is replayed. A change to what it asks of Temporal, or in what order, needs `patched()`.
+// Unlike `step`, this layer is replayed. A change to what it asks of Temporal, or in what order, must
+// depend on the snapshot's format, or on `patched()`.
 // The SDK takes a stack trace for every promise, so the usual path awaits only what it must.
-import { allHandlersFinished, condition, proxySinks, type Sinks } from "@temporalio/workflow";
+import { allHandlersFinished, condition } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition.js";
 import type { Command, Happening } from "../machine/events.js";
 import { bytes } from "../machine/json.js";
-import type { Observation } from "../machine/observation.js";
 import type { Ending } from "../machine/snapshot.js";
 import { readInput, screen } from "../machine/step/screen.js";
 import type { Refusal } from "../machine/types/status.js";
@@ -14,17 +14,17 @@ import { Alarm } from "./alarm.js";
 import { Calls } from "./calls.js";
 import { Family, type FamilyCommand } from "./family.js";
 import { askForCancel, finish } from "./finish.js";
+import { HandOff } from "./hand-off.js";
 import { Journal } from "./journal.js";
 import { Mailbox } from "./mailbox.js";
 import { Notifier } from "./notifier.js";
+import { observe } from "./observe.js";
 import { firstEvent, type CallCommand, type Origin } from "./origin.js";
 import { Pace } from "./pace.js";
 import { answerQueries } from "./queries.js";
 import { RunRecord } from "./record.js";
 import { Rollover } from "./rollover.js";
 import { publish } from "./visibility.js";
-
-const sinks = proxySinks<Sinks & { stateline: { observe(observation: Observation): void } }>();
 
 export class Shell {
   private readonly record: RunRecord;
@@ -36,6 +36,7 @@ export class Shell {
   private readonly family = new Family(this.post);
   private readonly alarm = new Alarm((at) => this.post({ type: "wake", at }));
   private readonly notifier = new Notifier(() => this.journal.environment.heartbeatMs);
+  private readonly handOff = new HandOff(this.post);
   private readonly pace = new Pace();
   /** Calls that wait for room in history: until others have ended, or for the next execution. */
   private held: CallCommand[];
@@ -54,13 +55,13 @@ export class Shell {
     this.rollover = new Rollover(this.record);
     this.held = carry?.held ?? [];
     this.mailbox = new Mailbox((name, body) => this.screen(name, body));
-    this.mailbox.postFirst(carry ? { type: "resume" } : firstEvent(input, origin));
+    this.mailbox.postFirst(firstEvent(input, origin));
     if (carry) void this.family.watchAdopted(() => Object.keys(this.record.state!.snapshot.children));
     answerQueries({
       machine,
       record: this.record,
       feed: this.calls.feed,
-      isDeciding: () => this.deciding || !this.mailbox.isEmpty,
+      isDeciding: () => this.deciding || !this.mailbox.isEmpty || this.handOff.isUnderWay,
       isClosed: () => this.rollover.isDone || this.ending !== undefined,
       hasStore: () => this.journal.environment.store === true,
     });
@@ -116,16 +117,16 @@ export class Shell {
     if (happening.type !== "gone" || Object.hasOwn(before!.snapshot.children, happening.run)) {
       const { decision, size } = await this.journal.decide(before, { ...happening, now: Date.now() });
       const { opened } = this.record;
-      const { self, startedAt } = this.record.apply(decision).snapshot;
+      const { snapshot } = this.record.apply(decision);
       this.pace.add(size, 1);
-      this.rollover.count(happening);
-      if (decision.trace && this.journal.environment.observe)
-        sinks.stateline.observe({ self, startedAt, opened, events: decision.trace });
+      this.rollover.count(happening, size);
+      this.handOff.consider(happening, before?.snapshot, snapshot);
+      if (this.journal.environment.observe) observe(happening, before?.snapshot, snapshot, opened, decision.trace);
       for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
       for (const command of decision.commands ?? []) {
         if (command.type === "model" || command.type === "tool") this.held.push(command);
-        else if (command.type === "abort") this.abort(command.id);
-        else if (command.type === "finish") this.ending = command.ending;
+        else if (command.type === "abort" || command.type === "withdraw") this.abort(command.id);
+        else if (command.type === "finish") [this.ending, this.held] = [command.ending, []];
         else if (command.type !== "notify" || this.journal.environment.notify) await this.send(command);
       }
     }
@@ -164,7 +165,7 @@ export class Shell {
   private isRollingOver(): boolean {
     const { busy, visit } = this.record.state!.snapshot;
     // Results that are about to join the transcript may be too large to carry until they have.
-    if (busy && visit.round) return false;
+    if ((busy && visit.round) || this.handOff.isUnderWay) return false;
     return !this.ending && this.calls.inFlight === 0 && this.rollover.isDue(this.journal.environment);
   }
 

@@ -25,6 +25,8 @@ export const expense = agent({
 }).machine({
   init: () => ({}),
   initial: "read",
+  // If the model's provider is down, the run waits for it this long before it fails.
+  outage: "1d",
   states: {
     // The model reads the claim. Code decides where it goes.
     read: {

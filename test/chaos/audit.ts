@@ -2,6 +2,7 @@
 import type { Client } from "@temporalio/client";
 import proto from "@temporalio/proto";
 import type { Breach } from "./judge.js";
+import { STORE_DOWN } from "./store.js";
 
 const { WorkflowTaskFailedCause: Cause } = proto.temporal.api.enums.v1;
 /** A signal that meets a closing task, and a task that the server gives up. Neither is the workflow's fault. */
@@ -21,7 +22,9 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
 
     for (const event of (await handle.fetchHistory()).events ?? []) {
       const failed = event.workflowTaskFailedEventAttributes;
-      if (failed && !HARMLESS.includes(failed.cause!)) {
+      if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
+        count("workflow tasks failed by the store");
+      else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });
       }
@@ -33,6 +36,6 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
       if (version) versions.set(workflowId, (versions.get(workflowId) ?? new Set<string>()).add(version));
     }
   }
-  for (const seen of versions.values()) if (seen.size > 1) count("runs stepped by both versions");
+  for (const [id, seen] of versions) if (seen.size > 1 && !id.includes("/")) count("runs stepped by two versions");
   return breaches;
 }

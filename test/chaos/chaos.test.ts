@@ -7,11 +7,12 @@ import type { Entry } from "./ledger.js";
 const SLOW = 600_000;
 const limitMs = SLOW / 2;
 
-describe("runs under kills, a server restart, a faulty model and a deploy", () => {
+describe("runs under kills, stalls, outages, a faulty model, a deploy and its rollback", () => {
   let report: Awaited<ReturnType<typeof chaos>>;
   beforeAll(async () => {
-    // The deploy kills each of the three workers.
-    report = await chaos({ seed: 1, runs: 21, atOnce: 14, kills: 0, restarts: 1, deploy: true, limitMs });
+    // The deploy and its rollback kill each of the three workers twice.
+    const faults = { kills: 0, restarts: 1, pauses: { times: 1, ms: 6000 }, outageMs: 6000, deploy: true };
+    report = await chaos({ seed: 1, runs: 21, atOnce: 7, ...faults, limitMs });
   }, SLOW);
 
   test("all end as planned, with every message handled and no effect repeated or unapproved", () => {
@@ -20,7 +21,11 @@ describe("runs under kills, a server restart, a faulty model and a deploy", () =
   });
 
   test("met the faults", () => {
-    const faults = ["deploy", "server killed and restarted", "rollovers", "blocked calls answered: it took effect"];
+    const faults = [
+      ...["worker deployed", "worker rolled back", "runs stepped by two versions", "server killed and restarted"],
+      ...["worker frozen", "network stalled", "store down", "provider down"],
+      ...["rollovers", "blocked calls answered: it took effect"],
+    ];
     expect(Object.keys(report.counts)).toEqual(expect.arrayContaining(faults));
     expect(Object.keys(report.counts).some((what) => what.startsWith("model: "))).toBe(true);
   });
@@ -46,7 +51,17 @@ describe("runs under kills, a server restart, a faulty model and a deploy", () =
 });
 
 test("the judge fails a chaos run whose tools break the idempotency key", { timeout: SLOW }, async () => {
-  const options = { seed: 1, runs: 7, atOnce: 7, kills: 0, restarts: 0, deploy: false, limitMs };
+  const options = {
+    seed: 1,
+    runs: 7,
+    atOnce: 7,
+    kills: 0,
+    restarts: 0,
+    pauses: { times: 0, ms: 0 },
+    outageMs: 0,
+    deploy: false,
+    limitMs,
+  };
   const { breaches } = await chaos({ ...options, breakKey: true });
   expect(new Set(breaches.map(({ rule }) => rule))).toEqual(new Set(["idempotent effect under two keys"]));
 });

@@ -4,7 +4,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client as TemporalClient, Connection } from "@temporalio/client";
-import { connect } from "stateline/client";
+import { connect, folderStore } from "stateline/client";
+import { withStore } from "../../src/client/store/store.js";
 import { startPrivateTemporal } from "../../src/testing/temporal.js";
 import { audit } from "./audit.js";
 import { diceOf, type Dice } from "./dice.js";
@@ -14,15 +15,21 @@ import { judge, type Breach } from "./judge.js";
 import { startLedger } from "./ledger.js";
 import { startModel } from "./model.js";
 import { plansOf, type Plan } from "./plans.js";
+import { startStallingProxy } from "./stall.js";
+import { takeStoreDown } from "./store.js";
 
 export interface ChaosOptions {
   seed: number;
   runs: number;
   /** The runs under way at one time. */
   atOnce: number;
-  /** Beside the three kills of a deploy. */
+  /** Beside the six kills of a deploy and its rollback. */
   kills: number;
   restarts: number;
+  /** How often a worker is frozen, the network stalls and the store is down, and for how long each time. */
+  pauses: { times: number; ms: number };
+  /** The provider is down once, for this long. */
+  outageMs: number;
   deploy: boolean;
   /** A run that takes longer is stuck, and no more are started. */
   limitMs: number;
@@ -38,8 +45,18 @@ interface Fault {
   cause(): Promise<void>;
 }
 
+/** When each worker gets which version. Nearly all the time, two versions serve side by side. */
+const ROLLOUT = [
+  [0, 0, "v2"],
+  [0.25, 2, "v2"],
+  [0.48, 1, "v2"],
+  [0.5, 0, "rollback"],
+  [0.75, 2, "rollback"],
+  [0.98, 1, "rollback"],
+] as const;
+
 export async function chaos(options: ChaosOptions) {
-  const { seed, runs, atOnce, limitMs, log = () => undefined } = options;
+  const { seed, runs, atOnce, limitMs, pauses, outageMs, log = () => undefined } = options;
   const dice = diceOf(seed);
   const plans = plansOf(runs, dice);
   const counts: Record<string, number> = {};
@@ -51,19 +68,46 @@ export async function chaos(options: ChaosOptions) {
     const folder = keep(await mkdtemp(join(tmpdir(), "stateline-chaos-")), (it) => rm(it, { recursive: true }));
     const server = keep(await startPrivateTemporal({ database: join(folder, "temporal.db") }), (it) => it.kill());
     const ledger = keep(await startLedger(dice), (it) => it.close());
-    const model = keep(await startModel(dice, count), (it) => it.close());
-    const target = { address: server.address, namespace: server.namespace, taskQueue: "chaos" };
-    const env = { CHAOS_LEDGER: ledger.url, CHAOS_MODEL: model.url, CHAOS_BREAK_KEY: options.breakKey ? "1" : "" };
+    let downUntil = 0;
+    const model = keep(await startModel(dice, count, () => Date.now() < downUntil), (it) => it.close());
+    const proxy = keep(await startStallingProxy(server.address), (it) => it.close());
+    const target = { address: proxy.address, namespace: server.namespace, taskQueue: "chaos" };
+    const env = {
+      CHAOS_LEDGER: ledger.url,
+      CHAOS_MODEL: model.url,
+      CHAOS_STORE: folder,
+      CHAOS_BREAK_KEY: options.breakKey ? "1" : "",
+    };
     const fleet = keep(await startFleet(folder, target, env), (it) => it.close());
     const connection = keep(await Connection.connect(target), (it) => it.close());
-    const temporal = new TemporalClient({ connection, namespace: target.namespace });
-    const client = keep(await connect({ ...target, timeout: "20s" }), (it) => it.close());
+    const store = folderStore(join(folder, "blobs"));
+    const temporal = new TemporalClient({
+      connection,
+      namespace: target.namespace,
+      dataConverter: withStore(undefined, store),
+    });
+    const client = keep(await connect({ ...target, store, timeout: "20s" }), (it) => it.close());
     const world = { client, temporal, ledger, dice, count };
 
     const faults = [
       ...spread(options.kills, dice, "worker killed", (label) => fleet.kill(dice.pick(`${label} slot`, SLOTS))),
       ...spread(options.restarts, dice, "server killed and restarted", () => server.restart()),
-      ...(options.deploy ? [{ name: "deploy", due: 0.4 + dice.roll("deploy") * 0.2, cause: fleet.deploy }] : []),
+      ...spread(pauses.times, dice, "worker frozen", (label) =>
+        fleet.freeze(dice.pick(`${label} slot`, SLOTS), pauses.ms),
+      ),
+      ...spread(pauses.times, dice, "network stalled", () => proxy.stall(pauses.ms)),
+      ...spread(pauses.times, dice, "store down", () => takeStoreDown(folder, pauses.ms)),
+      ...spread(
+        outageMs > 0 ? 1 : 0,
+        dice,
+        "provider down",
+        () => ((downUntil = Date.now() + outageMs), sleep(outageMs)),
+      ),
+      ...(options.deploy ? ROLLOUT : []).map(([due, slot, version]) => ({
+        name: version === "v2" ? "worker deployed" : "worker rolled back",
+        due,
+        cause: () => fleet.deploy(slot, version),
+      })),
     ].sort((a, b) => a.due - b.due);
 
     // Faults go by progress and not by the clock, so that each meets runs under way on a machine of any speed.

@@ -1,26 +1,29 @@
-// Three worker processes, to kill and to deploy to.
+// Three worker processes, to kill, to freeze and to deploy to.
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { bundleOf } from "../support/bundles.js";
 import { spawnWorker } from "../support/worker-process.js";
 
 /** The history events after which each worker rolls its runs over. The last leaves it to Temporal. */
 const ROLLOVER_AFTER = [25, 60, undefined];
+/** A worker that caches no run lets go of it after each task, so that runs keep moving between versions. */
+const UNCACHED = { maxCachedWorkflows: 0 };
 export const SLOTS = [0, 1, 2];
 
 export async function startFleet(folder: string, target: object, env: Record<string, string>) {
   const pathOf = (version: string) => join(folder, `${version}.js`);
-  for (const version of ["v1", "v2"]) {
+  for (const version of ["v1", "v2", "rollback"]) {
     const bundle = await bundleOf({ agents: new URL(`./agents/${version}.ts`, import.meta.url) });
     await writeFile(pathOf(version), bundle.code);
   }
 
-  let version = "v1";
+  const versions = SLOTS.map(() => "v1");
   const spawn = (slot: number) =>
     spawnWorker(
       new URL("./worker.ts", import.meta.url),
-      { ...target, rolloverAfter: ROLLOVER_AFTER[slot] },
-      { ...env, CHAOS_VERSION: version, CHAOS_BUNDLE: pathOf(version) },
+      { ...target, rolloverAfter: ROLLOVER_AFTER[slot], temporal: slot < 2 ? UNCACHED : {} },
+      { ...env, CHAOS_VERSION: versions[slot]!, CHAOS_BUNDLE: pathOf(versions[slot]!) },
     );
   const starting = SLOTS.map(spawn);
   const workers = await Promise.all(starting).catch(async (error: unknown) => {
@@ -36,10 +39,14 @@ export async function startFleet(folder: string, target: object, env: Record<str
 
   return {
     kill,
-    /** One worker at a time, so that both versions serve the same runs for a while. */
-    async deploy() {
-      version = "v2";
-      for (const slot of SLOTS) await kill(slot);
+    deploy(slot: number, version: string) {
+      versions[slot] = version;
+      return kill(slot);
+    },
+    async freeze(slot: number, ms: number) {
+      workers[slot]!.signal("SIGSTOP");
+      await sleep(ms);
+      workers[slot]!.signal("SIGCONT");
     },
     logs: () => workers.map((worker) => worker.log()),
     close: () => Promise.all(workers.map((worker) => worker.kill())),

@@ -15,7 +15,9 @@ function positive(text: string) {
 }
 
 const { seed, runs, minutes, breakKey } = new Command("npm run chaos --")
-  .description("Runs agents through crashes, restarts and a deploy, with a scripted model. A ledger is the judge.")
+  .description(
+    "Runs agents through crashes, stalls, outages and a deploy, with a scripted model. A ledger is the judge.",
+  )
   .option("--seed <n>", "picks the plans and the faults", whole, 1)
   .option("--runs <n>", "the number of runs", positive, 500)
   .option("--minutes <n>", "a run that takes longer is stuck", positive, 10)
@@ -30,6 +32,8 @@ const { breaches, counts } = await chaos({
   atOnce: Math.min(30, Math.ceil(runs / 2)),
   kills: Math.ceil(runs / 50),
   restarts: Math.ceil(runs / 200),
+  pauses: { times: Math.ceil(runs / 250), ms: 20_000 },
+  outageMs: Math.min(150_000, runs * 300),
   deploy: true,
   limitMs: minutes * 60_000,
   breakKey,

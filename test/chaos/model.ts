@@ -6,9 +6,10 @@ import { LAST_MESSAGE } from "./plans.js";
 const FAULTS = ["429", "500", "half stream"] as const;
 const FAULT_RATE = 0.2;
 
-export function startModel(dice: Dice, count: (fault: string) => void) {
+export function startModel(dice: Dice, count: (fault: string) => void, isDown: () => boolean) {
   const tries = new Map<string, number>();
   return startModelServer((body) => {
+    if (isDown()) return (count("model: 503"), { status: 503 });
     const ref = /"ref":"([^"]+)"/.exec(body.messages.at(-1)!.content!)![1]!;
     tries.set(ref, (tries.get(ref) ?? 0) + 1);
     const fault = FAULTS[Math.floor((dice.roll(`model ${ref} ${tries.get(ref)}`) / FAULT_RATE) * FAULTS.length)];

@@ -2,10 +2,11 @@
 import { randomUUID } from "node:crypto";
 import { Context } from "@temporalio/activity";
 import { implement, openai, type ToolContext } from "stateline/worker";
-import { parcel, reminder, tools as contracts } from "./agents/shared.js";
+import { tools as contracts } from "./agents/shared.js";
 import type { Request } from "./ledger.js";
+import { faultyStore } from "./store.js";
 
-const { CHAOS_VERSION, CHAOS_BUNDLE, CHAOS_LEDGER, CHAOS_MODEL, CHAOS_BREAK_KEY } = process.env;
+const { CHAOS_VERSION, CHAOS_BUNDLE, CHAOS_LEDGER, CHAOS_MODEL, CHAOS_STORE, CHAOS_BREAK_KEY } = process.env;
 
 const viaLedger = (tool: keyof typeof contracts) => async (args: { ref: string }, context: ToolContext) => {
   const request: Request = {
@@ -16,7 +17,8 @@ const viaLedger = (tool: keyof typeof contracts) => async (args: { ref: string }
   };
   const response = await fetch(CHAOS_LEDGER!, { method: "POST", body: JSON.stringify(request) });
   if (!response.ok) throw new Error(`The ledger answered ${response.status}.`);
-  return args;
+  // Large enough to go to the store.
+  return tool === "ship" && /[05](\.\w)?$/.test(args.ref) ? { ...args, label: "x".repeat(270_000) } : args;
 };
 
 const handlers = {
@@ -28,10 +30,11 @@ const handlers = {
 };
 
 export const agents = new URL(`./agents/${CHAOS_VERSION}.ts`, import.meta.url);
-const { order } = (await import(agents.href)) as typeof import("./agents/v1.js");
+const { order, parcel, reminder } = (await import(agents.href)) as typeof import("./agents/v1.js");
 
 export const bundle = { codePath: CHAOS_BUNDLE };
-export const models = { default: openai({ model: "scripted", baseURL: CHAOS_MODEL!, apiKey: "none", attempts: 30 }) };
+export const models = { default: openai({ model: "scripted", baseURL: CHAOS_MODEL!, apiKey: "none" }) };
 export const tools = [implement(order, handlers), implement(parcel, handlers), implement(reminder, handlers)];
+export const store = faultyStore(CHAOS_STORE!);
 export const failover = "5s";
 export const logLevel = "ERROR";

@@ -12,6 +12,7 @@ import * as agents from "./agents.js";
 import { SCENARIOS } from "./scenarios.js";
 import { readAll, textOf } from "./stored.js";
 
+const FORMATS = { "0.1.0": 1, "0.2.0": 2 };
 const stored = readAll();
 const module = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 const today = await bundleAgents({ agents: module("agents") });
@@ -60,7 +61,7 @@ describe("stored histories", () => {
   });
 });
 
-describe("a stored rollover snapshot of format 1", () => {
+describe("a stored rollover snapshot", () => {
   const shown: string[] = [];
   const called: string[] = [];
   const handler = (name: string) => (args: { amount: number }) => (called.push(`${name} ${args.amount}`), args);
@@ -81,12 +82,13 @@ describe("a stored rollover snapshot of format 1", () => {
   afterAll(() => rig.close());
 
   /** Starts a workflow with the very arguments that the last rollover during an approval wrote. */
-  async function open({ executions }: (typeof stored)[number]) {
+  async function open({ release, executions }: (typeof stored)[number]) {
     const args = executions
       .map(({ history }) => historyFromJSON(history).events![0]!.workflowExecutionStartedEventAttributes!.input!)
       .map(({ payloads }) => payloads!.map((payload) => defaultPayloadConverter.fromPayload(payload)))
       .findLast((args) => JSON.stringify(args).includes('"status":"asking"'))!;
-    expect(args[1]).toMatchObject({ stateline: 1, carry: { state: { snapshot: { format: 1 } } } });
+    const format = FORMATS[release];
+    expect(args[1]).toMatchObject({ stateline: format, carry: { state: { snapshot: { format } } } });
     shown.length = called.length = 0;
     const { workflowId } = executions[0]!;
     await rig.temporal.workflow.start("desk", { workflowId, taskQueue: rig.taskQueue, args });

@@ -25,6 +25,19 @@ describe("a failure", () => {
     });
   });
 
+  test("is the reason of a failed final that it leads to, and not of one that a later time-out does", () => {
+    const lost = { kind: "final", outcome: "failed" };
+    const reasonVia = (b: object) => {
+      const run = start({ a: action({ onError: "b" }), b, lost }).tool({ error: "Gone." });
+      return (run.status.phase === "failed" ? run : run.wake()).state.snapshot.ending;
+    };
+    expect(reasonVia({ kind: "action", next: "lost" })).toMatchObject({ reason: "Gone.", failure: { kind: "tool" } });
+    expect(reasonVia({ ...wait, timeout: { after: "7d", to: "lost" } })).toEqual({
+      outcome: "failed",
+      reason: 'The run ended in the state "lost", after "b" timed out.',
+    });
+  });
+
   test("of a denied action takes `rejected`, else fails the state", () => {
     const policies = { read: { deny: () => "No." } };
     expect(start({ a: action({ rejected: "b" }), b: wait }, { policies }).status).toMatchObject({
@@ -124,9 +137,8 @@ test("a time-out aborts a read, awaits a write, and gives every call its result"
   expect(writing.messages.at(-1)!.content).toBe("ok");
 });
 
-test("`onCancel` is taken once, and the final state sets the outcome", () => {
+test("`onCancel` is taken, and the final state sets the outcome", () => {
   const run = start({ a: wait, b: wait }, { onCancel: "b" });
-  run.feed({ type: "cancel" });
   run.feed({ type: "cancel" });
   run.input("event", { name: "pong" });
   expect(run.status).toMatchObject({ phase: "completed", path: ["a", "b", "end"] });
@@ -155,6 +167,28 @@ describe("a bug", () => {
     run.agent = build({ a: action({ update: ({ result, now }) => ({ a: result, b: now }) }) });
     expect(run.wake().status).toMatchObject({ phase: "completed", data: { a: "kept", b: at } });
     expect(run.ran).toHaveLength(1);
+  });
+
+  test("that has lasted days hides the time from no later move, and from no policy", () => {
+    const expires = Date.UTC(2030, 0, 2);
+    const deny = ({ now }) => (now > expires ? "Expired." : undefined);
+    const pay = action({ tool: "write", args: ({ now }) => ({ n: now }) });
+    const afterFix = (states: object, policy: object) => {
+      const run = start({ a: { kind: "action", next: "pay" }, pay, ...states }, { policies: { write: policy } });
+      run.now += 5 * 86_400_000;
+      return run;
+    };
+    const fixed = (policy: object) =>
+      build({ a: { kind: "action", next: "pay" }, pay }, { policies: { write: policy } });
+
+    const later = afterFix({ a: { kind: "action", update: boom, next: "pay" } }, {});
+    later.agent = fixed({});
+    expect(later.wake().ran).toEqual([["write", { n: later.now }]]);
+
+    const guarded = afterFix({}, { deny: boom });
+    guarded.agent = fixed({ deny });
+    expect(guarded.wake().status.error).toMatchObject({ kind: "denied", message: "Expired." });
+    expect(guarded.ran).toEqual([]);
   });
 
   test("is tried again after 10 seconds, doubling up to an hour, and is noted once", () => {

@@ -20,7 +20,8 @@ function mutate(r: Random, value: unknown): unknown {
   if (typeof value !== "object" || value === null || r.chance(0.1)) return r.chance(0.7) ? value : json(r, 2);
   if (!Array.isArray(value))
     return Object.fromEntries(
-      Object.entries(value)
+      Object.entries(r.chance(0.2) ? { [r.pick(KEYS)]: 0, ...value } : value)
+        .sort(() => (r.chance(0.1) ? -1 : 1))
         .filter(() => r.chance(0.9))
         .map(([key, item]) => [key, mutate(r, item)]),
     );
@@ -34,11 +35,10 @@ test("a patch, a reference and a size each say what JSON would", () => {
     const before = deepFreeze(json(r));
     const after = mutate(r, before);
     const expected = JSON.stringify(after);
-    expect(applyPatch(before, viaJson(diff(before, after))), `seed ${seed}`).toEqual(JSON.parse(expected));
+    expect(JSON.stringify(applyPatch(before, viaJson(diff(before, after)))), `seed ${seed}`).toBe(expected);
     expect(diff(after, viaJson(after)), `seed ${seed}`).toBeUndefined();
-    expect(unpack(viaJson(pack(after, { before }, [["before"]])), { before }), `seed ${seed}`).toEqual(
-      JSON.parse(expected),
-    );
+    const unpacked = unpack(viaJson(pack(after, { before }, [["before"]])), { before });
+    expect(JSON.stringify(unpacked), `seed ${seed}`).toBe(expected);
     expect(bytes(after)).toBe(Buffer.byteLength(expected));
   }
 });
@@ -53,6 +53,11 @@ test("a patch to a long list holds only what changed", () => {
   ]) {
     expect(bytes(diff(list, after))).toBeLessThan(40);
   }
+});
+
+test("a patch that puts a field first in a large record names only that field", () => {
+  const record = Object.fromEntries(Array.from({ length: 1000 }, (_item, n) => [`k${n}`, n]));
+  expect(diff(record, { first: 1, ...record })).toEqual(["order", 0, ["first"], { first: [1] }]);
 });
 
 test("compacting at every possible cut keeps calls and their results together", () => {

@@ -97,3 +97,15 @@ it("refuses bad input, and never replaces a file unasked", async () => {
   await expect(run(url, "--timeout", "soon")).rejects.toThrow(/Give a duration/);
   expect(readFileSync(out, "utf8")).toBe("// edited");
 });
+
+it("writes the sound tools of a listing that also has odd ones", async () => {
+  const tools = [
+    { name: "sound", inputSchema: { type: "object" }, annotations: { readOnlyHint: "maybe" }, icons: 7 },
+    { name: "open", inputSchema: { type: "object", properties: { anything: true } } },
+    { name: "list", inputSchema: { type: "array" } },
+    null,
+  ];
+  const { url } = await httpServer(says, { tools: tools as never });
+  expect(Object.keys((await generate(url)).tools)).toEqual(["sound", "open"]);
+  await expect(run(url, "--tool", "list")).rejects.toThrow(/Left out.*"list"/);
+});

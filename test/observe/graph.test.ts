@@ -12,6 +12,7 @@ import { guardLabel } from "../../src/machine/diagram/guard.js";
 import { Marks } from "../../src/machine/diagram/marks.js";
 import { mermaidOf } from "../../src/machine/diagram/mermaid.js";
 import { cli, inRepo } from "../cli/cli.js";
+import { build } from "../machine/build.js";
 import { NO_BROWSER, openBrowser } from "./browser.js";
 import { audit } from "./fixtures/build.js";
 import { claim } from "./fixtures/claim.js";
@@ -132,4 +133,13 @@ test("graph writes the same SVG under another compiler, with no server", async (
   } finally {
     rmSync(folder, { recursive: true });
   }
+});
+
+test("a machine that would take minutes to lay out is refused at once, with the limit", () => {
+  const timeout = { after: "1d", to: "end" };
+  const line = Array.from({ length: 300 }, (_item, n) => [
+    `s${n}`,
+    { kind: "wait", on: { pong: n < 299 ? `s${n + 1}` : "end" }, timeout },
+  ]);
+  expect(() => svgOf(drawable(build(Object.fromEntries(line))))).toThrow(/too large.*limit is 20000.*mermaid/);
 });

@@ -120,6 +120,7 @@ test("a failure marks its state and the run, and keeps its text out", async () =
   await seen.ended();
   const failed = seen.spans().filter(({ status }) => status.code === SpanStatusCode.ERROR);
   expect(failed.map(({ name, attributes }) => [name, attributes["error.type"]])).toEqual([
+    ["chat scripted", "invalid"],
     ["state assess", "model"],
     ["invoke_agent claim", "failed"],
   ]);
@@ -148,4 +149,17 @@ test("events of a workflow task that runs twice are reported once", () => {
   const ended = { seq: 2, at: new Date(5).toISOString(), state: "paid", type: "ended", outcome: "completed" } as const;
   for (let times = 0; times < 2; times++) observe("default", { self, startedAt: 0, opened: {}, events: [ended] });
   expect([seen.spans().length, seen.logs.length]).toEqual([1, 1]);
+});
+
+test("a model call that fails has a span and a duration, with the kind of its error and none of its text", async () => {
+  const seen = backend();
+  await claims.startWorker({ telemetry: seen.telemetry });
+  await claims.open({ amount: -1 });
+  await seen.ended();
+  const chats = seen.spans().filter(({ name }) => name === "chat scripted");
+  expect(chats).toMatchObject([{ status: { code: SpanStatusCode.ERROR }, attributes: { "error.type": "invalid" } }]);
+  expect(await seen.points("gen_ai.client.operation.duration")).toMatchObject([
+    { attributes: { "error.type": "invalid" } },
+  ]);
+  expect(seen.everything()).not.toContain(PRIVATE);
 });

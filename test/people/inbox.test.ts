@@ -98,7 +98,7 @@ describe.concurrent("the inbox", () => {
   });
 
   test(
-    "refuses the item after the thousandth, and still takes a repeat and a decision",
+    "refuses the event after the thousandth, and still takes a repeat, a message and a decision",
     { timeout: 400_000 },
     async () => {
       const { run, id: approval } = await waiting();
@@ -107,10 +107,11 @@ describe.concurrent("the inbox", () => {
         await Promise.all(ids.map((id) => signal(run, "event", { name: "item", payload: id, id })));
         await run.settled();
       }
-      await run.say("The last that fits.");
-      expect(await verdictOn(run.say("One too many."))).toBe("full");
+      await run.send("item", "The last that fits.");
+      expect(await verdictOn(run.send("item", "One too many."))).toBe("full");
+      expect(await verdictOn(run.say("Events leave room for me."))).toBe("accepted");
       expect(await verdictOn(run.send("item", "0", { id: "0" }))).toBe("accepted");
-      await signal(run, "message", { text: "One too many." });
+      await signal(run, "event", { name: "item", payload: "One too many." });
       await run.settled();
       expect(await refusedSignals(run)).toEqual(["full"]);
       await run.decide(approval, reject("f1"));

@@ -95,6 +95,16 @@ it("finishes running calls on SIGTERM, hands waiting ones on, and pays in a proc
   expect([await running.result(), await waiting.result()]).toEqual([paid, paid]);
 }, 480_000);
 
+it("fails its health checks and exits with 1 once it has stopped serving", async () => {
+  const taskQueue = `broken-${randomUUID()}`;
+  const worker = await startWorker(fixture("till"), "--setup", fixture("broken.setup"), "--task-queue", taskQueue);
+  const handle = await rig.temporal.workflow.start("broken", { workflowId: taskQueue, taskQueue });
+  await until(async () => (await probe(`${worker.url}/healthz`)) === "503 failed");
+  expect(await probe(`${worker.url}/readyz`)).toBe("503 failed");
+  expect(await worker.done).toMatchObject({ code: 1, stderr: expect.stringContaining("stopped serving") });
+  await handle.terminate();
+});
+
 it("refuses to start on a file that is no bundle, or to write a bundle over one", async () => {
   const other = join(folder, "other.js");
   writeFileSync(other, "// mine");

@@ -21,6 +21,7 @@ export async function spawnWorker(setup: URL, options: object, env: Record<strin
   ]);
   return {
     log: () => log,
+    signal: (signal: "SIGSTOP" | "SIGCONT") => void child.kill(signal),
     async kill() {
       child.kill("SIGKILL");
       await exited;

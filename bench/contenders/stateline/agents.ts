@@ -43,3 +43,26 @@ export const reader = agent({
     refused: { kind: "final", outcome: "failed" },
   },
 });
+
+/** Appends each item that it is sent to a list. */
+export const collector = agent({
+  name: "collector",
+  input: z.object({ items: z.int() }),
+  data: z.object({ items: z.array(z.object({ id: z.int(), text: z.string() })) }),
+  output: z.null(),
+  events: { add: z.int() },
+}).machine({
+  // Each item is about 100 bytes.
+  init: ({ input }) => ({ items: Array.from({ length: input.items }, (_item, id) => ({ id, text: "x".repeat(80) })) }),
+  initial: "waiting",
+  onCancel: "done",
+  states: {
+    done: { kind: "final", output: () => null },
+    waiting: {
+      kind: "wait",
+      on: {
+        add: { to: "waiting", update: ({ data, payload }) => ({ items: [...data.items, { id: payload, text: "" }] }) },
+      },
+    },
+  },
+});

@@ -5,6 +5,7 @@ import { DEV_FOLDER } from "../connection.js";
 import { command } from "../options.js";
 import { print, writeOut } from "../output.js";
 import { loadProject, MODULE_HELP, SETUP_HELP } from "../project.js";
+import { bundleAndLoad } from "../sandbox.js";
 import { line, shellWord } from "../text.js";
 
 export function bundleCommand(): Command {
@@ -24,8 +25,7 @@ export function bundleCommand(): Command {
         throw new Error(`--out: ${out} exists and is not a bundle. Give another file, or delete that one.`);
 
       const { agents, options } = await loadProject(module, setup);
-      const { bundleAgents } = await import("../../worker.js");
-      const { code } = await bundleAgents(options);
+      const { code } = await bundleAndLoad(options);
       // By a rename, so that a worker that starts now reads no half of it.
       await writeOut(`${out}.${process.pid}`, code);
       await rename(`${out}.${process.pid}`, out);

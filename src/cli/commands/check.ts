@@ -3,6 +3,7 @@ import type { Agent, Problem } from "../../index.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { colors, report } from "../output.js";
 import { agentsOf, agentsUrlOf, exportsOf, MODULE_HELP } from "../project.js";
+import { bundleAndLoad } from "../sandbox.js";
 import { block, count, line } from "../text.js";
 
 export function checkCommand(): Command {
@@ -11,12 +12,19 @@ export function checkCommand(): Command {
     "check src/agent.ts --live && ./deploy",
   ])
     .argument("<module>", MODULE_HELP)
-    .option("--live", "also bundle the code, and compare it with every open run")
+    .option("--live", "also compare the code with every open run")
     .action(async (module: string, flags: ClientFlags & { live?: boolean }) => {
       const { check } = await import("../../index.js");
       const loaded = await agentsOf(module);
       const agents = loaded.map((agent) => ({ agent: agent.contract.name, problems: check(agent) }));
-      const live = flags.live && !agents.some(hasErrors) ? await checkDeploy(module, loaded, flags) : undefined;
+      if (!agents.some(hasErrors)) {
+        const setup = await exportsOf(flags.setup ?? module);
+        await bundleAndLoad({
+          ...(flags.setup !== undefined || setup.agents instanceof URL ? setup : {}),
+          agents: await agentsUrlOf(module),
+        });
+      }
+      const live = flags.live && !agents.some(hasErrors) ? await checkDeploy(loaded, flags) : undefined;
       const ok = !agents.some(hasErrors) && !live?.runs.some(hasErrors);
 
       report(flags, { ok, agents, ...live }, () => {
@@ -47,11 +55,7 @@ interface LiveFindings {
   runs: (Findings & { run: string; agent: string; state: string })[];
 }
 
-async function checkDeploy(module: string, agents: Agent[], flags: ClientFlags): Promise<LiveFindings> {
-  // A module that the sandbox refuses would strand every run.
-  const { bundleAgents } = await import("../../worker.js");
-  const setup = flags.setup === undefined ? {} : await exportsOf(flags.setup);
-  await bundleAgents({ ...setup, agents: await agentsUrlOf(module) });
+async function checkDeploy(agents: Agent[], flags: ClientFlags): Promise<LiveFindings> {
   const { items } = await withClient(flags, (client) => take(client.check(agents)));
   return { checked: items.length, runs: items.filter(({ problems }) => problems.length > 0) };
 }

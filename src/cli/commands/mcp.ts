@@ -49,7 +49,12 @@ async function writeContracts(words: string[], flags: Flags): Promise<void> {
     throw new Error(`The server has no tool ${literal(missing)}. It has ${names}.`);
   }
 
-  const tools = listing.filter((tool) => flags.tool?.includes(tool.name) ?? true);
+  const wanted = listing.filter((tool) => flags.tool?.includes(tool.name) ?? true);
+  const tools = wanted.filter(({ inputSchema }) => inputSchema);
+  const refused = wanted.filter(({ inputSchema }) => !inputSchema).map(({ name }) => literal(name));
+  const refusal = `Left out, for want of an \`inputSchema\` that describes an object: ${refused.join(", ")}.`;
+  if (refused.length > 0 && (flags.tool || tools.length === 0)) throw new Error(refusal);
+  if (refused.length > 0) note(refusal);
   const source = contractsSource(tools);
   if (!flags.out) return void process.stdout.write(source);
   await writeOut(flags.out, source);

@@ -17,7 +17,7 @@ export function resolveCommand(): Command {
     'resolve refund-1042 <call> --error "The bank has no record of it."',
   ])
     .argument("<run>", "the run's id")
-    .argument("<call>", "the call's id, from `status`")
+    .argument("<call>", "the block's id, from `status`; each can be answered once")
     .addOption(new Option("--result <json>", "it took effect, with this result").conflicts(["error", "retry"]))
     .addOption(new Option("--error <text>", "it had no effect, and fails with this message").conflicts("retry"))
     .option("--retry", "run it again")

@@ -1,17 +1,82 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { clientCommand, withClient, type ClientFlags } from "../connection.js";
-import { report } from "../output.js";
-import { line } from "../text.js";
+import type { Client } from "../../client.js";
+import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
+import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
+import { messageOf, note, report } from "../output.js";
+import { count, line } from "../text.js";
+
+const DEFAULT_RATE = 10;
+
+interface Flags extends ClientFlags, RunFilters {
+  all?: boolean;
+  rate?: number;
+  limit?: number;
+}
+
+interface Outcome {
+  run: string;
+  accepted: boolean;
+  /** Why not. */
+  reason?: string;
+}
 
 export function retryCommand(): Command {
-  return clientCommand("retry", "Make a run that is blocked on a bug or a model try again", ["retry refund-1042"])
-    .argument("<run>", "the run's id")
-    .action(async (run: string, flags: ClientFlags) => {
-      await withClient(flags, async (client) => {
-        const { blocked, phase } = await client.get(run).status();
-        if (!blocked) throw new Error(`The run ${run} is not blocked: its phase is ${phase}.`);
-        await client.get(run).retry();
-      });
-      report(flags, { run, accepted: true }, () => `${line(run)} is trying again.`);
+  const examples = ["retry refund-1042", "retry --all --agent refund --rate 5"];
+  return withRunFilters(
+    clientCommand("retry", "Make a run that is blocked on a bug or a model try again", examples)
+      .argument("[run]", "the run's id")
+      .option("--all", "every blocked run that the filters match"),
+  )
+    .option("--limit <count>", "the most runs to wake", positiveInteger)
+    .option("--rate <count>", `the most runs to wake in a second (default: ${DEFAULT_RATE})`, positiveInteger)
+    .action((run: string | undefined, flags: Flags) => {
+      const { all, agent, state, waiting, open, limit, rate } = flags;
+      if (all && run === undefined) return retryAll(flags);
+      if (run !== undefined && (all ?? agent ?? state ?? waiting ?? open ?? limit ?? rate) === undefined)
+        return retryOne(run, flags);
+      throw new Error("Give either a run's id alone, or --all with any filters.");
     });
+}
+
+async function retryOne(run: string, flags: Flags): Promise<void> {
+  await withClient(flags, async (client) => {
+    const { blocked, phase } = await client.get(run).status();
+    if (!blocked) throw new Error(`The run ${run} is not blocked: its phase is ${phase}.`);
+    await client.get(run).retry();
+  });
+  report(flags, { run, accepted: true }, () => `${line(run)} is trying again.`);
+}
+
+async function retryAll(flags: Flags): Promise<void> {
+  const { agent, state, waiting = "blocked", limit, rate = DEFAULT_RATE } = flags;
+  if (waiting !== "blocked") throw new Error("Only a blocked run can try again. Leave out --waiting.");
+  const outcomes = await withClient(flags, async (client) => {
+    // The whole list comes first, since waking runs changes its pages.
+    const { items, more } = await take(client.list({ agent, state, waiting }), limit);
+    if (more) note(`More than ${limit} match. Raise --limit to wake them.`);
+    const woken: Promise<Outcome>[] = [];
+    for (const { id } of items) {
+      if (woken.length > 0) await sleep(1000 / rate);
+      woken.push(wake(client, id));
+    }
+    return Promise.all(woken);
+  });
+  report(flags, outcomes, () => {
+    const left = outcomes.filter(({ accepted }) => !accepted);
+    const summary =
+      outcomes.length === 0 ? "No blocked run matches." : `Woke ${count(outcomes.length - left.length, "run")}.`;
+    return [...left.map(({ run, reason }) => line(`${run} was not woken: ${reason}`)), summary].join("\n");
+  });
+}
+
+/** A run that needs a person's answer refuses, which is no failure of the command. */
+async function wake(client: Client, run: string): Promise<Outcome> {
+  try {
+    await client.get(run).retry();
+    return { run, accepted: true };
+  } catch (error) {
+    if (!(error instanceof Error && error.name === "RefusedError")) process.exitCode = 1;
+    return { run, accepted: false, reason: messageOf(error) };
+  }
 }

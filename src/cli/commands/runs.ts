@@ -1,25 +1,16 @@
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import type { RunSummary } from "../../client.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
-import { positiveInteger } from "../options.js";
+import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
 import { note, report, table } from "../output.js";
 
-interface Flags extends ClientFlags {
-  agent?: string;
-  state?: string;
-  waiting?: RunSummary["waiting"];
-  open?: boolean;
+interface Flags extends ClientFlags, RunFilters {
   limit: number;
 }
 
 export function runsCommand(): Command {
-  return clientCommand("runs", "List runs", ["runs --open", "runs --agent refund --waiting approval --json"])
-    .option("--agent <name>", "only this agent's runs")
-    .option("--state <name>", "only runs in this state")
-    .addOption(
-      new Option("--waiting <for>", "only runs that wait").choices(["input", "approval", "children", "blocked"]),
-    )
-    .option("--open", "only runs that have not ended")
+  const examples = ["runs --open", "runs --agent refund --waiting approval --json"];
+  return withRunFilters(clientCommand("runs", "List runs", examples))
     .option("--limit <count>", "the most to list", positiveInteger, 50)
     .action(async (flags: Flags) => {
       const { agent, state, waiting, open, limit } = flags;

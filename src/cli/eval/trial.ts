@@ -1,5 +1,6 @@
 // Runs one case against one agent: in memory, in real time.
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Run, Status, Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
 import { equal } from "../../machine/json.js";
@@ -14,6 +15,9 @@ import type { Case } from "./cases.js";
 
 /** Bounds a machine that asks for one approval after another. */
 const MAX_VOTES = 1000;
+/** How long a case waits for a failing provider, whatever the machine's `outage` is. */
+const PATIENCE_MS = 60_000;
+const POLL_MS = 250;
 
 /** Judges a run that completed. */
 export type Score = (trial: Case & { agent: string; output: unknown; status: Status }) => unknown;
@@ -60,7 +64,8 @@ export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Prom
   signal.removeEventListener("abort", stop);
   stop();
 
-  if (status.blocked?.kind === "model") throw new Error(`The model cannot be used: ${status.blocked.message}`);
+  if (status.blocked?.kind === "model" && !status.blocked.retryAt)
+    throw new Error(`The model cannot be used: ${status.blocked.message}`);
   const problem =
     "problem" in ending
       ? ending.problem
@@ -80,8 +85,16 @@ export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Prom
 /** Takes the next turn whenever the run waits. */
 async function play(run: Run, { turns, approvals: verdict }: Case): Promise<unknown> {
   const left = [...(turns ?? [])];
+  let giveUpAt: number | undefined;
   for (let votes = 0; ;) {
     const status = await run.settled();
+    const retryAt = status.blocked?.kind === "model" ? Date.parse(status.blocked.retryAt ?? "") : NaN;
+    if (retryAt <= (giveUpAt ??= Date.now() + PATIENCE_MS)) {
+      // The run's own timer keeps no process alive.
+      await sleep(Math.min(POLL_MS, Math.max(1, retryAt - Date.now())));
+      continue;
+    }
+    giveUpAt = undefined;
     if (hasEnded(status) || status.phase === "blocked") break;
     const approval = status.approvals.find(({ askUser }) => !askUser || left.length === 0);
     if (approval && verdict && votes++ < MAX_VOTES) {

@@ -8,6 +8,9 @@ import { route, type Box, type Point } from "./route.js";
 export const LINE_HEIGHT = 14;
 const LABEL_COLUMNS = 24;
 const MAX_NAME = 40;
+const MAX_STATES = 500;
+/** The layout takes about a second for every 2,000. */
+const MAX_ROWS_CROSSED = 20_000;
 
 export interface PlacedEdge {
   /** Absent for the arrow into the initial state. */
@@ -27,6 +30,7 @@ export interface Layout {
 }
 
 export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layout {
+  if (states.length > MAX_STATES) throw tooLarge(`it has ${states.length} states, and the limit is ${MAX_STATES}`);
   const graph = new dagre.graphlib.Graph();
   graph.setGraph({ nodesep: 22, edgesep: 14, ranksep: 32, marginx: 20, marginy: 20 });
   const boxes = new Map<string, Box>();
@@ -60,6 +64,9 @@ export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layo
     if (from !== to) graph.setEdge(middle, bottom, { weight: isBack ? 2 : 1 });
     return { edge, label, top, middle, bottom, isBack };
   });
+  const rows = rowsCrossed(graph);
+  if (rows > MAX_ROWS_CROSSED)
+    throw tooLarge(`its edges cross ${rows} rows in all, and the limit is ${MAX_ROWS_CROSSED}`);
   dagre.layout(graph);
 
   const bendsOf = (from: string, to: string): Point[] =>
@@ -77,6 +84,18 @@ export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layo
     points: isBack ? routes[index]!.reverse() : routes[index]!,
   }));
   return { width, height, start, any, states: placed, edges: placedEdges };
+}
+
+function tooLarge(why: string): Error {
+  return new Error(`This machine is too large to draw as SVG: ${why}. Use \`graph --format mermaid\`, or --json.`);
+}
+
+/** An estimate, with each box just below the lowest that leads to it. Dagre places a point wherever an edge crosses a row. */
+function rowsCrossed(graph: InstanceType<typeof dagre.graphlib.Graph>): number {
+  const rows = new Map<string, number>();
+  for (const id of dagre.graphlib.alg.topsort(graph))
+    rows.set(id, Math.max(-1, ...(graph.predecessors(id) ?? []).map((above) => rows.get(above)!)) + 1);
+  return graph.edges().reduce((sum, { v, w }) => sum + rows.get(w)! - rows.get(v)!, 0);
 }
 
 /** The edges that close a cycle of two states or more. */

@@ -8,7 +8,7 @@ import type { HostOptions } from "../../worker/host.js";
 
 const PROBE_TIMEOUT_MS = 3000;
 
-export type Stage = "starting" | "running" | "stopping";
+export type Stage = "starting" | "running" | "stopping" | "failed";
 
 export interface Health {
   url: string;
@@ -23,7 +23,7 @@ export async function serveHealth(
 ): Promise<Health> {
   const temporal = probeOf(options);
   const answer = async (path?: string): Promise<[number, object]> => {
-    if (path === "/healthz") return [200, { status: stage() }];
+    if (path === "/healthz") return [stage() === "failed" ? 503 : 200, { status: stage() }];
     if (path !== "/readyz") return [404, { error: "Ask for /healthz or /readyz." }];
     if (stage() === "running" && !(await temporal.answers())) return [503, { status: "disconnected" }];
     return [stage() === "running" ? 200 : 503, { status: stage() }];

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Contract } from "../../index.js";
 import { createToolWorker, createWorker, folderStore, type Model, type Worker } from "../../worker.js";
 import type { HostOptions } from "../../worker/host.js";
-import { handingBack, limiter, throughFallbacks } from "../../worker/limiter.js";
+import { limiter, throughFallbacks } from "../../worker/limiter.js";
 import type { ToolWorkerOptions } from "../../worker/tool-worker.js";
 import type { TemporalFlags } from "../options.js";
 import { exportsOf, loadProject, withSetupAdvice } from "../project.js";
@@ -27,7 +27,7 @@ export interface Plan {
   create(): Promise<Worker>;
 }
 
-export async function planWorker(module: string, flags: WorkerFlags, stopping: AbortSignal): Promise<Plan> {
+export async function planWorker(module: string, flags: WorkerFlags): Promise<Plan> {
   const exported = await exportsOf(module);
   // `createToolWorker` checks the rest.
   if ("handlers" in exported && !(exported.agents instanceof URL))
@@ -36,7 +36,7 @@ export async function planWorker(module: string, flags: WorkerFlags, stopping: A
   const project = await loadProject(module, flags.setup);
   const options = withFlags(project.options, flags);
   const bundle = flags.bundle ? { codePath: resolve(flags.bundle) } : options.bundle;
-  const models = limited(options.models, flags, stopping);
+  const models = limited(options.models, flags);
   return {
     options,
     summary: {
@@ -74,14 +74,14 @@ function withFlags<T extends HostOptions>(options: T, flags: WorkerFlags): T {
 }
 
 /** Providers count by model, so keys and fallbacks that name the same one share its limits. */
-function limited(models: Record<string, Model>, flags: WorkerFlags, stopping: AbortSignal): Record<string, Model> {
+function limited(models: Record<string, Model>, flags: WorkerFlags): Record<string, Model> {
   const { modelConcurrency: concurrency, modelRpm: requestsPerMinute, modelTpm: tokensPerMinute } = flags;
+  if (!(concurrency ?? requestsPerMinute ?? tokensPerMinute)) return models;
   const limiters = new Map<string, ReturnType<typeof limiter>>();
   const wrap = (model: Model): Model => {
-    if (!(concurrency ?? requestsPerMinute ?? tokensPerMinute)) return handingBack(model, stopping);
     const limit = limiters.get(model.name) ?? limiter({ concurrency, requestsPerMinute, tokensPerMinute });
     limiters.set(model.name, limit);
-    return handingBack(limit(model), stopping);
+    return limit(model);
   };
   // What is no model is left for `createWorker`, which names it.
   return Object.fromEntries(

@@ -1,6 +1,6 @@
 // A worker's life as a process: start, serve, and stop on a signal.
 import { settingsOf } from "../../client/settings.js";
-import { handedBack } from "../../worker/limiter.js";
+import type { Worker } from "../../worker.js";
 import { onInterrupt } from "../interrupt.js";
 import { colors, fields, note, print } from "../output.js";
 import { quietRuntime } from "../runtime.js";
@@ -12,23 +12,24 @@ export async function serve(module: string, flags: WorkerFlags): Promise<void> {
   const { healthHost: host, healthPort: port } = flags;
   if (host !== undefined && port === undefined) throw new Error("--health-host needs --health-port.");
   const interrupted = onInterrupt();
-  const stopping = new AbortController();
-  const plan = await planWorker(module, flags, stopping.signal);
+  const plan = await planWorker(module, flags);
   if (!plan.options.logLevel) await quietRuntime();
 
-  let stage: Stage = "starting";
-  const health = port === undefined ? undefined : await serveHealth({ host, port }, plan.options, () => stage);
+  let worker: Worker | undefined;
+  const stage = (): Stage => {
+    if (!worker) return "starting";
+    if (interrupted.aborted) return "stopping";
+    return worker.isServing() ? "running" : "failed";
+  };
+  const health = port === undefined ? undefined : await serveHealth({ host, port }, plan.options, stage);
   try {
     if (interrupted.aborted) return;
-    const worker = await plan.create();
+    worker = await plan.create();
     const running = worker.run();
     const stop = (): void => {
-      stage = "stopping";
       note("Stopping once running calls have ended. A second signal stops it now.");
-      worker.shutdown();
-      stopping.abort(handedBack());
+      worker?.shutdown();
     };
-    stage = "running";
     if (interrupted.aborted) stop();
     else print(banner(plan, health?.url));
     interrupted.addEventListener("abort", stop);

@@ -3,11 +3,12 @@
 // The SDK files a value under one run, but a parent and its child share some. The parent's replay reads the child's
 // result, which may be filed under the child: so a child's values stay while its parent is kept. And the result of a
 // child that outlives a terminated parent is filed under that parent: so values stay for the retention period.
-import { Connection } from "@temporalio/client";
 import { millis } from "../../machine/duration.js";
 import type { Duration } from "../../machine/types/contract.js";
-import { grpcCodeOf, Link } from "../link.js";
-import { settingsOf, unreachable } from "../settings.js";
+import { openConnection } from "../connection.js";
+import { grpcCodeOf } from "../explain.js";
+import { Link } from "../link.js";
+import { settingsOf } from "../settings.js";
 import { blobsOf, folderOf, OWNER, type Blobs, type Owner, type Store } from "./store.js";
 import type { ClientOptions } from "../types.js";
 
@@ -38,11 +39,7 @@ export async function prune(options: PruneOptions): Promise<Pruned> {
   if (!blobs) throw new TypeError("Only a store made by `folderStore` or `s3Store` can be pruned.");
   const age = options.olderThan === undefined ? undefined : millis(options.olderThan);
   const { namespace, taskQueue, connection: target } = settingsOf(options);
-  const connection =
-    options.connection ??
-    (await Connection.connect({ connectTimeout: "5s", ...target }).catch((cause: unknown) => {
-      throw unreachable(target.address, cause);
-    }));
+  const connection = await openConnection(target, options.connection);
   const link = new Link({ connection, namespace }, taskQueue, TIMEOUT_MS);
   try {
     // Asked in any case: it fails for a namespace that does not exist, where no run would be found.

@@ -103,10 +103,14 @@ function decode(content: Buffer): Payload {
   return { metadata, data: content.subarray(end + 1) };
 }
 
-export function withStore(converter: DataConverter | undefined, store: Store | undefined): DataConverter {
+export function withStore(
+  converter: DataConverter | undefined,
+  store: Store | undefined,
+  wrap = (it: Store): Store => it,
+): DataConverter {
   if (!store) return { ...converter };
   if (typeof store.store !== "function" || typeof store.retrieve !== "function")
     throw new TypeError("`store` must be made by `folderStore` or `s3Store`, or be a Temporal storage driver.");
   if (converter?.externalStorage) throw new TypeError("Give `store` or `dataConverter.externalStorage`, not both.");
-  return { ...converter, externalStorage: new ExternalStorage({ drivers: [store] }) };
+  return { ...converter, externalStorage: new ExternalStorage({ drivers: [wrap(store)] }) };
 }

@@ -147,6 +147,7 @@ const definition = options(
     maxSteps: count,
     maxResultChars: z.int().min(100),
     budget: options({}, { modelCalls: count, tokens: amount, dollars: amount, time: duration }),
+    outage: duration,
     renamed: z.record(z.string(), name),
     migrate: fn,
   },

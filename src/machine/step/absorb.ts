@@ -4,10 +4,12 @@ import type { Event } from "../events.js";
 import { tickApprovals } from "./approvals.js";
 import { receiveModelOutcome } from "./ask.js";
 import { receiveToolOutcome } from "./calls.js";
+import { receiveCancel } from "./cancel.js";
 import { receiveGone, receiveReport } from "./children.js";
 import { tickFamily } from "./family.js";
 import { receiveInput } from "./inputs.js";
-import { fail, stop } from "./stop.js";
+import { tickOutage } from "./outage.js";
+import { fail } from "./stop.js";
 import type { Turn } from "./turn.js";
 
 export function absorb(turn: Turn, event: Event): void {
@@ -33,9 +35,7 @@ export function absorb(turn: Turn, event: Event): void {
         };
       return tickApprovals(turn);
     case "cancel":
-      if (run.cancel || run.ending) return;
-      run.cancel = run.bug ? "urgent" : "requested";
-      return stop(turn, { why: "cancel" });
+      return receiveCancel(turn);
     case "model":
       return receiveModelOutcome(turn, event.id, event.outcome);
     case "tool":
@@ -57,6 +57,7 @@ export function absorb(turn: Turn, event: Event): void {
 function moveClock(turn: Turn, time: number): void {
   turn.run.clock = Math.max(turn.run.clock, time);
   tickFamily(turn);
+  tickOutage(turn);
   tickApprovals(turn);
 }
 

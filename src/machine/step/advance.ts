@@ -2,11 +2,11 @@
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own, type StateDef } from "../definition.js";
 import { millis } from "../duration.js";
-import { CANCELLED } from "../endings.js";
 import { parseStartInput } from "../schema.js";
 import type { Stop } from "../snapshot.js";
 import { readUserAnswer } from "./ask.js";
 import { firstCall } from "./calls.js";
+import { isForced, leaveCancelled } from "./cancel.js";
 import { advanceChildren, beginChildren } from "./children.js";
 import { setData } from "./data.js";
 import { advanceEnding, beginFinal, end } from "./ending.js";
@@ -106,7 +106,7 @@ function stopIfDue(turn: Turn): boolean {
 
 function leaveStopped(turn: Turn, how: Stop): void {
   const { run } = turn;
-  const bare = run.cancel === "forced" || run.start !== undefined;
+  const bare = isForced(run) || run.start !== undefined;
   const state = bare ? undefined : own(turn.machine.states, run.state);
   const model = state?.kind === "model" && how.why !== "restart" ? state : undefined;
   // One result in each move, since all of them may be too much for one decision.
@@ -115,11 +115,7 @@ function leaveStopped(turn: Turn, how: Stop): void {
   closeRound(turn, model);
 
   if (how.why === "cancel") {
-    const route = bare ? undefined : turn.machine.onCancel;
-    run.cancel = "taken";
-    noteProgress(run);
-    if (route === undefined) end(turn, { outcome: "cancelled", reason: CANCELLED });
-    else follow(turn, "onCancel", route);
+    leaveCancelled(turn);
   } else if (how.why === "failure") {
     const { failure } = how;
     const once = failure.kind === "steps" || failure.kind === "budget";

@@ -4,10 +4,12 @@ import type { ModelCommand, ModelOutcome } from "../events.js";
 import { changeIn } from "../grounding/change.js";
 import { isRecord } from "../json.js";
 import type { Answer } from "../snapshot.js";
+import { blockedOnModel } from "../status.js";
 import { clip, quote } from "../text.js";
 import { threadOf, withThread } from "../transcript.js";
 import { castVote } from "./approvals.js";
 import { charge, overBudget, pastMaxSteps } from "./limits.js";
+import { patienceOf, waitForProvider } from "./outage.js";
 import { fail } from "./stop.js";
 import type { Turn } from "./turn.js";
 
@@ -19,7 +21,7 @@ export function askModel(turn: Turn, request: Pick<ModelCommand, "model" | "conf
   run.stepsSinceInput++;
   const id = `m${++run.serial}`;
   turn.visit.asking = { id, step: ++run.step, ...(approval !== undefined && { approval }) };
-  turn.commands.push({ type: "model", id, ...request });
+  turn.commands.push({ type: "model", id, ...request, ...patienceOf(turn) });
 }
 
 /** Has a model read the user's answer to an open question, if there is one to read. */
@@ -55,10 +57,12 @@ export function receiveModelOutcome(turn: Turn, id: string, outcome: ModelOutcom
     turn.note({ type: "model", step: asking.step, model: answer.model, usage, attempts, ms });
   }
   if (visit.stop) return;
+  if ("unavailable" in outcome) return waitForProvider(turn, outcome);
+  delete visit.outage;
 
   if ("blocked" in outcome) {
     run.modelBlock = { message: outcome.blocked, since: turn.now };
-    turn.note({ type: "blocked", blocked: { kind: "model", run: run.self.id, message: outcome.blocked } });
+    turn.note({ type: "blocked", blocked: blockedOnModel(run) });
   } else if ("failed" in outcome) {
     fail(turn, { kind: "model", message: outcome.failed });
   } else if ("answer" in outcome) {

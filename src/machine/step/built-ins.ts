@@ -1,7 +1,7 @@
 // What `finish`, `record` and `choose` do.
 import { z } from "zod";
 import { own, type ModelDef } from "../definition.js";
-import { isRecord, type Fields } from "../json.js";
+import { copy, equal, isRecord, type Fields } from "../json.js";
 import { DATA_HEADING } from "../prompt.js";
 import { isObjectSchema, parse } from "../schema.js";
 import { listOf } from "../text.js";
@@ -46,7 +46,7 @@ function finish(turn: Turn, state: ModelDef, args: unknown): Judgement {
 }
 
 function record(turn: Turn, state: ModelDef, given: unknown): Judgement {
-  const { run } = turn;
+  const { run, visit } = turn;
   const fields = state.collect!;
   if (!isRecord(given)) return { bad: "The arguments must be a JSON object." };
   const sifted = sift(turn, state, given, run.data);
@@ -57,16 +57,34 @@ function record(turn: Turn, state: ModelDef, given: unknown): Judgement {
   if (parsed.problem !== undefined) return { bad: parsed.problem };
 
   const before = run.data;
+  const unverified = Object.keys(args).map((field) => [field, { was: own(run.data, field) }] as const);
+  if (state.verify) visit.recorded = { ...Object.fromEntries(unverified), ...visit.recorded };
   run.data = parsed.value;
   const missing = fields.filter((field) => own(run.data, field) === undefined);
   const lacking = missing.length > 0 ? ` Still missing: ${listOf(missing)}.` : "";
   let judgement: Judgement;
   // A dropped value may have been meant to replace one that is set, so the state stays open.
   if (dropped !== undefined) judgement = afterGuess(turn, state, dropped + lacking);
-  else judgement = lacking ? { said: `Recorded.${lacking}` } : conclusion(turn, state, {}, "Recorded.");
-  if ("objection" in judgement) run.data = before;
-  else traceKept(turn, sifted);
+  else if (lacking) judgement = { said: `Recorded.${lacking}` };
+  else judgement = conclusion(turn, state, {}, "Recorded.");
+
+  if (!("objection" in judgement)) traceKept(turn, sifted);
+  else if (dropped === undefined) return { objection: judgement.objection + takeBack(turn, before) };
+  else run.data = before;
   return judgement;
+}
+
+/**
+ * Takes out every value that `verify` has just refused. It judges the fields together, so that includes those of earlier
+ * calls. `before` is the data before the latest call. Returns what to add for the model.
+ */
+function takeBack({ run, visit }: Turn, before: Fields): string {
+  const earlier = Object.entries(visit.recorded ?? {}).filter(
+    ([field, { was }]) => equal(own(before, field), own(run.data, field)) && !equal(was, own(before, field)),
+  );
+  run.data = copy({ ...before, ...Object.fromEntries(earlier.map(([field, { was }]) => [field, was])) });
+  const fields = listOf(earlier.map(([field]) => field));
+  return earlier.length > 0 ? ` What you recorded before is dropped too (${fields}): give again what is right.` : "";
 }
 
 /** A chat can ask the user. Any other state can only have the model try again. */

@@ -3,8 +3,11 @@ import { own, toolOf, toolsOf, type PolicyDef } from "../definition.js";
 import { millis } from "../duration.js";
 import type { ToolOutcome } from "../events.js";
 import { equal } from "../json.js";
+import { claimCallKey, plusOne } from "../keys.js";
+import { stricter } from "../retries.js";
 import { parse } from "../schema.js";
 import type { Call } from "../snapshot.js";
+import { blockedOn } from "../status.js";
 import { quote } from "../text.js";
 import { requestApproval } from "./approvals.js";
 import { isOverdue, type Cause } from "./limits.js";
@@ -83,7 +86,8 @@ function refit(turn: Turn, call: Call): string | undefined {
 
 export function launch(turn: Turn, id: string, call: Call): void {
   const contract = toolOf(turn.definition, call.tool);
-  const effect = call.effect!;
+  const effect = (call.effect = stricter(call.effect!, contract?.effect));
+  call.key ??= claimCallKey(turn.run, call);
   call.status = "running";
   delete call.block;
   turn.commands.push({
@@ -94,18 +98,25 @@ export function launch(turn: Turn, id: string, call: Call): void {
     effect,
     timeoutMs: millis(contract?.timeout ?? DEFAULT_TIMEOUT),
     attempts: effect === "once" ? 1 : (contract?.attempts ?? DEFAULT_ATTEMPTS),
+    key: call.key,
   });
 }
 
-export function cancelled(tool: string, how: string): Cause {
+function cancelled(tool: string, how: string): Cause {
   return { kind: "tool", code: "cancelled", message: `The call to ${tool} was cancelled ${how}.` };
+}
+
+export function neverRan(tool: string): Cause {
+  return cancelled(tool, "before it ran, because its state ended");
 }
 
 export function receiveToolOutcome(turn: Turn, id: string, outcome: ToolOutcome): void {
   const call = own(turn.visit.calls, id);
   if (call?.status !== "running") return;
   call.attempts = (call.attempts ?? 0) + outcome.attempts;
+  if (outcome.effect) call.effect = outcome.effect;
   if ("result" in outcome) return conclude(turn, id, { result: outcome.result });
+  if ("aborted" in outcome && call.attempts === 0) return conclude(turn, id, { error: neverRan(call.tool) });
 
   const isRead = call.effect === "read";
   const message = "error" in outcome ? outcome.error : "unknown" in outcome ? outcome.unknown : "it was aborted";
@@ -125,8 +136,7 @@ export function receiveToolOutcome(turn: Turn, id: string, outcome: ToolOutcome)
 function block(turn: Turn, id: string, call: Call, message: string): void {
   call.status = "blocked";
   call.block = { message, since: turn.now };
-  const blocked = { kind: "call", run: turn.run.self.id, message, call: id, tool: call.tool, args: call.args } as const;
-  turn.note({ type: "blocked", blocked });
+  turn.note({ type: "blocked", blocked: blockedOn(turn.run, id, call) });
 }
 
 export function conclude(turn: Turn, id: string, outcome: { result: unknown } | { error: Cause }): void {
@@ -137,11 +147,11 @@ export function conclude(turn: Turn, id: string, outcome: { result: unknown } | 
   delete call.block;
   turn.note({ type: "result", call: id, attempts: call.attempts ?? 0, ...ending });
 
+  if (!("result" in outcome) || call.undoes !== undefined) return;
   // With no machine at hand, any call may turn out to have an `undo`.
-  const undoable = !turn.definition || own(turn.definition.policies, call.tool)?.undo;
-  if ("result" in outcome && undoable && call.undoes === undefined) {
+  if (!turn.definition || own(turn.definition.policies, call.tool)?.undo)
     run.undos = [...run.undos, { call: id, tool: call.tool, args: call.args, result: outcome.result }];
-  }
+  else if (call.effect !== "read") run.withoutUndo = plusOne(run.withoutUndo, call.tool);
 }
 
 /** The oldest call that is not settled. */

@@ -2,9 +2,10 @@
 import { own, type ChildDef, type ParallelDef } from "../definition.js";
 import type { Report } from "../events.js";
 import { copy, isRecord } from "../json.js";
+import { claimChildKey } from "../keys.js";
 import { parse } from "../schema.js";
 import type { Amounts, Brood, Child, Ending } from "../snapshot.js";
-import { clip } from "../text.js";
+import { clip, wellFormed } from "../text.js";
 import type { Agent } from "../types/contract.js";
 import { NO_USAGE } from "../usage.js";
 import { remember } from "./approvals.js";
@@ -78,7 +79,8 @@ function startChild(turn: Turn, brood: Brood): void {
   const { agent, input, branch } = brood.inputs[index]!;
   // From here on the child has it, and no rollover need carry it.
   brood.inputs = brood.inputs.with(index, { agent, input: null, branch });
-  const id = `${clip(run.self.id, MAX_ID_PREFIX)}/${turn.mint(`${clip(branch ?? run.state, 40).replaceAll("/", "-")}-`)}`;
+  const name = wellFormed(clip(branch ?? run.state, 40)).replaceAll("/", "-");
+  const id = `${clip(run.self.id, MAX_ID_PREFIX)}/${turn.mint(`${name}-`)}`;
   run.children[id] = {
     agent,
     index,
@@ -87,7 +89,7 @@ function startChild(turn: Turn, brood: Brood): void {
     view: { approvals: [], blocks: [], settled: false, usage: NO_USAGE },
   };
   turn.note({ type: "child", run: id, agent });
-  turn.commands.push({ type: "startChild", run: id, agent, input, allowance });
+  turn.commands.push({ type: "startChild", run: id, agent, input, allowance, key: claimChildKey(run, agent) });
 }
 
 export function receiveReport(turn: Turn, { run: id, view, receipts = [], closed = [], ended }: Report): void {

@@ -1,5 +1,5 @@
 // The end of a run: a final state, then the undoing of its calls where it did not complete.
-import { toolOf, type FinalDef } from "../definition.js";
+import { own, toolOf, type FinalDef } from "../definition.js";
 import { parse } from "../schema.js";
 import type { Call, Ending, Snapshot } from "../snapshot.js";
 import { clip, quote } from "../text.js";
@@ -15,11 +15,13 @@ export function beginFinal(turn: Turn, state: FinalDef): void {
     if (parsed.problem !== undefined) throw new Error(`\`output\` does not fit the agent's output: ${parsed.problem}.`);
     return end(turn, { outcome, output: parsed.value });
   }
-  const { error } = turn.run;
+  const { timedOut } = turn.visit;
+  const error = turn.run.errorIsPast ? undefined : turn.run.error;
+  const after = timedOut === undefined ? "" : `, after ${quote(timedOut)} timed out`;
   const reason = state.reason === undefined ? error?.message : turn.text("reason", state.reason);
   end(turn, {
     outcome,
-    reason: clip(reason ?? `The run ended in the state ${quote(turn.run.state)}.`, MAX_REASON),
+    reason: clip(reason ?? `The run ended in the state ${quote(turn.run.state)}${after}.`, MAX_REASON),
     failure: error,
   });
 }
@@ -41,6 +43,7 @@ export function advanceEnding(turn: Turn, ending: Ending): boolean {
   } else if (ending.outcome !== "completed" && run.undos.length > 0) {
     undoLatest(turn, ending);
   } else {
+    if (ending.outcome !== "completed") noteEarlierWrites(turn, ending);
     for (const { name, payload } of run.inbox) {
       const what = name === "message" ? `The message ${quote(payload as string)}` : `The event ${quote(name)}`;
       turn.note({ type: "ignored", reason: `${what} was still in the inbox when the run ended.` });
@@ -65,6 +68,15 @@ function undoLatest(turn: Turn, ending: Ending): void {
     launch(turn, id, call);
   } else if (toolOf(turn.machine, done.tool)?.effect !== "read") {
     noteNotUndone(turn, ending, `Call ${done.call} was not undone: ${done.tool} has no \`undo\` now.`);
+  }
+}
+
+/** A run keeps a call's arguments and result only if there is an `undo` to use them. */
+function noteEarlierWrites(turn: Turn, ending: Ending): void {
+  for (const [tool, count] of Object.entries(turn.run.withoutUndo ?? {})) {
+    if (!own(turn.definition?.policies, tool)?.undo) continue;
+    const calls = count === 1 ? `A call to ${tool} was` : `${count} calls to ${tool} were`;
+    noteNotUndone(turn, ending, `${calls} not undone: the tool had no \`undo\` then. The trace has the arguments.`);
   }
 }
 

@@ -1,6 +1,7 @@
 // Acts on a message, an event, a decision or a resolution.
 import type { Happening } from "../events.js";
 import { equal } from "../json.js";
+import { blockIdOf } from "../status.js";
 import { messageOf, quote } from "../text.js";
 import type { Vote } from "../types/scope.js";
 import type { Refusal } from "../types/status.js";
@@ -77,9 +78,14 @@ function vote(turn: Turn, id: string, vote: Vote, args: unknown): Refusal | unde
 }
 
 function resolve(turn: Turn, { call: id, outcome }: Extract<Ruling, { call: string }>): void {
-  remember(turn, [{ id, outcome: "resolved" }]);
-  if ("retry" in outcome) launch(turn, id, turn.visit.calls[id]!);
-  else conclude(turn, id, "error" in outcome ? { error: { kind: "tool", message: outcome.error } } : outcome);
+  const call = turn.visit.calls[id]!;
+  remember(turn, [{ id: blockIdOf(id, call), outcome: "resolved" }]);
+  if ("retry" in outcome) {
+    call.retries = (call.retries ?? 0) + 1;
+    launch(turn, id, call);
+  } else {
+    conclude(turn, id, "error" in outcome ? { error: { kind: "tool", message: outcome.error } } : outcome);
+  }
 }
 
 /** A bug needs nothing here: every step tries again. */

@@ -8,7 +8,8 @@ import { NO_USAGE } from "../usage.js";
 export function originOf(machine: Definition | undefined, event: Event): RunState {
   if (event.type === "fork") return forkOf(machine, event.from, event.self, event.now);
   if (event.type !== "start") throw new Error(`A run cannot begin with a ${event.type} event.`);
-  const snapshot = { ...blank(event.self, event.now), state: machine?.initial ?? "", start: { input: event.input } };
+  const self = event.key === undefined ? event.self : { ...event.self, key: event.key };
+  const snapshot = { ...blank(self, event.now), state: machine?.initial ?? "", start: { input: event.input } };
   return { snapshot: { ...snapshot, allowance: event.allowance }, transcript: { shared: { messages: [] } } };
 }
 
@@ -57,6 +58,7 @@ function forkOf(machine: Definition | undefined, from: RunState, self: Identity,
     ...blank(self, now),
     ...{ start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken },
     visit: resumes ? { kind, begun: true, calls: {}, callsMade, lastCall, listening } : { kind, calls: {} },
+    errorIsPast: from.snapshot.errorIsPast,
     reasked: [],
   };
   return { snapshot, transcript: withThread(from.transcript, { ...thread, messages }) };

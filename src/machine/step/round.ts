@@ -1,8 +1,9 @@
 // One model turn with tool calls: planned, run, and answered in order.
 import { capText } from "../compaction.js";
 import { own, toolOf, type ModelDef } from "../definition.js";
-import { bytes } from "../json.js";
-import { parse } from "../schema.js";
+import { bytes, formatPath } from "../json.js";
+import { roundedNumber } from "../numbers.js";
+import { droppedField, parse } from "../schema.js";
 import type { Answer, Call } from "../snapshot.js";
 import { clip, listOf, quote } from "../text.js";
 import { BUILT_INS } from "./brief.js";
@@ -42,12 +43,18 @@ function plan(turn: Turn, state: ModelDef, name: string, args: unknown): Call {
   const bad = (message: string): Call => refuse((visit.round!.bad = message));
 
   const offer = turn.transcript.brief?.offer ?? [];
+  const rounded = typeof args === "string" ? roundedNumber(args) : undefined;
+  if (rounded !== undefined)
+    return bad(`The number ${clip(rounded, 50)} would be rounded. Give it as a string, or with at most 15 digits.`);
   if (BUILT_INS.includes(name) && offer.includes(name)) return { tool: name, args, status: "new" };
   const tool = state.tools?.includes(name) ? toolOf(turn.machine, name) : undefined;
   if (!tool) return bad(`There is no tool named ${quote(name)} here. The tools are: ${listOf(offer)}.`);
   if (typeof args === "string") return bad(`The arguments are not a JSON object: ${clip(args, 200)}`);
   const parsed = parse(tool.input, args, "args");
   if (parsed.problem !== undefined) return bad(`Mend the arguments and call again. ${parsed.problem}`);
+  // Many models write null for what they leave out.
+  const stray = droppedField(args, parsed.value, (value) => value !== null);
+  if (stray) return bad(`Mend the arguments and call again. ${clip(formatPath("args", stray), 200)} is no argument.`);
   if ((visit.callsMade ?? 0) >= (state.maxCalls ?? Infinity))
     return refuse(`This step allows only ${state.maxCalls} calls.`);
   if (state.maxCalls !== undefined) visit.callsMade = (visit.callsMade ?? 0) + 1;

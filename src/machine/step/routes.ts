@@ -28,7 +28,12 @@ export function take(turn: Turn, edge: EdgeDef, how: { via: string; branch?: num
   const { run } = turn;
   applyUpdate(turn, `${how.via}.update`, edge.update, extra);
   if (passes(how.via)) run.passed = [...run.passed, run.state];
-  enter(turn, edge.to, { from: run.state, ...how });
+  const from = run.state;
+  const isFailure = how.via === "onError" || (how.via === "rejected" && run.visit.kind === "action");
+  if (isFailure) delete run.errorIsPast;
+  else if (run.error && how.via !== "next") run.errorIsPast = true;
+  enter(turn, edge.to, { from, ...how });
+  if (how.via === "timeout" && run.visit.kind === "final") run.visit.timedOut = from;
 }
 
 /** It checks `requires` at once, so that a fault is met again, after a fix, by the update that caused it. */

@@ -4,7 +4,7 @@ import { iso } from "../duration.js";
 import { bytes } from "../json.js";
 import { parse, type Parsed } from "../schema.js";
 import type { Snapshot, View } from "../snapshot.js";
-import { ownBlocks, rolesOf, viewOf } from "../status.js";
+import { blockIdOf, ownBlocks, rolesOf, viewOf } from "../status.js";
 import { formatSize, listOf, messageOf, quote } from "../text.js";
 import type { Schema } from "../types/contract.js";
 import type { Vote } from "../types/scope.js";
@@ -21,6 +21,8 @@ export type Ruling =
   | { retry: true }
   /** It is for this child, or for one of its descendants. */
   | { forward: string };
+
+const AGAIN = " If the call has blocked again, the status has the new block's id.";
 
 const refuse = (code: RefusalCode, message: string): Ruling => ({ refusal: { code, message } });
 
@@ -81,9 +83,12 @@ function screenDelivery(run: Snapshot, delivery: Delivery, at: number): Ruling {
   if (run.ending) return refuse("ended", "The run has ended.");
   // An answer to a question takes no room in the inbox.
   if (delivery.name === "message" && openQuestions(run, at).length > 0) return { deliver: delivery };
-  const size = run.inbox.reduce((sum, item) => sum + item.size, bytes(delivery.payload));
-  if (run.inbox.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
-  const limit = `${LIMITS.inboxItems} items or ${formatSize(LIMITS.inboxBytes)}`;
+  // Messages and events each have their own room, so that events which no state takes cannot silence the user.
+  const isMessage = delivery.name === "message";
+  const waiting = run.inbox.filter(({ name }) => (name === "message") === isMessage);
+  const size = waiting.reduce((sum, item) => sum + item.size, bytes(delivery.payload));
+  if (waiting.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
+  const limit = `${LIMITS.inboxItems} ${isMessage ? "messages" : "events"} or ${formatSize(LIMITS.inboxBytes)}`;
   return refuse("full", `The inbox is full (${limit}). Send it again once the run has taken some.`);
 }
 
@@ -96,7 +101,8 @@ function notOpen(run: Snapshot, what: string, id: string): Ruling {
   if (outcome === "expired") return refuse("expired", `The ${what} ${id} has expired.`);
   if (outcome === "replaced")
     return refuse("decided", `The ${what} ${id} was replaced by an edit. Decide on the new one.`);
-  if (outcome) return refuse("decided", `The ${what} ${id} has already been ${outcome}.`);
+  if (outcome)
+    return refuse("decided", `The ${what} ${id} has already been ${outcome}.${outcome === "resolved" ? AGAIN : ""}`);
   if (run.ended) return refuse("ended", "The run has ended.");
   return refuse("unknown", `This run has no open ${what} ${quote(id)}. Its status lists what is open.`);
 }
@@ -156,20 +162,23 @@ function screenResolution(machine: Definition | undefined, run: Snapshot, resolu
     );
   }
 
-  const call = own(run.visit.calls, id);
-  if (call?.status !== "blocked") {
+  const blocked = Object.entries(run.visit.calls).find(
+    ([callId, call]) => call.status === "blocked" && blockIdOf(callId, call) === id,
+  );
+  if (!blocked) {
     const child = childWith(run, (view) =>
       view.blocks.some(({ blocked }) => blocked.kind === "call" && blocked.call === id),
     );
     return child === undefined ? notOpen(run, "blocked call", id) : { forward: child };
   }
-  if (retry) return { call: id, outcome: { retry } };
-  if (error !== undefined) return { call: id, outcome: { error } };
+  const [callId, call] = blocked;
+  if (retry) return { call: callId, outcome: { retry } };
+  if (error !== undefined) return { call: callId, outcome: { error } };
   const contract = toolOf(machine, call.tool);
   if (!contract)
     return refuse("invalid", `resolve.result: the worker has no tool ${call.tool} to check the result against.`);
   const parsed = parseSafely(contract.output, result, "result");
   return parsed.problem === undefined
-    ? { call: id, outcome: { result: parsed.value } }
+    ? { call: callId, outcome: { result: parsed.value } }
     : refuse("invalid", parsed.problem);
 }

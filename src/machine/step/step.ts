@@ -5,8 +5,10 @@ import type { RunState } from "../snapshot.js";
 import { messageOf } from "../text.js";
 import { absorb } from "./absorb.js";
 import { advance } from "./advance.js";
+import { insistOnCancel, isForced } from "./cancel.js";
 import { informFamily } from "./family.js";
 import { originOf } from "./origin.js";
+import { refuseRerun } from "./rerun.js";
 import { Turn } from "./turn.js";
 import { upgrade } from "./upgrade.js";
 import { nextWake } from "./wake.js";
@@ -26,6 +28,7 @@ export function step(machine: Definition | undefined, state: RunState | undefine
   const wasEnded = turn.run.ended;
   if (!wasEnded) noteVersion(turn);
   if (event.type === "fork") turn.note({ type: "entered", step: turn.run.step, via: "fork" });
+  if (event.rerun) refuseRerun(turn);
 
   // An edit of arguments faces `deny`, which needs today's data. So the upgrade comes first, where it can.
   const misfit = wasEnded || event.tooLarge ? event.tooLarge : attempt(turn, upgrade);
@@ -37,7 +40,8 @@ export function step(machine: Definition | undefined, state: RunState | undefine
     if (hopeless && turn.run.cancel === "requested") turn.run.cancel = "urgent";
     let bug = misfit ?? moveOn(turn);
     if (bug !== undefined && turn.run.cancel === "urgent") turn.run.cancel = "forced";
-    if (bug !== undefined && turn.run.cancel === "forced" && !event.tooLarge) bug = moveOn(turn);
+    const insists = insistOnCancel(turn, bug !== undefined);
+    if ((insists || (bug !== undefined && isForced(turn.run))) && !event.tooLarge) bug = moveOn(turn);
     if (bug !== undefined) block(turn, bug);
     informFamily(turn);
     turn.run.wake = nextWake(turn);
@@ -81,8 +85,8 @@ function moveOn(turn: Turn): string | undefined {
     }
     const bug = attempt(turn, () => (moved = advance(turn)));
     if (bug !== undefined) return bug;
+    delete turn.run.bug;
   }
-  delete turn.run.bug;
   return undefined;
 }
 

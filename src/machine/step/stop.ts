@@ -1,7 +1,7 @@
 // Stopping a state's work: for a failure, a time-out, a cancel or a deploy.
 import type { Stop } from "../snapshot.js";
 import { close } from "./approvals.js";
-import { cancelled, conclude } from "./calls.js";
+import { conclude, neverRan } from "./calls.js";
 import type { Cause } from "./limits.js";
 import type { Turn } from "./turn.js";
 
@@ -12,7 +12,7 @@ export function fail(turn: Turn, cause: Cause): void {
   stop(turn, { why: "failure", failure });
 }
 
-/** Asks all that can be stopped to stop. A write under way goes on, and its outcome is awaited. */
+/** Asks all that can be stopped to stop. A write that a worker has begun goes on, and its outcome is awaited. */
 export function stop(turn: Turn, how: Stop): void {
   const { run, visit } = turn;
   const again = visit.stop !== undefined;
@@ -24,7 +24,7 @@ export function stop(turn: Turn, how: Stop): void {
   if (visit.asking) turn.commands.push({ type: "abort", id: visit.asking.id });
   for (const child of Object.keys(run.children)) turn.commands.push({ type: "cancelChild", run: child });
   for (const [id, call] of Object.entries(visit.calls)) {
-    if (call.status === "running" && call.effect === "read") turn.commands.push({ type: "abort", id });
+    if (call.status === "running") turn.commands.push({ type: call.effect === "read" ? "abort" : "withdraw", id });
   }
   dropWaitingCalls(turn);
 }
@@ -34,7 +34,7 @@ export function dropWaitingCalls(turn: Turn): void {
   for (const id of Object.keys(turn.run.approvals)) close(turn, id, "withdrawn");
   for (const [id, call] of Object.entries(turn.visit.calls)) {
     if (call.status !== "new" && call.status !== "asking") continue;
-    const error = cancelled(call.tool, "before it ran, because its state ended");
+    const error = neverRan(call.tool);
     if (call.effect) {
       turn.note({ type: "call", call: id, tool: call.tool, args: call.args });
       conclude(turn, id, { error });

@@ -3,6 +3,7 @@ import { own, type Definition, type Fn, type StateDef, type TextDef } from "../d
 import { iso } from "../duration.js";
 import type { Command } from "../events.js";
 import { copy, deepFreeze, isRecord, put, type Fields } from "../json.js";
+import { migrate } from "../migrate.js";
 import type { Closed, Receipt, RunState, Snapshot, Visit } from "../snapshot.js";
 import { messageOf, quote } from "../text.js";
 import { threadOf, withThread, type Message, type Transcript } from "../transcript.js";
@@ -12,6 +13,7 @@ import type { TraceDetail, TraceEvent } from "../types/status.js";
 const SHARED = new Set([
   ...["data", "input", "inputs", "args", "result", "subject", "output", "answer", "lastCall", "undos", "error"],
   ...["inbox", "seen", "closed", "path", "replies", "aside", "visits", "usageByState", "usage", "view", "self"],
+  ...["callCounts", "childCounts", "withoutUndo", "recorded"],
 ]);
 
 function draftOf<T>(value: T): T {
@@ -40,7 +42,7 @@ export class Turn {
     state: RunState,
     readonly now: number,
   ) {
-    this.run = draftOf(state.snapshot);
+    this.run = draftOf(migrate(state.snapshot));
     this.transcript = state.transcript;
   }
 
@@ -94,7 +96,8 @@ export class Turn {
     const scope = {
       data: deepFreeze(data),
       visits: Object.fromEntries(Object.keys(this.machine.states).map((name) => [name, own(visits, name) ?? 0])),
-      now: bug?.since ?? this.now,
+      // The move that met a bug is made again as of then. A policy guards a call that is made now.
+      now: bug && !label.startsWith("policies.") ? bug.since : this.now,
       error: copy(error),
       ...copy(extra),
     };

@@ -9,7 +9,8 @@ import {
   type StateDef,
 } from "../definition.js";
 import { millis } from "../duration.js";
-import { equal, formatPath, isRecord, type Fields } from "../json.js";
+import { formatPath, identical, type Fields } from "../json.js";
+import { droppedField } from "../schema.js";
 import type { Snapshot } from "../snapshot.js";
 import { listOf, quote } from "../text.js";
 import { addUsage, NO_USAGE } from "../usage.js";
@@ -102,9 +103,9 @@ function fitData(turn: Turn, state: StateDef, storedName: string): void {
   const { run, machine } = turn;
   if (fitted.get(run.data) === machine) return;
   const parsed = parseData(machine, run.data);
-  const problem = parsed.problem ?? lostField(run.data, parsed.value, []) ?? unmetRequirement(run, state, parsed.value);
+  const problem = parsed.problem ?? lostField(run.data, parsed.value) ?? unmetRequirement(run, state, parsed.value);
   if (problem === undefined && "value" in parsed) {
-    if (!equal(parsed.value, run.data)) run.data = parsed.value;
+    if (!identical(parsed.value, run.data)) run.data = parsed.value;
   } else if (machine.migrate) {
     const migrate = (): unknown =>
       machine.migrate!(JSON.parse(JSON.stringify({ data: run.data, state: storedName })) as object);
@@ -127,15 +128,8 @@ function unmetRequirement(run: Snapshot, state: StateDef, data: Fields): string 
   return unset === undefined ? undefined : `the state ${quote(run.state)} requires data.${unset}, which is not set`;
 }
 
-/** A schema drops the nested fields that it does not know, and stored data must not be lost in silence. */
-function lostField(stored: unknown, parsed: unknown, path: PropertyKey[]): string | undefined {
-  if (typeof stored !== "object" || stored === null) return undefined;
-  for (const [key, value] of Object.entries(stored)) {
-    const here = [...path, isRecord(stored) ? key : Number(key)];
-    const kept = own(Object(parsed) as Fields, key);
-    if (kept === undefined) return `${formatPath("data", here)} is not in the schema`;
-    const lost = typeof value === "object" ? lostField(value, kept, here) : undefined;
-    if (lost) return lost;
-  }
-  return undefined;
+/** Stored data must not be lost in silence. */
+function lostField(stored: Fields, parsed: Fields): string | undefined {
+  const path = droppedField(stored, parsed, () => true);
+  return path && `${formatPath("data", path)} is not in the schema`;
 }

@@ -11,6 +11,7 @@ export function nextWake(turn: Turn): Snapshot["wake"] {
   const moving = !run.bug && !run.ending && !visit.stop;
   const times: [number | undefined, string][] = [
     [run.bug?.retryAt, "retry after a bug"],
+    [run.modelBlock?.retryAt, "retry the model"],
     [run.family?.patience, "approval deadline"],
     [moving ? visit.deadline : undefined, `${run.state}: timeout`],
     [moving && !run.routed.includes("budget") ? budgetDeadline(turn) : undefined, "time budget"],

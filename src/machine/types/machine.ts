@@ -2,6 +2,7 @@
 import type { z } from "zod";
 import type { Contract, Duration, ToolInput, ToolName } from "./contract.js";
 import type { Copy } from "./helpers.js";
+import type { LiteralReturns, ReturnedFields, WithStrayFields } from "./returns.js";
 import type { Args, Done, Failure, Guard, Objection, Route, Scope, Text } from "./scope.js";
 import type { AskPeople, AskUser, State } from "./states.js";
 
@@ -37,6 +38,11 @@ interface Settings<C extends Contract, N extends string> {
   maxResultChars?: number;
   /** For the run and its children together. `time` includes waiting. */
   budget?: { modelCalls?: number; tokens?: number; dollars?: number; time?: Duration };
+  /**
+   * How long a run waits, `blocked`, for a model's provider that is failing, before its state fails. If left out it is
+   * "1d", unless the state has an `onError` or the model sets `attempts`.
+   */
+  outage?: Duration;
   /** Old state name to new. */
   renamed?: Record<string, N>;
   /** Mends stored data that no longer fits the schema. */
@@ -47,8 +53,9 @@ interface Settings<C extends Contract, N extends string> {
  * S is inferred from the plain values of each state (`kind`, `requires`, `tool`, `output`, `agent`),
  * which then type that state's functions.
  */
-export type Machine<C extends Contract, S> = NoInfer<Settings<C, keyof S & string>> & {
-  states: { [K in keyof S]: Written<C, keyof S & string, K, S[K]> };
+export type Machine<C extends Contract, S, F extends PropertyKey = never> = NoInfer<Settings<C, keyof S & string>> & {
+  states: { [K in keyof S]: Written<WithStrayFields<C, F>, keyof S & string, K, S[K]> } & LiteralReturns &
+    ReturnedFields<S, F>;
 };
 
 /**

@@ -44,7 +44,11 @@ export type Guard<A> = (scope: A) => boolean;
 /** Returns what is wrong, or undefined. */
 export type Objection<A> = (scope: A) => string | undefined;
 /** Returns the fields to replace; `undefined` clears one, or restores its default. */
-export type Update<C extends Contract, A> = (scope: A) => Partial<Data<C>>;
+export type Update<C extends Contract, A> = (
+  scope: A,
+) => C extends { strayFields: infer F extends PropertyKey }
+  ? Partial<Data<C>> & { [P in F]?: "not a field of the data" }
+  : Partial<Data<C>>;
 
 export interface Edge<C extends Contract, N, A> {
   to: N;

@@ -202,7 +202,7 @@ interface CompletedState<C extends Contract, N extends string, X> extends Entry<
 interface StoppedState<C extends Contract, N extends string, X> extends Entry<C, N, X> {
   kind: "final";
   outcome: Outcome;
-  /** The message of the workflow's failure; that of `error` if left out. */
+  /** The message of the workflow's failure; if left out, that of the error which led here. */
   reason?: Text<In<C, N, X>>;
 }
 

@@ -57,9 +57,13 @@ export interface Status<C extends Contract = Contract, N extends string = string
 }
 
 /** `run` is this run or one of its children. More kinds may be added. */
-export type Blocked = { run: string; message: string } & (
-  { kind: "call"; call: string; tool: string; args: unknown } | { kind: "bug" | "model" }
-);
+export type Blocked = { run: string; message: string } &
+  /** `call` is the id of this block, for `resolve`: the call's id, followed by `.2` and so on if it has blocked before. */
+  (
+    | { kind: "call"; call: string; tool: string; args: unknown }
+    /** `retryAt` is set while a provider's outage is waited out: the run tries again then, by itself. */
+    | { kind: "bug" | "model"; retryAt?: string }
+  );
 
 export interface Approval {
   id: string;

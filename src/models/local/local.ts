@@ -5,6 +5,7 @@ import { z } from "zod";
 import { constrained } from "../constrained/constrained.js";
 import { ModelError, type Model } from "../model.js";
 import { describeError } from "../secrets.js";
+import { signalsOf } from "../stopping.js";
 import { Engine } from "./engine.js";
 import { fileOf } from "./file.js";
 
@@ -64,7 +65,10 @@ export function local(options: LocalOptions = {}): Model {
     price: { input: 0, output: 0 },
     async generate(request, context) {
       const engine = await (loading ??= load());
-      const reply = queue.then(() => engine.generate(request, context));
+      const reply = queue.then(() => {
+        for (const signal of signalsOf(context)) signal.throwIfAborted();
+        return engine.generate(request, context);
+      });
       queue = reply.catch(() => undefined);
       return reply;
     },

@@ -1,7 +1,8 @@
 // The user, the approvers and the operator: mostly helpful, and now and then not.
 import { toolOf } from "../../machine/definition.js";
 import { toJsonSchema } from "../../machine/schema.js";
-import { ownBlocks, statusOf } from "../../machine/status.js";
+import { idempotencyKeyOf } from "../../machine/keys.js";
+import { blockIdOf, ownBlocks, statusOf } from "../../machine/status.js";
 import type { Approval, Blocked } from "../../machine/types/status.js";
 import type { InputName } from "../../machine/wire.js";
 import type { Resident, World } from "../world/world.js";
@@ -128,7 +129,8 @@ export class People {
     if (blocked.kind !== "call")
       return this.send(this.root, "resolve", { retry: true }, "the operator retries the run");
     const { call, tool } = blocked;
-    const { result } = this.calls.get(`${run.self.key}:${call.split("_")[0]}`) ?? {};
+    const [id, { key }] = Object.entries(run.state.snapshot.visit.calls).find((it) => blockIdOf(...it) === call)!;
+    const { result } = this.calls.get(idempotencyKeyOf(run.self, { id, key })) ?? {};
     const outcome =
       result === undefined ? this.stage.random.pick([{ retry: true }, { error: "It did not happen." }]) : { result };
     this.send(this.root, "resolve", { call, ...outcome }, `the operator resolves ${tool} with ${show(outcome)}`);

@@ -3,8 +3,9 @@ import type { NotifyHandler } from "../../activities/index.js";
 import { asModelError, runModel, type ModelAttempt } from "../../activities/run-model.js";
 import { runTool, type ServedTool, type ToolContext } from "../../activities/run-tool.js";
 import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../../machine/events.js";
+import { idempotencyKeyOf } from "../../machine/keys.js";
 import { assemble, assembleConfirmation } from "../../machine/prompt.js";
-import { idempotencyKeyOf, MODEL_RETRY, NOTIFY_RETRY, TOOL_RETRY, waitAfter } from "../../machine/retries.js";
+import { MODEL_RETRY, NOTIFY_RETRY, TOOL_RETRY, waitAfter } from "../../machine/retries.js";
 import type { RunState } from "../../machine/snapshot.js";
 import { messageOf } from "../../machine/text.js";
 import { contextOf } from "../../machine/transcript.js";
@@ -41,7 +42,7 @@ export interface Setting {
 
 export function modelJob(
   model: Model,
-  { confirm }: ModelCommand,
+  { confirm, maxWaitMs, made = 0 }: ModelCommand,
   { snapshot, transcript }: RunState,
   { clock, hasStore, fail }: Setting,
 ): Work<ModelOutcome> {
@@ -54,14 +55,14 @@ export function modelJob(
     timeout: MODEL_TIMEOUT,
     async attempt(attempt, signal) {
       const startedAt = clock.now;
-      const call = { attempt, signal, hasStore, onText: () => undefined, assemble: make };
+      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText: () => undefined, assemble: make };
       const outcome = await runModel(watched(model, fail), call);
       return "ms" in outcome ? { ...outcome, ms: clock.now - startedAt } : outcome;
     },
     failed(error, attempt) {
       const { message, retryAfterMs } = asModelError(error);
       if (attempt >= MODEL_RETRY.maximumAttempts) return { outcome: { failed: message } };
-      return { waitMs: waitAfter(attempt, MODEL_RETRY, retryAfterMs) };
+      return { waitMs: waitAfter(made + attempt, MODEL_RETRY, retryAfterMs) };
     },
     aborted: () => ({ aborted: true }),
   };
@@ -86,11 +87,11 @@ function watched(model: Model, fail: Setting["fail"]): Model {
 
 export function toolJob(
   tool: ServedTool,
-  { id: call, args, attempts, timeoutMs }: ToolCommand,
+  { id: call, args, attempts, timeoutMs, key }: ToolCommand,
   { snapshot: { self, state } }: RunState,
   { hasStore, memo, aroundTool = (_attempt, perform) => perform() }: Setting,
 ): Work<ToolOutcome> {
-  const idempotencyKey = idempotencyKeyOf(self, call);
+  const idempotencyKey = idempotencyKeyOf(self, { id: call, key });
   return {
     timeout: { ms: timeoutMs, message: `${tool.name} timed out after ${timeoutMs} ms.` },
     attempt(attempt, signal) {

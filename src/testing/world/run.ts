@@ -66,7 +66,9 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
   }
 
   async function result(): Promise<unknown> {
-    const current = await settled();
+    let current = await settled();
+    // An outage needs no input to end.
+    while (current.blocked?.kind === "model" && current.blocked.retryAt && clock.skip()) current = await settled();
     const { ended, ending, state, wake } = run.state.snapshot;
     if (!ended || !ending) {
       const timer = wake && !current.blocked ? ` Its next timer is at ${iso(wake.at)} (${wake.why}).` : "";

@@ -3,7 +3,6 @@ import { setImmediate } from "node:timers/promises";
 import type { NotifyHandler } from "../../activities/index.js";
 import type { Definition } from "../../machine/definition.js";
 import type { Command, Happening } from "../../machine/events.js";
-import { digest } from "../../machine/json.js";
 import { applyPatch } from "../../machine/patch.js";
 import type { Amounts, Identity, RunState } from "../../machine/snapshot.js";
 import { screen } from "../../machine/step/screen.js";
@@ -188,9 +187,8 @@ export class World {
       case "notify":
         return this.notify(command.notification);
       case "startChild": {
-        const { run: id, agent, input, allowance } = command;
-        const key = digest([self.key, id]);
-        return void this.admit({ id, agent, key, rootId: self.rootId, parent: self.id }, input, allowance);
+        const { run: id, agent, input, allowance, key } = command;
+        return void this.admit({ id, agent, key: key!, rootId: self.rootId, parent: self.id }, input, allowance);
       }
       case "cancelChild":
         return send(command.run, { type: "cancel" });
@@ -201,6 +199,8 @@ export class World {
       }
       case "report":
         return send(command.run, { type: "report", report: command.report });
+      // In memory a write begins as soon as it is decided, so there is never one to withdraw.
+      case "withdraw":
       case "finish":
         return;
     }

@@ -1,32 +1,41 @@
 import { agent } from "stateline";
 import { z } from "zod";
-import { orderContract, orderPolicies, ref } from "./shared.js";
+import { orderContract, orderPolicies, ref, sharedAgents } from "./shared.js";
 
-export { batch, chat, reminder } from "./shared.js";
+export const { parcel, batch, reminder, chat } = sharedAgents("v1");
 
-export const order = agent({
-  ...orderContract,
-  data: z.object({ ref: z.string(), notes: z.array(z.string()) }),
-}).machine({
-  version: "v1",
-  init: ({ input }) => ({ ...input, notes: [] }),
-  initial: "reserve",
-  policies: orderPolicies,
-  states: {
-    reserve: { kind: "action", tool: "reserve", args: ref, next: "listen" },
-    listen: {
-      kind: "wait",
-      on: { message: { to: "listen", update: ({ data, text }) => ({ notes: [...data.notes, text] }) }, close: "bill" },
+export const order = orderOf("v1", {});
+
+export function orderOf(version: string, repairs: object) {
+  return agent({
+    ...orderContract,
+    data: z.object({ ref: z.string(), notes: z.array(z.string()) }),
+  }).machine({
+    version,
+    ...repairs,
+    init: ({ input }) => ({ ...input, notes: [] }),
+    initial: "reserve",
+    policies: orderPolicies,
+    outage: "1h",
+    states: {
+      reserve: { kind: "action", tool: "reserve", args: ref, next: "listen" },
+      listen: {
+        kind: "wait",
+        on: {
+          message: { to: "listen", update: ({ data, text }) => ({ notes: [...data.notes, text] }) },
+          close: "bill",
+        },
+      },
+      bill: {
+        kind: "model",
+        prompt: "Bill.",
+        tools: ["lookUp", "charge"],
+        output: z.object({ paid: z.boolean() }),
+        next: [{ when: ({ output }) => output.paid, to: "ship" }, { to: "unpaid" }],
+      },
+      ship: { kind: "action", tool: "ship", args: ref, next: "done" },
+      done: { kind: "final", output: () => null },
+      unpaid: { kind: "final", outcome: "failed" },
     },
-    bill: {
-      kind: "model",
-      prompt: "Bill.",
-      tools: ["lookUp", "charge"],
-      output: z.object({ paid: z.boolean() }),
-      next: [{ when: ({ output }) => output.paid, to: "ship" }, { to: "unpaid" }],
-    },
-    ship: { kind: "action", tool: "ship", args: ref, next: "done" },
-    done: { kind: "final", output: () => null },
-    unpaid: { kind: "final", outcome: "failed" },
-  },
-});
+  });
+}

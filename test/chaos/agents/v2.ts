@@ -1,9 +1,9 @@
 // Against v1: two states and a field have new names, a guard is turned round, and there is one more state.
 import { agent } from "stateline";
 import { z } from "zod";
-import { orderContract, orderPolicies, ref } from "./shared.js";
+import { orderContract, orderPolicies, ref, sharedAgents } from "./shared.js";
 
-export { batch, chat, reminder } from "./shared.js";
+export const { parcel, batch, reminder, chat } = sharedAgents("v2");
 
 export const order = agent({
   ...orderContract,
@@ -11,10 +11,11 @@ export const order = agent({
 }).machine({
   version: "v2",
   renamed: { listen: "gather", bill: "invoice" },
-  migrate: ({ data }) => ({ ref: data.ref as string, heard: data.notes as string[] }),
+  migrate: ({ data }) => ({ ref: data.ref as string, heard: z.array(z.string()).parse(data.notes) }),
   init: ({ input }) => ({ ...input, heard: [] }),
   initial: "reserve",
   policies: orderPolicies,
+  outage: "1h",
   states: {
     reserve: { kind: "action", tool: "reserve", args: ref, next: "gather" },
     gather: {

@@ -1,0 +1,51 @@
+// Keeps a large outcome through an outage of the store. The SDK writes it after its activity has returned, and fails
+// the attempt if it cannot, so the provider would be paid again. Instead the write is retried, and the attempt kept alive.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Context } from "@temporalio/activity";
+import { ActivityCancelledError } from "@temporalio/client";
+import type { StorageDriver } from "@temporalio/common";
+import { bytes } from "../machine/json.js";
+import { LIMITS } from "../machine/wire.js";
+import { beatInterval } from "./heartbeat.js";
+
+const RETRY_MS = 1000;
+
+export class Unstored {
+  /** The attempts that have returned a large outcome, which Temporal has yet to receive. */
+  private readonly attempts = new Set<{ run: string }>();
+
+  /** For an activity that is about to return this outcome. */
+  hold<T>(outcome: T): T {
+    if (bytes(outcome) > LIMITS.page) void this.keepAlive(Context.current());
+    return outcome;
+  }
+
+  /** The store, with its writes retried for as long as an attempt of their run depends on one. */
+  patient(store: StorageDriver): StorageDriver {
+    const write: StorageDriver["store"] = async (context, payloads) => {
+      for (;;) {
+        try {
+          return await store.store(context, payloads);
+        } catch (error) {
+          if (![...this.attempts].some(({ run }) => run === context.target?.id)) throw error;
+          await sleep(RETRY_MS, undefined, { signal: context.abortSignal });
+        }
+      }
+    };
+    return { name: store.name, type: store.type, store: write, retrieve: store.retrieve.bind(store) };
+  }
+
+  /** It ends when Temporal refuses a heartbeat, as it does once the attempt has completed or timed out. */
+  private async keepAlive({ client, info }: Context): Promise<void> {
+    const attempt = { run: info.workflowExecution!.workflowId };
+    this.attempts.add(attempt);
+    for (let isOpen = true; isOpen;) {
+      await sleep(beatInterval(info), undefined, { ref: false });
+      isOpen = await client.activity.heartbeat(info.taskToken).then(
+        () => true,
+        (error: unknown) => error instanceof ActivityCancelledError,
+      );
+    }
+    this.attempts.delete(attempt);
+  }
+}

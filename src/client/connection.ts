@@ -1,0 +1,40 @@
+// Opens a client's connection to Temporal.
+import { Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor, type ConnectionLike } from "@temporalio/client";
+import type { Settings } from "./settings.js";
+import { unreachable } from "./unreachable.js";
+
+type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
+
+const CONNECT_TIMEOUT = "5s";
+const ASK_WHY_MS = 1000;
+/** What another try needs to have a chance. */
+const MIN_LEFT_MS = 300;
+
+/** `given` is a connection of the caller's own, which is only checked. */
+export async function openConnection(target: Settings["connection"], given?: ConnectionLike): Promise<ConnectionLike> {
+  const connection =
+    given ?? Connection.lazy({ connectTimeout: CONNECT_TIMEOUT, interceptors: [retryUntilDeadline], ...target });
+  try {
+    await connection.ensureConnected();
+    return connection;
+  } catch (cause) {
+    // The wait for a connection says only that it ran out. A request says why.
+    const ask = (): Promise<unknown> => connection.workflowService.getSystemInfo({});
+    const reason = await connection.withDeadline(Date.now() + ASK_WHY_MS, ask).then(
+      () => cause,
+      (error: unknown) => error,
+    );
+    if (!given) await connection.close();
+    throw unreachable(target, reason);
+  }
+}
+
+/** Retries as the SDK does, but gives up before a call's deadline, which would hide what Temporal had answered. */
+const retryUntilDeadline: Interceptor = (options, nextCall) => {
+  const usual = defaultGrpcRetryOptions();
+  const left = (): number => Number(options.deadline ?? Infinity) - Date.now();
+  return makeGrpcRetryInterceptor({
+    retryableDecider: (attempt, status) => left() > MIN_LEFT_MS && usual.retryableDecider(attempt, status),
+    delayFunction: (attempt, status) => Math.min(left() / 2, usual.delayFunction(attempt, status)),
+  })(options, nextCall);
+};
