@@ -29,17 +29,26 @@ const EXAMPLES = [
   [`${VISIT}Agent: What brings you in?\nUser: Good morning, I want to see a doctor.`, { problem: null }],
 ] as const;
 
-/** A form of one text is mostly an open question, such as a reason. Examples of other forms only distract from it. */
+/**
+ * A form of one text is mostly an open question, such as a reason, and examples of other forms only distract from it.
+ * The model first says what the message does, or it takes "it never came" for no answer.
+ */
+const GIST = "what_the_user_does";
+const DOCTOR = `${VISIT}Agent: What brings you in?\n`;
+const REPAIR = "Form:\n- fault: Why the tenant wants a repair.\n\nAgent: What is the matter?\n";
+const GUEST = "Form:\n- guest: The name to book under.\n\nAgent: Who is it for?\n";
 const ONE_TEXT_EXAMPLES = (
   [
-    ["Good morning, is anyone in?", null],
-    ["It won't heal", "It won't heal"],
-    ["I'd like an appointment please", null],
-    ["Well, my knee hurts when I walk. Can I see someone?", "my knee hurts when I walk"],
-    ["I want to be seen right now", null],
-    ["I just don't feel right", "I just don't feel right"],
+    [DOCTOR, "It won't heal", "tells what is wrong", { problem: "It won't heal" }],
+    [REPAIR, "Good morning, is anyone in?", "only says hello", { fault: null }],
+    [REPAIR, "no hot water", "tells what is wrong", { fault: "no hot water" }],
+    [DOCTOR, "I'd like an appointment please", "only makes a request", { problem: null }],
+    [DOCTOR, "Well, my knee hurts. Can I see someone?", "tells what is wrong", { problem: "my knee hurts" }],
+    [REPAIR, "I want my repair now", "only makes a request", { fault: null }],
+    [GUEST, "for Maria please", "gives a name", { guest: "Maria" }],
+    [REPAIR, "it doesn't close", "tells what is wrong", { fault: "it doesn't close" }],
   ] as const
-).map(([said, problem]) => [`${VISIT}Agent: What brings you in?\nUser: ${said}`, { problem }] as const);
+).map(([form, said, gist, filled]) => [`${form}User: ${said}`, { [GIST]: gist, ...filled }] as const);
 
 export interface Field {
   name: string;
@@ -81,15 +90,20 @@ export async function readForm(
   const heard = isRecord || form.length === 1 ? latestExchange(conversation) : exchanges(messages).join("\n");
   const known = isRecord ? request.run.data : {};
   const fill = (part: Field[]): Promise<Fields> => {
-    const examples =
-      form.length === 1 && !form[0]!.isCited && isFreeText(form[0]!.schema) ? ONE_TEXT_EXAMPLES : EXAMPLES;
-    const prompt = withExamples(TASK, examples, backgroundOf(request, conversation, part) + formOf(part) + heard);
-    return asker.fields(prompt, propertiesOf(part), tool.parameters.$defs);
+    const isOneText = form.length === 1 && !form[0]!.isCited && isFreeText(form[0]!.schema);
+    const question = backgroundOf(request, conversation, part) + formOf(part) + heard;
+    const properties = { ...(isOneText && { [GIST]: { type: "string", maxLength: 60 } }), ...propertiesOf(part) };
+    return asker.fields(
+      withExamples(TASK, isOneText ? ONE_TEXT_EXAMPLES : EXAMPLES, question),
+      properties,
+      tool.parameters.$defs,
+    );
   };
   const givenIn = (filled: Fields): Field[] =>
     form.filter((field) => isGiven(field, form, filled, known, isRecord ? said : heard));
 
   let filled = await fill(form);
+  if (text(filled[GIST]).startsWith("only ")) return undefined;
   // A bare answer belongs to a field that was asked for, and replaces none that is known.
   const missing = form.filter(({ name }) => known[name] === undefined);
   const replaced = givenIn(filled).filter((field) => !missing.includes(field));
