@@ -11,20 +11,35 @@ const root = dirname(fileURLToPath(import.meta.url));
  * `layers` and `types` (type-only imports) name layers or files;
  * `packages` matches the packages allowed, `not` those refused.
  */
+const PURE = ["util", "interfaces", "machine"];
+const NO_TEMPORAL = /^@temporalio\//;
 const LAYERS = {
+  util: { layers: [], not: NO_TEMPORAL },
+  interfaces: { layers: ["util"], not: NO_TEMPORAL },
+  machine: { layers: ["util"], types: ["interfaces"], packages: /^(zod|chrono-node)($|\/)/ },
   index: { layers: ["machine"], packages: /^zod($|\/)/ },
-  machine: { layers: [], types: ["models"], packages: /^(zod|chrono-node)($|\/)/ },
-  workflows: { layers: ["machine"], types: ["activities"], packages: /^(zod|@temporalio\/(workflow|common))($|\/)/ },
-  models: { layers: ["machine/numbers"], not: /^@temporalio\// },
-  mcp: { layers: ["machine", "models", "activities/tool-error"], not: /^@temporalio\// },
-  activities: { layers: ["machine", "models", "mcp"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
-  client: { layers: ["index", "machine"], not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/ },
-  worker: { layers: ["index", "machine", "workflows", "activities", "models", "mcp", "client", "observe"] },
-  testing: { layers: ["index", "worker", "client", "machine", "activities", "models"] },
-  cli: { layers: ["index", "worker", "client", "machine", "mcp", "testing", "capsule"] },
+  present: { layers: PURE, not: NO_TEMPORAL },
+  models: { layers: ["util", "interfaces"], not: NO_TEMPORAL },
+  mcp: { layers: ["util", "interfaces"], not: NO_TEMPORAL },
+  store: { layers: ["util"], not: /^@temporalio\/(?!common)/ },
+  runtime: { layers: [...PURE, "mcp"], not: NO_TEMPORAL },
+  workflows: {
+    layers: [...PURE, "runtime", "present"],
+    types: ["activities"],
+    packages: /^(zod|@temporalio\/(workflow|common))($|\/)/,
+  },
+  activities: { layers: [...PURE, "runtime"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
+  client: {
+    layers: [...PURE, "runtime", "store"],
+    types: ["present"],
+    not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/,
+  },
+  worker: { layers: [...PURE, "runtime", "store", "workflows", "activities", "models", "mcp", "client", "observe"] },
+  testing: { layers: [...PURE, "runtime", "index", "worker", "client"], types: ["activities", "store"] },
+  cli: { layers: [...PURE, "present", "store", "index", "worker", "client", "mcp", "testing", "capsule"] },
 };
 /** Any other entry point is an add-on, which stands on the main ones. */
-const ADD_ON = { layers: ["index", "worker", "client", "machine", "models"] };
+const ADD_ON = { layers: [...PURE, "index", "worker", "client"] };
 
 /** The layer that holds a path; undefined outside src/. */
 function layerOf(path) {

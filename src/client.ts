@@ -1,8 +1,8 @@
 // For backends that start and follow runs. It does not load the worker's native module.
 export { connect } from "./client/connect.js";
 export { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./client/errors.js";
-export { s3Store } from "./client/store/s3.js";
-export { prune } from "./client/store/prune.js";
-export { folderStore, type Store } from "./client/store/store.js";
+export { s3Store } from "./store/s3.js";
+export { prune } from "./client/prune.js";
+export { folderStore, type Store } from "./store/store.js";
 export type { Client, ClientOptions, Draft, Run, RunSummary } from "./client/types.js";
-export type { Approval, Blocked, Phase, Status, TraceEvent, Usage } from "./machine/types/status.js";
+export type { Approval, Blocked, Phase, Status, TraceEvent, Usage } from "./machine/definition/types/status.js";

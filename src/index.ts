@@ -1,5 +1,5 @@
 // Definitions only: safe to import in the workflow bundle.
-export { agent, tool } from "./machine/agent.js";
-export { check } from "./machine/check/check.js";
-export type { Agent, Contract, Duration, Outcome, Problem, Tool } from "./machine/types/contract.js";
-export type { Failure, Vote } from "./machine/types/scope.js";
+export { agent, tool } from "./machine/definition/agent.js";
+export { check } from "./machine/definition/check/check.js";
+export type { Agent, Contract, Duration, Outcome, Problem, Tool } from "./machine/definition/types/contract.js";
+export type { Failure, Vote } from "./machine/definition/types/scope.js";

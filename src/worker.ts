@@ -1,10 +1,10 @@
 // For the process that runs agents, their models and their tools.
 export type { NotifyHandler } from "./activities/index.js";
-export type { ToolContext } from "./activities/run-tool.js";
-export { ToolError } from "./activities/tool-error.js";
-export { s3Store } from "./client/store/s3.js";
-export { folderStore, type Store } from "./client/store/store.js";
-export type { Notification } from "./machine/types/status.js";
+export type { ToolContext } from "./runtime/run-tool.js";
+export { ToolError } from "./interfaces/tool-error.js";
+export { s3Store } from "./store/s3.js";
+export { folderStore, type Store } from "./store/store.js";
+export type { Notification } from "./machine/definition/types/status.js";
 export { mcp, type McpServer, type McpTool } from "./mcp/server.js";
 export {
   ModelError,
@@ -13,7 +13,7 @@ export {
   type ModelMessage,
   type ModelReply,
   type ModelRequest,
-} from "./models/model.js";
+} from "./interfaces/model.js";
 export { constrained } from "./models/constrained/constrained.js";
 export { local, type LocalOptions } from "./models/local/local.js";
 export { openai, type OpenAIOptions } from "./models/openai.js";

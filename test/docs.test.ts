@@ -16,6 +16,13 @@ const pages = [join(root, "README.md"), ...list("docs"), ...list("examples").map
   .filter((path) => path.endsWith(".md") && existsSync(path))
   .map((path) => ({ path, text: readFileSync(path, "utf8") }));
 
+/** Each source file that has an `@example`, as a page with the comment marks taken off. */
+const examples = readdirSync(join(root, "src"), { recursive: true, encoding: "utf8" })
+  .filter((name) => name.endsWith(".ts"))
+  .map((name) => ({ path: join(root, "src", name), text: readFileSync(join(root, "src", name), "utf8") }))
+  .filter(({ text }) => text.includes("@example"))
+  .map(({ path, text }) => ({ path, text: text.replace(/^ \* ?/gm, "") }));
+
 const FENCE = /^ *(`{3,})(\w*).*\n([\s\S]*?)^ *\1 *$/gm;
 const prose = (text: string) => text.replace(FENCE, "");
 
@@ -83,9 +90,10 @@ function brokenLinks(page: Page) {
 const sample = (name: string, ...parts: string[]) => ({ path: join(root, "docs", name), text: parts.join("\n") });
 const fenced = (code: string) => "```ts\n" + code + "\n```";
 
-it("compiles every TypeScript block", () => {
+it("compiles every TypeScript block, and every `@example` of the source", () => {
+  expect(examples.flatMap(blocksOf).length).toBeGreaterThanOrEqual(10);
   expect(pages.flatMap(blocksOf).length).toBeGreaterThan(0);
-  expect(compileErrors(pages)).toEqual([]);
+  expect(compileErrors([...pages, ...examples])).toEqual([]);
 });
 
 it("has no broken relative link", () => {

@@ -29,7 +29,7 @@ it.each([
 it.each([
   ["src/machine/a.ts", 'import "zod"; import "./b.js";'],
   ["src/workflows/a.ts", 'import type { A } from "../activities/a.js"; import "@temporalio/workflow";'],
-  ["src/client.ts", 'import "./client/a.js"; import "./machine/wire.js";'],
+  ["src/client.ts", 'import "./client/a.js"; import "./machine/format/wire.js";'],
   ["src/cli/commands/a.ts", 'import "../../worker/load.js";'],
   ["examples/refund/a.ts", 'import "stateline/worker"; import "../shared/model.js";'],
 ])("allows in %s: %s", async (file, code) => {

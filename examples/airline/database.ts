@@ -1,8 +1,18 @@
 // A working copy of the airline's records, in memory. It knows seats and money, and nothing of the policy.
 import { ToolError } from "stateline/worker";
 import type { Dataset } from "./dataset.js";
-import { hasFlown, nameOf, sameLeg } from "./records.js";
-import type { Account, Args, Cabin, Leg, LiveReservation, Reservation, User } from "./records.js";
+import {
+  hasFlown,
+  nameOf,
+  sameLeg,
+  type Account,
+  type Args,
+  type Cabin,
+  type Leg,
+  type LiveReservation,
+  type Reservation,
+  type User,
+} from "./records.js";
 import { find, Timetable } from "./timetable.js";
 
 const BAG_DOLLARS = 50;

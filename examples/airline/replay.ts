@@ -5,8 +5,8 @@ import { createWorker, type Model, type ModelReply } from "stateline/worker";
 import { airline } from "./agent.js";
 import { Database } from "./database.js";
 import type { Dataset } from "./dataset.js";
-import { writes } from "./records.js";
 import type { Call, Case } from "./recordings.js";
+import { writes } from "./records.js";
 import { scriptedModel } from "./scripted-model.js";
 import { airlineTools } from "./tools.js";
 

@@ -1,6 +1,18 @@
 // The airline's policy, as far as code can judge it. Each rule returns its objection, which the model reads, or undefined.
-import { hasFlown, nameOf, sameLeg } from "./records.js";
-import type { Account, Args, Cabin, Leg, LiveReservation, Routes, Trip, User, Write } from "./records.js";
+import {
+  hasFlown,
+  nameOf,
+  sameLeg,
+  type Account,
+  type Args,
+  type Cabin,
+  type Leg,
+  type LiveReservation,
+  type Routes,
+  type Trip,
+  type User,
+  type Write,
+} from "./records.js";
 
 export interface Facts {
   account: Account;

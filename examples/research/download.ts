@@ -1,4 +1,6 @@
 // One GET, bounded in size, time and where it may go.
+import { legacyHookDecode } from "@exodus/bytes/encoding.js";
+import sniffEncoding from "html-encoding-sniffer";
 import { ToolError } from "stateline/worker";
 import { fetch, type Response } from "undici";
 import { guardedAgent, httpUrl } from "./addresses.js";
@@ -55,16 +57,10 @@ async function readBody({ body }: Response, maxBytes: number): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** The charset is the header's, else that of a `<meta>` tag, else UTF-8. */
+/** As a browser does it: by the byte order mark, else the header, else a `<meta>` tag, else as UTF-8. */
 export function decode(bytes: Buffer, contentType = ""): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
-  const meta = /<meta\s[^>]*>/gi;
-  const hints = [contentType, ...(bytes.toString("latin1", 0, 1024).match(meta) ?? [])].join(" ");
-  try {
-    return new TextDecoder(/charset=["']?([\w-]+)/i.exec(hints)?.[1]).decode(bytes);
-  } catch {
-    return new TextDecoder().decode(bytes);
-  }
+  const transportLayerEncodingLabel = /charset=["']?([\w-]+)/i.exec(contentType)?.[1];
+  return legacyHookDecode(bytes, sniffEncoding(bytes, { transportLayerEncodingLabel, defaultEncoding: "UTF-8" }));
 }
 
 /** `fetch` hides the reason in `cause`. */

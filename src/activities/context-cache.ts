@@ -1,13 +1,13 @@
 // A worker's copy of the contexts that its model calls need. On a miss it reads from the run.
 import { Context } from "@temporalio/activity";
 import { LRUCache } from "lru-cache";
-import { sizeOf } from "../machine/compaction.js";
-import { bytes } from "../machine/json.js";
-import { readPages } from "../machine/pages.js";
-import { applyPatch, type Patch } from "../machine/patch.js";
-import type { PromptContext } from "../machine/transcript.js";
-import { unpack } from "../machine/references.js";
-import { QUERIES, type ReadPage } from "../machine/wire.js";
+import { readPages } from "../machine/format/pages.js";
+import { applyPatch, type Patch } from "../machine/format/patch.js";
+import { unpack } from "../machine/format/references.js";
+import type { PromptContext } from "../machine/format/transcript.js";
+import { QUERIES, type ReadPage } from "../machine/format/wire.js";
+import { sizeOf } from "../machine/prompt/compaction.js";
+import { bytes } from "../util/json.js";
 import type { KeptOutcomes } from "./kept.js";
 import type { ModelTask } from "./protocol.js";
 

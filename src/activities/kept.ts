@@ -1,8 +1,8 @@
 // Large outcomes that this worker has just returned. The next model call refers to them, so history holds them once.
 import { randomBytes } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { bytes, type Fields } from "../machine/json.js";
-import { LIMITS } from "../machine/wire.js";
+import { LIMITS } from "../machine/format/wire.js";
+import { bytes, type Fields } from "../util/json.js";
 import type { Keepable } from "./protocol.js";
 
 /** A smaller one costs less than the reference to it. */

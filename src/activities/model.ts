@@ -1,15 +1,15 @@
-import { ApplicationFailure, Context } from "@temporalio/activity";
-import { own } from "../machine/definition.js";
-import type { ModelOutcome } from "../machine/events.js";
-import { assemble, assembleConfirmation } from "../machine/prompt.js";
-import { MODEL_RETRY, waitAfter, withJitter } from "../machine/retries.js";
-import { head, listOf, quote, wellFormed } from "../machine/text.js";
-import type { DraftBeat } from "../machine/wire.js";
-import type { Model } from "../models/model.js";
+import { Context } from "@temporalio/activity";
+import type { Model } from "../interfaces/model.js";
+import type { ModelOutcome } from "../machine/format/events.js";
+import type { DraftBeat } from "../machine/format/wire.js";
+import { waitAfterModelFailure } from "../runtime/attempts.js";
+import { runModel } from "../runtime/run-model.js";
+import { own } from "../util/json.js";
+import { head, listOf, quote } from "../util/text.js";
 import type { ContextCache } from "./context-cache.js";
 import { isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ModelTask } from "./protocol.js";
-import { asModelError, runModel, type ModelAttempt } from "./run-model.js";
+import { retryAfter } from "./retry.js";
 import type { Workplace } from "./workplace.js";
 
 /** Keeps a heartbeat under the size at which a store would take it, in any script. */
@@ -30,7 +30,7 @@ export function modelActivity(
       };
     }
 
-    const asker = { id: workflowExecution!.workflowId, agent: workflowType, state };
+    const caller = { id: workflowExecution!.workflowId, agent: workflowType, state };
     let draft: DraftBeat | undefined;
     const onText = (text: string): void => {
       if (seq === undefined || head(text, MAX_DRAFT) === (draft?.text ?? "")) return;
@@ -38,9 +38,7 @@ export function modelActivity(
       activity.heartbeat(draft);
     };
     const call = async (): Promise<ModelOutcome> => {
-      const known = context && (await contexts.get(context));
-      const make: ModelAttempt["assemble"] = (reader) =>
-        known ? assemble(known, asker, reader) : assembleConfirmation(confirm!, asker);
+      const subject = confirm ?? (await contexts.get(context!));
       const signal = activity.cancellationSignal;
       return runModel(model, {
         attempt: made + attempt,
@@ -49,7 +47,8 @@ export function modelActivity(
         signal,
         stopping,
         onText,
-        assemble: make,
+        caller,
+        subject,
       });
     };
 
@@ -58,9 +57,7 @@ export function modelActivity(
       return hasStore ? unstored.hold(outcome) : outcome;
     } catch (error) {
       if (isAborted(activity)) return { aborted: true };
-      const { message, retryAfterMs } = asModelError(error);
-      const nextRetryDelay = withJitter(waitAfter(made + attempt, MODEL_RETRY, retryAfterMs), Math.random());
-      throw ApplicationFailure.create({ message: wellFormed(message), type: "ModelFailure", nextRetryDelay });
+      throw retryAfter(waitAfterModelFailure(error, made + attempt), error, "ModelFailure");
     }
   };
 }

@@ -1,7 +1,7 @@
 // What the workflow and its activities pass each other. Stored histories hold these shapes.
-import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
-import type { Notification } from "../machine/types/status.js";
-import type { ACTIVITIES } from "../machine/wire.js";
+import type { Notification } from "../machine/definition/types/status.js";
+import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/format/events.js";
+import type { ACTIVITIES } from "../machine/format/wire.js";
 
 /** What the shell must know of the worker. It comes through the journal, so replay sees what the run saw. */
 export interface Environment {

@@ -1,15 +1,15 @@
-import { ApplicationFailure, Context } from "@temporalio/activity";
+import { Context } from "@temporalio/activity";
 import { ActivityCancelledError } from "@temporalio/client";
-import type { ToolOutcome } from "../machine/events.js";
-import { stricter, TOOL_RETRY, waitAfter, withJitter } from "../machine/retries.js";
-import { messageOf } from "../machine/text.js";
+import { stricter } from "../machine/definition/definition.js";
+import type { ToolOutcome } from "../machine/format/events.js";
+import { afterToolFailure } from "../runtime/attempts.js";
+import { runTool } from "../runtime/run-tool.js";
+import { MAX_TIMER_MS } from "../util/abort.js";
+import { messageOf } from "../util/text.js";
 import { beatInterval, isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ToolTask } from "./protocol.js";
-import { runTool } from "./run-tool.js";
+import { retryAfter } from "./retry.js";
 import type { Workplace } from "./workplace.js";
-
-/** Node's timers overflow past this. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export function toolActivity(workplace: Workplace): (task: ToolTask) => Promise<ToolOutcome> {
   return async (task) => {
@@ -60,10 +60,9 @@ async function attemptCall(task: ToolTask, { findTool, hasStore }: Workplace): P
     return await withHeartbeat(() => runTool(tool, args, context, limits));
   } catch (error) {
     if (effect === "read" && isAborted(activity)) return { attempts: attempt, aborted: true };
-    if (effect === "once" || attempt >= task.attempts) return { attempts: attempt, unknown: messageOf(error) };
-    const nextRetryDelay = withJitter(waitAfter(attempt, TOOL_RETRY), Math.random());
-    // The message alone: an error's cause and fields often hold the request, with its credentials.
-    throw ApplicationFailure.create({ message: messageOf(error), type: "ToolFailure", nextRetryDelay });
+    const next = afterToolFailure(error, attempt, task);
+    if ("outcome" in next) return next.outcome;
+    throw retryAfter(next.waitMs, error, "ToolFailure");
   } finally {
     clearTimeout(timer);
   }

@@ -4,8 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Context } from "@temporalio/activity";
 import { ActivityCancelledError } from "@temporalio/client";
 import type { StorageDriver } from "@temporalio/common";
-import { bytes } from "../machine/json.js";
-import { LIMITS } from "../machine/wire.js";
+import { LIMITS } from "../machine/format/wire.js";
+import { bytes } from "../util/json.js";
 import { beatInterval } from "./heartbeat.js";
 
 const RETRY_MS = 1000;

@@ -1,4 +1,4 @@
-import type { ServedTool } from "./run-tool.js";
+import type { ServedTool } from "../runtime/run-tool.js";
 import type { Unstored } from "./unstored.js";
 
 /** What a worker gives its model and tool activities. */

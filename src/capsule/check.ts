@@ -1,7 +1,8 @@
 // `capsule check`. It runs no command of the pipeline's, and changes no file.
 import { isDeepStrictEqual } from "node:util";
-import { type Capsule, capsuleSchema } from "./files/capsule.js";
-import { fields, git, readBlob, type Repo, resolveCommit } from "./files/git.js";
+import { shellQuote } from "../util/text.js";
+import { capsuleSchema, type Capsule } from "./files/capsule.js";
+import { fields, git, readBlob, resolveCommit, type Repo } from "./files/git.js";
 import { readCapsule, versionsOf } from "./files/read.js";
 import { parseSource, type Source } from "./files/source.js";
 import { CAPSULE_PATHSPECS, listCapsules, listOpenCapsules } from "./locate.js";
@@ -12,7 +13,7 @@ import { inputProblems, keptProblems, outputProblems, transitionProblems } from 
 import { stopProblems } from "./rules/stops.js";
 import { command } from "./rules/work.js";
 import { loadTask, type Task } from "./task.js";
-import { shellWord, some } from "./words.js";
+import { some } from "./words.js";
 
 export interface Report {
   file: string;
@@ -154,7 +155,7 @@ async function deletedReports(repo: Repo, present: string[], base: string | unde
   for (const file of new Set([...fields(committed), ...fields(staged)])) {
     const last = present.includes(file) ? undefined : (await versionsOf(repo, file)).at(-1);
     if (!last || last.source.value.status === "done") continue;
-    const next = `Restore it with \`git checkout ${last.commit.slice(0, 10)} -- ${shellWord(file)}\`. To drop the task, first run ${command(file, "accept", '--to done --reason "..."')}.`;
+    const next = `Restore it with \`git checkout ${last.commit.slice(0, 10)} -- ${shellQuote(file)}\`. To drop the task, first run ${command(file, "accept", '--to done --reason "..."')}.`;
     reports.push({
       file,
       problems: [problem("missing", { file }, "The capsule of an unfinished task was deleted or moved.", next)],

@@ -2,16 +2,16 @@
 // no commit id is stored, so clones and rebases give the same answer.
 import { isDeepStrictEqual } from "node:util";
 import { LRUCache } from "lru-cache";
+import { shellQuote } from "../util/text.js";
 import type { Capsule } from "./files/capsule.js";
 import { descendants, diff, ownChanges, type View } from "./files/changes.js";
-import { fields, git, type Repo, resolveCommit, TRAILER, workingTree } from "./files/git.js";
-import { readCapsule, readPipeline, type Version, versionsOf } from "./files/read.js";
+import { fields, git, resolveCommit, TRAILER, workingTree, type Repo } from "./files/git.js";
+import { readCapsule, readPipeline, versionsOf, type Version } from "./files/read.js";
 import type { Source } from "./files/source.js";
 import { findRole, type FullPipeline, type FullRole } from "./pipeline.js";
 import { attempt, CapsuleError, fail, problem, type Problem } from "./problem.js";
 import { entryProblems, positionProblems } from "./rules/handoff.js";
 import { command, orAccept, positionAt, type Standing, type Work } from "./rules/work.js";
-import { shellWord } from "./words.js";
 
 export interface Task extends Work {
   /** Why the capsule's log or position cannot be believed. */
@@ -152,7 +152,7 @@ export async function loadTask(repo: Repo, file: string): Promise<Task> {
   } else if (grown === "same") {
     faults.push(...positionProblems(work, standing.capsule));
   } else if (!pending) {
-    const next = `Restore the capsule with \`git checkout ${standing.commit.slice(0, 10)} -- ${shellWord(file)}\`, and go on from there. ${orAccept(file)}`;
+    const next = `Restore the capsule with \`git checkout ${standing.commit.slice(0, 10)} -- ${shellQuote(file)}\`, and go on from there. ${orAccept(file)}`;
     const message = `The log does not follow from the last valid commit, where the task was with the ${standing.capsule.current_role}.`;
     faults.push(problem("transition", current.at("log", standing.capsule.log.length), message, next), ...rejected);
   }

@@ -12,11 +12,6 @@ export function oneLine(text: string): string {
   return printable(text).replaceAll("\n", "\\n");
 }
 
-/** A word that is safe to paste into a POSIX shell. */
-export function shellWord(text: string): string {
-  return /^[\p{L}\p{M}\p{N}._/-]+$/u.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 /** The first few names, and a count of the rest. */
 export function some(names: string[], most = 5): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Command } from "commander";
 import type { Client, ClientOptions } from "../client.js";
+import { codedError } from "../util/errors.js";
 import type { WorkerOptions } from "../worker.js";
 import { command, withTemporalOptions, type TemporalFlags } from "./options.js";
 
@@ -35,7 +36,7 @@ export async function clientOptionsOf({
   const folder = resolve(flags.store ?? join(DEV_FOLDER, BLOBS));
   const found = existsSync(folder);
   if (flags.store && !found)
-    throw new Error(`--store: there is no folder ${folder}. Give the one that the workers use.`);
+    throw codedError("not-found", `--store: there is no folder ${folder}. Give the one that the workers use.`);
 
   const setup: Partial<WorkerOptions> = flags.setup ? await (await import("./project.js")).exportsOf(flags.setup) : {};
   const { folderStore } = await import("../client.js");

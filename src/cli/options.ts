@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { RunSummary } from "../client.js";
-import { DURATION_HINT, isDuration } from "../machine/duration.js";
+import { DURATION_HINT, isDuration } from "../util/duration.js";
+import { codedError } from "../util/errors.js";
 import { messageOf } from "./output.js";
 import { block, line } from "./text.js";
 
@@ -70,7 +71,9 @@ function userName(): string {
   try {
     return userInfo().username;
   } catch (cause) {
-    throw new Error("This account has no user name. Say who decides with --as <person>.", { cause });
+    throw codedError("invalid-argument", "This account has no user name. Say who decides with --as <person>.", {
+      cause,
+    });
   }
 }
 
@@ -98,6 +101,6 @@ export function parseJson(name: string, text: string): unknown {
     return JSON.parse(source);
   } catch (cause) {
     const remedy = `Write it like '{"key": "value"}', or as @file.json.`;
-    throw new Error(`${name} is not JSON: ${line(messageOf(cause))}. ${remedy}`, { cause });
+    throw codedError("invalid-argument", `${name} is not JSON: ${line(messageOf(cause))}. ${remedy}`, { cause });
   }
 }

@@ -57,7 +57,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Under --json the error is the command's output. `code` is that of a `RefusedError`. */
+/** Under --json the error is the command's output. */
 export function printError(error: unknown, flags: { json?: boolean }): void {
   const { name = "Error", code, stack } = error instanceof Error ? (error as Error & { code?: unknown }) : {};
   const message = messageOf(error);

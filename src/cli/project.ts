@@ -3,7 +3,9 @@ import { statSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Agent } from "../index.js";
-import { definitionOf, modelsOf } from "../machine/definition.js";
+import { definitionOf } from "../machine/definition/definition.js";
+import { modelsOf } from "../machine/definition/uses.js";
+import { codedError } from "../util/errors.js";
 import type { WorkerOptions } from "../worker.js";
 
 const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
@@ -64,7 +66,9 @@ export function withSetupAdvice(error: unknown, { setup, options }: Project): un
     advice.push(`Set OPENAI_API_KEY or OPENAI_BASE_URL (and OPENAI_MODEL), or export \`models\` from ${place}.`);
   }
   if (!options.tools && /\bimplement/.test(error.message)) advice.push(`Export \`tools\` from ${place}.`);
-  return advice.length > 0 ? new Error([error.message, ...advice].join("\n"), { cause: error }) : error;
+  return advice.length > 0
+    ? codedError("invalid-setup", [error.message, ...advice].join("\n"), { cause: error })
+    : error;
 }
 
 async function environmentModels(): Promise<WorkerOptions["models"]> {
@@ -94,7 +98,8 @@ export async function exportsOf(module: string): Promise<Record<string, unknown>
 }
 
 function urlOf(module: string): URL {
-  if (!isFile(module)) throw new Error(`There is no file ${resolve(module)}. Give the path of a .ts or .js module.`);
+  if (!isFile(module))
+    throw codedError("not-found", `There is no file ${resolve(module)}. Give the path of a .ts or .js module.`);
   return pathToFileURL(module);
 }
 

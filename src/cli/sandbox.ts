@@ -1,4 +1,5 @@
 import type { WorkflowBundle } from "@temporalio/worker";
+import { codedError } from "../util/errors.js";
 import type { WorkerOptions } from "../worker.js";
 import { messageOf } from "./output.js";
 import { quietRuntime } from "./runtime.js";
@@ -15,7 +16,11 @@ export async function bundleAndLoad(
     for await (const none of Worker.runReplayHistories({ workflowBundle }, [])) void none;
   } catch (cause) {
     const remedy = "It has no `process`, `Buffer` or I/O. Move that code to the worker's module, or into a tool.";
-    throw new Error(`The agents do not load in Temporal's workflow sandbox: ${messageOf(cause)}. ${remedy}`, { cause });
+    throw codedError(
+      "bundle-failed",
+      `The agents do not load in Temporal's workflow sandbox: ${messageOf(cause)}. ${remedy}`,
+      { cause },
+    );
   }
   return workflowBundle;
 }

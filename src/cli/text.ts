@@ -1,5 +1,5 @@
 // Users, models and tools write what the terminal shows. None of it may act as a control code or reorder a line.
-import { clip as clipTo } from "../machine/text.js";
+import { clip as clipTo, shellQuote } from "../util/text.js";
 
 /** Control codes, line separators, and the marks, embeddings, overrides and isolates of bidirectional text. */
 const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
@@ -35,5 +35,5 @@ export function count(amount: number, noun: string): string {
 
 /** One argument of a command that the reader may paste into a shell. */
 export function shellWord(text: string): string {
-  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${line(text).replaceAll("'", "'\\''")}'`;
+  return shellQuote(line(text));
 }

@@ -1,10 +1,11 @@
 // Compares agents with the runs that are open now.
-import { checkRun } from "../machine/check/live.js";
-import { error, warning } from "../machine/check/problem.js";
-import { definitionOf, withDescendants, type Definition } from "../machine/definition.js";
-import { FORMAT, type Snapshot } from "../machine/snapshot.js";
-import { messageOf, quote } from "../machine/text.js";
-import type { Agent, Problem } from "../machine/types/contract.js";
+import { error, warning } from "../machine/definition/check/problem.js";
+import { definitionOf, type Definition } from "../machine/definition/definition.js";
+import type { Agent, Problem } from "../machine/definition/types/contract.js";
+import { withDescendants } from "../machine/definition/uses.js";
+import { checkRun } from "../machine/engine/check-run.js";
+import { FORMAT, type Snapshot } from "../machine/format/snapshot.js";
+import { messageOf, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";
 import type { Link } from "./link.js";
 import { listRuns } from "./list.js";
@@ -51,7 +52,7 @@ async function checkQueue(link: Link, agents: string[]): Promise<RunCheck[]> {
 async function checkOne(link: Link, summary: RunSummary, machine: Definition | undefined): Promise<RunCheck[]> {
   const { id: run, agent, state = "" } = summary;
   try {
-    const { value: snapshot, cutShort } = await link.readWary<Snapshot | null>(run, { what: "snapshot" });
+    const { value: snapshot, cutShort } = await link.readWithClosure<Snapshot | null>(run, { what: "snapshot" });
     if (cutShort || snapshot?.ended) return [];
     return [{ run, agent, state: snapshot?.state ?? state, problems: problemsOf(agent, machine, snapshot) }];
   } catch (cause) {

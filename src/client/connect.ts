@@ -1,5 +1,6 @@
-import { millis } from "../machine/duration.js";
-import type { Agent } from "../machine/types/contract.js";
+import type { Agent } from "../machine/definition/types/contract.js";
+import { withStore } from "../store/store.js";
+import { millis } from "../util/duration.js";
 import { checkOpenRuns } from "./check.js";
 import { openConnection } from "./connection.js";
 import { fork } from "./fork.js";
@@ -9,10 +10,22 @@ import { linked } from "./past.js";
 import { runOf } from "./run.js";
 import { settingsOf } from "./settings.js";
 import { nameOf, start } from "./start.js";
-import { withStore } from "./store/store.js";
 import type { Client, ClientOptions, Run, StartOptions } from "./types.js";
 
-/** Connects to Temporal. One client serves a whole process. */
+/**
+ * Connects to Temporal. One client serves a whole process.
+ *
+ * @example
+ * ```ts
+ * import { connect } from "stateline/client";
+ *
+ * const client = await connect();
+ * const run = await client.start("refund", { id: "refund-1042", input: { orderId: "1042" } });
+ * await run.say("It arrived cracked.");
+ * console.log((await run.settled()).replies);
+ * await client.close();
+ * ```
+ */
 export async function connect(options: ClientOptions = {}): Promise<Client> {
   const { temporal, store, timeout = "8s" } = options;
   const settings = settingsOf(options, temporal?.namespace);

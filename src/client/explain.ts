@@ -2,8 +2,9 @@
 import { isGrpcServiceError, QueryNotRegisteredError, WorkflowNotFoundError } from "@temporalio/client";
 import type { ProtoFailure } from "@temporalio/common";
 import proto from "@temporalio/proto";
-import { clip, quote } from "../machine/text.js";
-import { QUERIES } from "../machine/wire.js";
+import { QUERIES } from "../machine/format/wire.js";
+import { codedError } from "../util/errors.js";
+import { clip, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";
 import type { Link } from "./link.js";
 import { textOf } from "./unreachable.js";
@@ -42,7 +43,11 @@ export async function explain(call: FailedCall, link: Link, timeoutMs: number): 
     return new RunNotFoundError(`There is no run ${quote(id)} ${where}. \`stateline runs\` lists them.`, { cause });
   }
   if (code === GRPC.unauthenticated || code === GRPC.permissionDenied)
-    return new Error("Temporal refused the credentials. Check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.", { cause });
+    return codedError(
+      "credentials-refused",
+      "Temporal refused the credentials. Check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.",
+      { cause },
+    );
   if (code === GRPC.resourceExhausted) {
     const limit = clip(said.replace(/^.*RESOURCE_EXHAUSTED: /s, ""), 200);
     return unavailable(`Temporal is throttling this client (${limit}). Send less at once, or raise its limit.`);

@@ -1,8 +1,9 @@
 // Follows a run by polling its description, which troubles no worker, and queries it only when its history has grown.
 import type { WorkflowExecutionDescription } from "@temporalio/client";
 import type { Payload } from "@temporalio/common";
-import type { TraceEvent } from "../machine/types/status.js";
-import { ACTIVITIES, MEMO, type DraftBeat } from "../machine/wire.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import { ACTIVITIES, MEMO, type DraftBeat } from "../machine/format/wire.js";
+import { rangeError } from "../util/errors.js";
 import type { Link } from "./link.js";
 import { readTrace } from "./trace.js";
 import type { Draft, FollowOptions } from "./types.js";
@@ -26,11 +27,11 @@ export async function* follow(
   { after = 0, signal, follow: live = true }: FollowOptions & { follow?: boolean },
   drafts: boolean,
 ): AsyncIterable<TraceEvent | Draft> {
-  if (!Number.isInteger(after) || after < 0) throw new RangeError("`after` must be the `seq` of a trace event, or 0.");
+  if (!Number.isInteger(after) || after < 0) throw rangeError("`after` must be the `seq` of a trace event, or 0.");
   let [seen, draftsEndAt, wait] = ["", 0, POLL_MS];
   let shown: Draft | undefined;
   // The first answer must come quickly; after it, a deploy or a restart is waited out.
-  const ask = <T>(work: () => Promise<T>): Promise<T> => (seen ? link.patiently(work, signal) : work());
+  const ask = <T>(work: () => Promise<T>): Promise<T> => (seen ? link.retryWhileUnavailable(work, signal) : work());
 
   for (;;) {
     const polledAt = Date.now();

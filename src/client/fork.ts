@@ -1,13 +1,14 @@
 // Starts a new run from an earlier step of another, which it only reads.
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
-import { own } from "../machine/definition.js";
-import { tooLarge } from "../machine/size.js";
-import { FORMAT, type RunState } from "../machine/snapshot.js";
-import { clip, quote } from "../machine/text.js";
-import type { Tool } from "../machine/types/contract.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import { MEMO } from "../machine/wire.js";
+import type { Tool } from "../machine/definition/types/contract.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import { tooLarge } from "../machine/format/size.js";
+import { FORMAT, type RunState } from "../machine/format/snapshot.js";
+import { MEMO } from "../machine/format/wire.js";
+import { kindOf } from "../machine/states/kind.js";
+import { own } from "../util/json.js";
+import { clip, quote } from "../util/text.js";
 import { RefusedError, RunNotFoundError } from "./errors.js";
 import type { Link } from "./link.js";
 import { readDiagram, readEvents, readPast } from "./past.js";
@@ -89,7 +90,7 @@ function invalid(message: string): RefusedError {
 
 /** The `seq` after which the original's work is done again. Only a model between two turns goes on from where it is. */
 function lastKept({ snapshot: { visit, seq } }: RunState, entry: TraceEvent | undefined): number {
-  return visit.kind === "model" && !visit.round ? seq : (entry?.seq ?? 0);
+  return kindOf(visit).resumesInFork && !visit.round ? seq : (entry?.seq ?? 0);
 }
 
 async function writesIn(link: Link, run: string, events: TraceEvent[]): Promise<Repeat[]> {

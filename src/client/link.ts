@@ -7,8 +7,9 @@ import {
   type ClientOptions as TemporalClientOptions,
   type WorkflowExecutionDescription,
 } from "@temporalio/client";
-import { readPages } from "../machine/pages.js";
-import { QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/wire.js";
+import { readPages } from "../machine/format/pages.js";
+import { QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
+import { codedError } from "../util/errors.js";
 import { UnavailableError } from "./errors.js";
 import { explain } from "./explain.js";
 
@@ -24,7 +25,7 @@ interface CallOptions {
 export class Link {
   readonly temporal: TemporalClient;
   /** Its queries are rejected where the workflow has not closed cleanly, which tells that it has not. */
-  private readonly wary: TemporalClient;
+  private readonly rejectingClient: TemporalClient;
   private readonly lastSent = new Map<string, Promise<void>>();
   private readonly closing = new AbortController();
   private readonly calls = new Map<Promise<unknown>, () => void>();
@@ -35,7 +36,10 @@ export class Link {
     private readonly timeoutMs: number,
   ) {
     this.temporal = new TemporalClient(options);
-    this.wary = new TemporalClient({ ...options, workflow: { queryRejectCondition: "NOT_COMPLETED_CLEANLY" } });
+    this.rejectingClient = new TemporalClient({
+      ...options,
+      workflow: { queryRejectCondition: "NOT_COMPLETED_CLEANLY" },
+    });
   }
 
   get hasStore(): boolean {
@@ -94,7 +98,7 @@ export class Link {
   }
 
   /** Rides out a restart of the server or the workers. */
-  async patiently<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async retryWhileUnavailable<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     for (let giveUpAt: number | undefined; ;) {
       try {
         return await work();
@@ -115,10 +119,14 @@ export class Link {
   }
 
   /** As `read`, and also tells whether the workflow was terminated or timed out, which the run itself cannot know. */
-  async readWary<T>(id: string, document: Document, signal?: AbortSignal): Promise<{ value: T; cutShort: boolean }> {
+  async readWithClosure<T>(
+    id: string,
+    document: Document,
+    signal?: AbortSignal,
+  ): Promise<{ value: T; cutShort: boolean }> {
     try {
       return {
-        value: await readPages<T>(document, (request) => this.query(this.wary, id, request, { signal })),
+        value: await readPages<T>(document, (request) => this.query(this.rejectingClient, id, request, { signal })),
         cutShort: false,
       };
     } catch (error) {
@@ -133,7 +141,7 @@ export class Link {
 
   /** Closing a connection under a call that is retrying throws where nothing can catch it, so calls end first. */
   async drain(): Promise<void> {
-    this.closing.abort(new Error("The client has been closed."));
+    this.closing.abort(codedError("client-closed", "The client has been closed."));
     for (const abort of this.calls.values()) abort();
     await Promise.allSettled(this.calls.keys());
   }

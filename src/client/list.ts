@@ -1,11 +1,12 @@
 // Finds runs and approvals through Temporal's visibility store, which needs no worker.
 import { defineSearchAttributeKey } from "@temporalio/common";
 import type { WorkflowExecutionInfo } from "@temporalio/client";
-import type { Snapshot } from "../machine/snapshot.js";
-import { ownApprovals } from "../machine/status.js";
-import type { Outcome } from "../machine/types/contract.js";
-import type { Approval, Waiting } from "../machine/types/status.js";
-import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/wire.js";
+import type { Outcome } from "../machine/definition/types/contract.js";
+import type { Approval, Waiting } from "../machine/definition/types/status.js";
+import { ownApprovals } from "../machine/engine/status.js";
+import type { Snapshot } from "../machine/format/snapshot.js";
+import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";
+import { codedError } from "../util/errors.js";
 import { GRPC, grpcCodeOf } from "./explain.js";
 import type { Link } from "./link.js";
 import type { RunSummary } from "./types.js";
@@ -39,7 +40,11 @@ export async function* listRuns(link: Link, filter: Filter): AsyncIterable<RunSu
   } catch (cause) {
     if ((filter.state ?? filter.waiting) === undefined || !lacksAttributes(cause)) throw cause;
     const remedy = `Register them: temporal operator search-attribute create --name ${ATTRIBUTES.state} --type Keyword --name ${ATTRIBUTES.waiting} --type Keyword. On Temporal Cloud, use \`tcld namespace search-attributes add\`.`;
-    throw new Error(`Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`, { cause });
+    throw codedError(
+      "attributes-missing",
+      `Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`,
+      { cause },
+    );
   }
 }
 

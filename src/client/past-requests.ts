@@ -1,9 +1,9 @@
 // What a model saw, assembled again from the run as it stood at each call.
-import { assemble, assembleConfirmation } from "../machine/prompt.js";
-import type { RunState } from "../machine/snapshot.js";
-import { quote } from "../machine/text.js";
-import { contextOf } from "../machine/transcript.js";
-import type { Status, TraceEvent } from "../machine/types/status.js";
+import type { Status, TraceEvent } from "../machine/definition/types/status.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import { contextOf } from "../machine/format/transcript.js";
+import { assemble, assembleConfirmation } from "../machine/prompt/assemble.js";
+import { quote } from "../util/text.js";
 import { RefusedError } from "./errors.js";
 import type { Link } from "./link.js";
 import { readEvents, readPast } from "./past.js";

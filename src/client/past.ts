@@ -1,9 +1,9 @@
 // What a run was: its whole trace, its state at an earlier step, and its machine's graph.
-import type { Diagram } from "../machine/diagram/diagram.js";
-import type { RunState } from "../machine/snapshot.js";
-import { quote } from "../machine/text.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import type { PastPage } from "../machine/wire.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import type { PastPage } from "../machine/format/wire.js";
+import type { Diagram } from "../present/diagram/diagram.js";
+import { quote } from "../util/text.js";
 import { RefusedError, RunNotFoundError } from "./errors.js";
 import { follow } from "./follow.js";
 import type { Link } from "./link.js";

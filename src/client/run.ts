@@ -5,15 +5,16 @@ import {
   WorkflowFailedError,
   WorkflowUpdateFailedError,
 } from "@temporalio/client";
-import { cancelledMessage } from "../machine/endings.js";
-import { isRecord } from "../machine/json.js";
-import { readInput } from "../machine/step/screen.js";
-import { messageOf, quote } from "../machine/text.js";
-import type { Failure } from "../machine/types/scope.js";
-import type { RefusalCode, Status } from "../machine/types/status.js";
-import { CANCEL_SIGNAL, MEMO, type InputName } from "../machine/wire.js";
+import type { Failure } from "../machine/definition/types/scope.js";
+import type { RefusalCode, Status } from "../machine/definition/types/status.js";
+import { CANCEL_SIGNAL, MEMO, type InputName } from "../machine/format/wire.js";
+import { cancelledMessage } from "../runtime/endings.js";
+import { argumentError } from "../util/errors.js";
+import { isRecord } from "../util/json.js";
+import { messageOf, quote } from "../util/text.js";
 import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
 import { follow } from "./follow.js";
+import { inputMethods } from "./inputs.js";
 import type { Link } from "./link.js";
 import type { Run } from "./types.js";
 
@@ -23,15 +24,11 @@ const RESEND_MS = 50;
 const MAX_SENDS = 12;
 
 export function runOf(link: Link, id: string): Run {
-  if (typeof id !== "string" || id === "") throw new TypeError("A run's id is a string that is not empty.");
+  if (typeof id !== "string" || id === "") throw argumentError("A run's id is a string that is not empty.");
   // With an id of its own, an input that the SDK sends twice, on either side of a rollover, still counts once.
   return {
     id,
-    say: (text, options) => update(link, id, "message", { text, id: options?.id ?? randomUUID() }),
-    send: (name, payload, options) => update(link, id, "event", { name, payload, id: options?.id ?? randomUUID() }),
-    decide: (approval, vote) => update(link, id, "decide", { ...vote, approval }),
-    resolve: (call, outcome) => update(link, id, "resolve", { ...outcome, call }),
-    retry: () => update(link, id, "resolve", { retry: true }),
+    ...inputMethods((name, body) => update(link, id, name, body), randomUUID),
     cancel: () => cancel(link, id),
     status: () => status(link, id),
     settled: (options) => settled(link, id, options?.signal),
@@ -42,8 +39,6 @@ export function runOf(link: Link, id: string): Run {
 }
 
 async function update(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
-  const { problem } = readInput(name, body);
-  if (problem !== undefined) throw new RefusedError("invalid", problem);
   const ended = (): RefusedError => new RefusedError("ended", `The run ${quote(id)} has ended.`);
   try {
     await link.inTurn(id, () => deliver(link, id, name, body));
@@ -87,7 +82,7 @@ async function cancel(link: Link, id: string): Promise<void> {
 }
 
 async function status(link: Link, id: string, signal?: AbortSignal): Promise<Status> {
-  const { value, cutShort } = await link.readWary<Status>(id, { what: "status" }, signal);
+  const { value, cutShort } = await link.readWithClosure<Status>(id, { what: "status" }, signal);
   return cutShort
     ? { ...value, phase: "failed", settled: true, approvals: [], blocked: undefined, output: undefined }
     : value;
@@ -97,7 +92,7 @@ async function settled(link: Link, id: string, signal?: AbortSignal): Promise<St
   let current = await status(link, id, signal);
   for (let wait = FIRST_POLL_MS; !current.settled; wait = Math.min(LAST_POLL_MS, wait * 1.4)) {
     await link.pause(wait, signal);
-    current = await link.patiently(() => status(link, id, signal), signal);
+    current = await link.retryWhileUnavailable(() => status(link, id, signal), signal);
   }
   return current;
 }

@@ -1,6 +1,6 @@
 // Where Temporal is: the options first, then Temporal's standard environment variables and profile.
 import { loadClientConnectConfig, type ClientConnectConfig } from "@temporalio/envconfig";
-import { DEFAULT_TASK_QUEUE } from "../machine/wire.js";
+import { DEFAULT_TASK_QUEUE } from "../machine/format/wire.js";
 
 export interface TemporalTarget {
   /** `TEMPORAL_ADDRESS`, else "localhost:7233". TLS and the API key come from the environment too. */

@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { z } from "zod";
-import { parse, parseStartInput } from "../machine/schema.js";
-import { tooLarge } from "../machine/size.js";
-import { quote, wellFormed } from "../machine/text.js";
-import type { Agent } from "../machine/types/contract.js";
-import { MEMO } from "../machine/wire.js";
+import { parse, parseStartInput } from "../machine/definition/schema.js";
+import type { Agent } from "../machine/definition/types/contract.js";
+import { tooLarge } from "../machine/format/size.js";
+import { MEMO } from "../machine/format/wire.js";
+import { quote, wellFormed } from "../util/text.js";
 import { RefusedError } from "./errors.js";
 import type { Link } from "./link.js";
 import type { StartOptions } from "./types.js";

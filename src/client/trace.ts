@@ -1,6 +1,6 @@
 // Reads a run's trace across its rollovers.
-import type { TraceEvent } from "../machine/types/status.js";
-import type { Earlier, TracePage } from "../machine/wire.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import type { Earlier, TracePage } from "../machine/format/wire.js";
 import { RunNotFoundError } from "./errors.js";
 import type { Link } from "./link.js";
 

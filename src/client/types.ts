@@ -1,11 +1,11 @@
 import type { ClientOptions as TemporalClientOptions, ConnectionLike, WorkflowOptions } from "@temporalio/client";
 import type { z } from "zod";
-import type { Agent, Contract, Duration, Outcome, Problem } from "../machine/types/contract.js";
-import type { Vote } from "../machine/types/scope.js";
-import type { Approval, Status, TraceEvent, Waiting } from "../machine/types/status.js";
+import type { Agent, Contract, Duration, Outcome, Problem } from "../machine/definition/types/contract.js";
+import type { Vote } from "../machine/definition/types/scope.js";
+import type { Approval, Status, TraceEvent, Waiting } from "../machine/definition/types/status.js";
+import type { Store } from "../store/store.js";
 import type { Fork, ForkOptions } from "./fork.js";
 import type { TemporalTarget } from "./settings.js";
-import type { Store } from "./store/store.js";
 
 export interface ClientOptions extends TemporalTarget {
   /** The same store as the workers have. */

@@ -1,6 +1,7 @@
 // Where an MCP server is: checks the user's description, and derives its name and its secrets.
 import { basename } from "node:path";
-import { checkHeaders, credentialsOf, secretsOf } from "../models/secrets.js";
+import { codedError } from "../util/errors.js";
+import { checkHeaders, credentialsOf, secretsOf } from "../util/secrets.js";
 
 export type McpServerOptions = {
   /** Names the server in errors. The URL's host or the program's name if left out. */
@@ -24,29 +25,46 @@ const RUNNERS = /^(node|npx|tsx|bunx?|pnpx|uvx|python[\d.]*)(\.exe|\.cmd)?$/;
 
 export function checkServer(server: McpServerOptions): void {
   if (typeof server !== "object" || server === null || "url" in server === "command" in server) {
-    throw new Error("mcp(): give either { url } for streamable HTTP or { command, args } for stdio.");
+    throw codedError(
+      "invalid-argument",
+      "mcp(): give either { url } for streamable HTTP or { command, args } for stdio.",
+    );
   }
   const known = "url" in server ? ["name", "url", "headers"] : ["name", "command", "args", "env"];
   const unknown = Object.keys(server).find((key) => !known.includes(key));
-  if (unknown) throw new Error(`mcp(): \`${unknown}\` is no option of this kind of server. Use ${known.join(", ")}.`);
+  if (unknown)
+    throw codedError(
+      "invalid-argument",
+      `mcp(): \`${unknown}\` is no option of this kind of server. Use ${known.join(", ")}.`,
+    );
   if (server.name !== undefined && (typeof server.name !== "string" || server.name === "")) {
-    throw new Error('mcp(): `name` must be text, such as "files".');
+    throw codedError("invalid-argument", 'mcp(): `name` must be text, such as "files".');
   }
   if ("url" in server) {
     if (typeof server.url !== "string" || !/^https?:\/\//i.test(server.url) || !URL.canParse(server.url)) {
-      throw new Error('mcp(): `url` must be an http or https URL, such as "https://example.com/mcp".');
+      throw codedError(
+        "invalid-argument",
+        'mcp(): `url` must be an http or https URL, such as "https://example.com/mcp".',
+      );
     }
     return checkHeaders(server.headers ?? {}, "mcp()");
   }
   if (typeof server.command !== "string" || server.command.trim() === "") {
-    throw new Error('mcp(): `command` must name a program, such as "npx". Its arguments go in `args`.');
+    throw codedError(
+      "invalid-argument",
+      'mcp(): `command` must name a program, such as "npx". Its arguments go in `args`.',
+    );
   }
   const { args = [], env = {} } = server;
   if (!Array.isArray(args) || args.some((arg) => typeof arg !== "string")) {
-    throw new Error("mcp(): `args` must be a list of strings.");
+    throw codedError("invalid-argument", "mcp(): `args` must be a list of strings.");
   }
   const unset = Object.keys(env).find((name) => typeof env[name] !== "string");
-  if (unset) throw new Error(`mcp(): \`env.${unset}\` must be a string. Is it set in the worker's environment?`);
+  if (unset)
+    throw codedError(
+      "invalid-argument",
+      `mcp(): \`env.${unset}\` must be a string. Is it set in the worker's environment?`,
+    );
 }
 
 export function serverName(server: McpServerOptions): string {

@@ -1,9 +1,10 @@
 // Calls on one MCP server, over as many sessions as it takes. A call that may have arrived is never sent again.
 import { StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ErrorCode, LATEST_PROTOCOL_VERSION, McpError, ResultSchema } from "@modelcontextprotocol/sdk/types.js";
-import { ToolError } from "../activities/tool-error.js";
-import { list, text } from "../models/json.js";
-import { describeError, redactor, safeMessage } from "../models/secrets.js";
+import { ToolError } from "../interfaces/tool-error.js";
+import { codedError } from "../util/errors.js";
+import { list, text } from "../util/foreign-json.js";
+import { describeError, redactor, safeMessage } from "../util/secrets.js";
 import { serverCredentials, serverName, serverSecrets, type McpServerOptions } from "./address.js";
 import { readTool, type ListedTool } from "./listing.js";
 import { redactValue, resultValue, type Redact } from "./result.js";
@@ -147,7 +148,7 @@ export class Connection {
     // The server's SDK and the client's each put the code before a message.
     const once = problem.replace(/(MCP error -?\d+: )\1+/, "$1");
     const message = safeMessage(`MCP server "${serverName(this.#server)}" ${once}`, this.#redact);
-    return new Error(sent ? message : `${message} Nothing was sent.`);
+    return codedError("mcp-failed", sent ? message : `${message} Nothing was sent.`);
   }
 }
 

@@ -1,7 +1,7 @@
 // The streamable HTTP transport, with each request tied to the call that made it.
 import { AsyncLocalStorage } from "node:async_hooks";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { basicAuthorization } from "../models/secrets.js";
+import { basicAuthorization } from "../util/secrets.js";
 
 interface Watcher {
   /** Drops the request, which would otherwise hold its socket for as long as the server does. */

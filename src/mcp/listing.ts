@@ -1,5 +1,6 @@
 // Reads a server's list of tools. One odd tool must not cost the others, so each is judged by itself.
-import { fields, isFields, text, type Fields } from "../models/json.js";
+import { fields, text } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 
 export interface ListedTool {
   name: string;
@@ -19,8 +20,8 @@ export function readTool(entry: unknown): ListedTool[] {
       description: text(description).trim() || text(title) || name,
       isReadOnly: fields(annotations).readOnlyHint === true,
       inputSchema:
-        isFields(inputSchema) && [inputSchema.type ?? "object"].flat().includes("object") ? inputSchema : undefined,
-      outputSchema: isFields(outputSchema) ? outputSchema : undefined,
+        isRecord(inputSchema) && [inputSchema.type ?? "object"].flat().includes("object") ? inputSchema : undefined,
+      outputSchema: isRecord(outputSchema) ? outputSchema : undefined,
     },
   ];
 }

@@ -1,9 +1,9 @@
 // Turns an MCP result into the value that a contract describes.
 import { z } from "zod";
-import { ToolError } from "../activities/tool-error.js";
-import { equal } from "../machine/json.js";
-import { quoteRoundedNumbers } from "../machine/numbers.js";
-import { fields, isFields, list, parseJson, text as textOf, type Fields } from "../models/json.js";
+import { ToolError } from "../interfaces/tool-error.js";
+import { fields, list, parseJson, text as textOf } from "../util/foreign-json.js";
+import { equal, isRecord, type Fields } from "../util/json.js";
+import { quoteRoundedNumbers } from "../util/numbers.js";
 
 export type Redact = (text: string) => string;
 
@@ -18,7 +18,7 @@ export function resultValue(result: Fields, output: z.core.$ZodType, redact: Red
     throw new ToolError(text || JSON.stringify(structured) || "The tool failed and gave no reason.", { code: "mcp" });
   }
   // Structured content must be an object, so servers wrap any other value in one field.
-  const wrapped = isFields(structured) && Object.keys(structured).length === 1 ? Object.values(structured) : [];
+  const wrapped = isRecord(structured) && Object.keys(structured).length === 1 ? Object.values(structured) : [];
   const forms = [structured, text, parseJson(exact), ...wrapped, ...(text === "" ? [null, {}] : [])].filter(
     (form) => form !== undefined,
   );
@@ -38,6 +38,6 @@ function partText(part: unknown): string {
 export function redactValue(value: unknown, redact: Redact): unknown {
   if (typeof value === "string") return redact(value);
   if (Array.isArray(value)) return value.map((item) => redactValue(item, redact));
-  if (!isFields(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [redact(key), redactValue(item, redact)]));
 }

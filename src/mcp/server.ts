@@ -1,5 +1,6 @@
 // `mcp()`, and the worker's way into the tools that it returns.
 import type { z } from "zod";
+import { codedError } from "../util/errors.js";
 import { checkServer, type McpServerOptions } from "./address.js";
 import type { Connection } from "./connection.js";
 
@@ -31,7 +32,17 @@ interface Binding {
   close(): Promise<void>;
 }
 
-/** Connects on first use, and again after a break. The server's tools share one connection. */
+/**
+ * Connects on first use, and again after a break. The server's tools share one connection.
+ *
+ * @example
+ * ```ts
+ * import { mcp } from "stateline/worker";
+ *
+ * const files = mcp({ command: "npx", args: ["mcp-server-filesystem", "./notes"] });
+ * const handlers = { read: files.tool("read_text_file") };
+ * ```
+ */
 export function mcp(server: McpServerOptions): McpServer {
   checkServer(server);
   // Loaded late, so that a worker with no MCP tools never loads the SDK.
@@ -42,7 +53,10 @@ export function mcp(server: McpServerOptions): McpServer {
   return {
     tool(name: string): McpTool {
       if (typeof name !== "string" || name === "") {
-        throw new Error("mcp().tool() needs the server's name for the tool. `stateline mcp` lists them.");
+        throw codedError(
+          "invalid-argument",
+          "mcp().tool() needs the server's name for the tool. `stateline mcp` lists them.",
+        );
       }
       const binding: Binding = {
         async call(args, options) {

@@ -1,5 +1,6 @@
 // Writes a server's JSON Schema as zod source. The server's text enters it only as string literals.
-import { fields, isFields, list, resolveRef, text, type Fields } from "../models/json.js";
+import { fields, list, resolveRef, text } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 
 /** References that fan out could otherwise make a small schema into an enormous source. */
 const MAX_NODES = 5_000;
@@ -56,7 +57,7 @@ export function propertyKey(name: string): string {
 /** Follows `$ref` and merges `allOf`. `path` holds the schemas that are being written, to stop at a cycle. */
 function flatten(schema: unknown, context: Context, path: unknown[]): { node: Fields; path: unknown[] } {
   const isTooMuch = path.length > MAX_DEPTH || ++context.nodes > MAX_NODES;
-  if (!isFields(schema) || path.includes(schema) || isTooMuch) return { node: {}, path };
+  if (!isRecord(schema) || path.includes(schema) || isTooMuch) return { node: {}, path };
   const { $ref, allOf, ...own } = schema;
   const inner = [...path, schema];
   const bases = [...(typeof $ref === "string" ? [resolveRef(context.root, $ref)] : []), ...list(allOf)];

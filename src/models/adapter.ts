@@ -1,9 +1,10 @@
 // What the two wire formats have in common.
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
+import type { ModelMessage, ModelReply, ModelRequest } from "../interfaces/model.js";
+import { fields, parseJson } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 import type { Event } from "./exchange.js";
-import { fields, isFields, parseJson, type Fields } from "./json.js";
-import type { ModelMessage, ModelReply, ModelRequest } from "./model.js";
 import type { Quirk } from "./quirks.js";
 
 export interface Settings {
@@ -55,7 +56,7 @@ export function wireId(id: string): string {
 
 /** Servers parse the arguments of past calls, so one malformed call would spoil every later request. */
 export function wireArguments(args: string): string {
-  return isFields(parseJson(args)) ? args : "{}";
+  return isRecord(parseJson(args)) ? args : "{}";
 }
 
 /** Neither format has a flag for an error, and some servers refuse empty content. */

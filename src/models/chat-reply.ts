@@ -1,7 +1,8 @@
 // Builds a reply from Chat Completions chunks, or from a whole body.
+import { fields, list, parseJson, text } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 import { argumentText, readUsage, type RawReply, type Reader } from "./adapter.js";
 import type { Event } from "./exchange.js";
-import { fields, isFields, list, parseJson, text, type Fields } from "./json.js";
 
 interface Call {
   index: unknown;
@@ -41,12 +42,12 @@ export class ChatReader implements Reader {
     if (used && (used.inputTokens > 0 || !this.#usage)) this.#usage = used;
 
     if (event.kind === "whole") {
-      if (!isFields(choice.message ?? choice.delta) && !choice.finish_reason) {
+      if (!isRecord(choice.message ?? choice.delta) && !choice.finish_reason) {
         throw new Error("the reply holds no message. Check `baseURL` and `api`");
       }
       this.#add(fields(choice.message ?? choice.delta), true);
       this.finished = true;
-    } else if (isFields(choice.delta)) {
+    } else if (isRecord(choice.delta)) {
       this.#add(choice.delta, false);
     } else if (this.text === "" && this.#calls.length === 0) {
       this.#add(fields(choice.message), true);
@@ -86,14 +87,14 @@ export class ChatReader implements Reader {
     this.#refusal += text(delta.refusal);
     if (typeof delta.reasoning_content === "string")
       this.#reasoning = (this.#reasoning ?? "") + delta.reasoning_content;
-    for (const detail of list(delta.reasoning_details).filter(isFields)) {
+    for (const detail of list(delta.reasoning_details).filter(isRecord)) {
       if (whole) this.#details.push(detail);
       else this.#addDetail(detail);
     }
     keepSignature(this.#signed, delta);
     const fragments = [...list(delta.tool_calls)];
-    if (fragments.length === 0 && isFields(delta.function_call)) fragments.push({ function: delta.function_call });
-    for (const fragment of fragments.filter(isFields)) this.#addCall(fragment, whole);
+    if (fragments.length === 0 && isRecord(delta.function_call)) fragments.push({ function: delta.function_call });
+    for (const fragment of fragments.filter(isRecord)) this.#addCall(fragment, whole);
   }
 
   /** A block of reasoning is streamed in pieces with its signature last, and must go back as one. */
@@ -154,7 +155,7 @@ function keepSignature(kept: Fields, source: Fields): void {
 }
 
 function merge(earlier: unknown, later: unknown): unknown {
-  if (!isFields(earlier) || !isFields(later)) return later;
+  if (!isRecord(earlier) || !isRecord(later)) return later;
   return {
     ...earlier,
     ...Object.fromEntries(Object.entries(later).map(([key, value]) => [key, merge(earlier[key], value)])),

@@ -1,7 +1,8 @@
 // A request in the Chat Completions format.
+import type { ModelMessage, ModelRequest } from "../interfaces/model.js";
+import { fields, list, text } from "../util/foreign-json.js";
+import type { Fields } from "../util/json.js";
 import { extraParams, wireArguments, wireId, wireResult, type Settings } from "./adapter.js";
-import { fields, list, text, type Fields } from "./json.js";
-import type { ModelMessage, ModelRequest } from "./model.js";
 import { wireFormat, wireTool } from "./schema.js";
 
 /** Google's documented value for a call that Gemini did not make. */

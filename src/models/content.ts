@@ -1,6 +1,7 @@
 // Reads what a model wrote: its visible text, and its calls' arguments.
-import { roundedNumber } from "../machine/numbers.js";
-import { isFields, parseJson } from "./json.js";
+import { parseJson } from "../util/foreign-json.js";
+import { isRecord } from "../util/json.js";
+import { roundedNumber } from "../util/numbers.js";
 
 const OPEN = "<think>";
 /** Code comes first, so that a tag inside it is left alone. */
@@ -34,6 +35,6 @@ export function parseArguments(raw: string): unknown {
   const value = parseJson(source);
   const json = typeof value === "string" ? value : source;
   const parsed = typeof value === "string" ? parseJson(value) : value;
-  if (typeof value === "string" && !isFields(parsed)) return raw;
+  if (typeof value === "string" && !isRecord(parsed)) return raw;
   return roundedNumber(json) === undefined ? (parsed ?? raw) : json;
 }

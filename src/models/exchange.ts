@@ -1,8 +1,9 @@
 // One HTTP request through the `openai` package, read as a sequence of JSON events.
+import { createParser, type EventSourceMessage } from "eventsource-parser";
 import OpenAI, { APIError } from "openai";
-import { _iterSSEMessages as serverSentEvents } from "openai/core/streaming";
+import { fields, parseJson } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 import { ProviderError, throwIfError } from "./failure.js";
-import { fields, isFields, parseJson, type Fields } from "./json.js";
 import type { Endpoint } from "./options.js";
 
 export type Event = { kind: "chunk" | "whole"; body: Fields } | { kind: "done" };
@@ -111,15 +112,22 @@ async function* readEvents(pieces: AsyncGenerator<string>): AsyncGenerator<Event
     // Some servers leave out the blank line after the last event.
     yield "\n\n";
   }
-  // The parser reads only `body`, and takes any async iterable of text.
-  const source = { body: whole() } as unknown as Response;
-  for await (const { event, data } of serverSentEvents(source, new AbortController())) {
+  for await (const { event, data } of serverSentEvents(whole())) {
     if (data.trim() === "[DONE]") return yield { kind: "done" };
     const body = parseJson(data);
     if (event === "error") throw new ProviderError(body ?? data);
     throwIfError(body);
-    if (isFields(body)) yield { kind: "chunk", body: { type: event, ...body } };
+    if (isRecord(body)) yield { kind: "chunk", body: { type: event, ...body } };
     // Skipping a broken event would leave a hole in the text. Anything else is a keep-alive.
     else if (data.trimStart().startsWith("{")) throw new Error("the stream held an event that is not JSON");
+  }
+}
+
+async function* serverSentEvents(pieces: AsyncIterable<string>): AsyncGenerator<EventSourceMessage> {
+  const events: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
+  for await (const piece of pieces) {
+    parser.feed(piece);
+    yield* events.splice(0);
   }
 }

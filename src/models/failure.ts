@@ -1,6 +1,7 @@
 // Reads a provider's error, whatever its shape, and decides what the run should do about it.
-import { fields, isFields, list, parseJson, text } from "./json.js";
-import type { ModelErrorKind } from "./model.js";
+import type { ModelErrorKind } from "../interfaces/model.js";
+import { fields, list, parseJson, text } from "../util/foreign-json.js";
+import { isRecord } from "../util/json.js";
 
 /** An error that the provider reported. Its message is raw, and may echo a secret. */
 export class ProviderError extends Error {
@@ -15,7 +16,7 @@ export class ProviderError extends Error {
 
   constructor(body: unknown, status?: number, headers?: Headers) {
     const error = innermost(body);
-    super(messageOf(error) || (isFields(body) || Array.isArray(body) ? JSON.stringify(body) : "no message"));
+    super(messageOf(error) || (isRecord(body) || Array.isArray(body) ? JSON.stringify(body) : "no message"));
     const { code, type, status: named, status_code } = fields(error);
     this.status = status ?? [status_code, code, named].map(Number).find((n) => n >= 400 && n < 600);
     this.codes = [...new Set([code, type, named].map(text))].filter((name) => name && name !== "error").join(", ");
@@ -38,7 +39,7 @@ export function throwIfError(event: unknown): void {
 function innermost(body: unknown): unknown {
   if (Array.isArray(body)) return innermost(body[0]);
   const { error, errors } = fields(body);
-  return isFields(error) ? innermost(error) : list(errors).length > 0 ? innermost(errors) : body;
+  return isRecord(error) ? innermost(error) : list(errors).length > 0 ? innermost(errors) : body;
 }
 
 function messageOf(error: unknown): string {

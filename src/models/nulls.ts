@@ -1,5 +1,6 @@
 // The way back from strict mode, in which a model writes null for a field that it means to leave out.
-import { fields, isFields, list, resolveRef, type Fields } from "./json.js";
+import { fields, list, resolveRef } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 
 /** Removes each null that stands for an absent field of `schema`. */
 export function dropNulls(value: unknown, schema: unknown, root: unknown = schema): unknown {
@@ -10,8 +11,8 @@ export function dropNulls(value: unknown, schema: unknown, root: unknown = schem
       ? value.map((item, index) => dropNulls(item, list(node.prefixItems)[index] ?? node.items, root))
       : value;
   }
-  if (!isFields(value)) return value;
-  const objects = options.filter((option) => "properties" in option || isFields(option.additionalProperties));
+  if (!isRecord(value)) return value;
+  const objects = options.filter((option) => "properties" in option || isRecord(option.additionalProperties));
   const node = objects.toSorted((a, b) => misfit(value, a) - misfit(value, b))[0];
   if (!node) return value;
   const entries = Object.entries(value).flatMap(([name, item]) => {
@@ -44,7 +45,7 @@ function misfit(value: Fields, node: Fields): number {
   let score = list(node.required).filter((name) => !Object.hasOwn(value, String(name))).length;
   for (const [name, item] of Object.entries(value)) {
     const child = own(node.properties, name);
-    const tags = isFields(child) && "const" in child ? [child.const] : list(fields(child).enum);
+    const tags = isRecord(child) && "const" in child ? [child.const] : list(fields(child).enum);
     if (child === undefined) score += 1;
     else if (item !== null && tags.length > 0 && !tags.includes(item)) score += 1_000;
   }
@@ -52,5 +53,5 @@ function misfit(value: Fields, node: Fields): number {
 }
 
 function own(object: unknown, name: string): unknown {
-  return isFields(object) && Object.hasOwn(object, name) ? object[name] : undefined;
+  return isRecord(object) && Object.hasOwn(object, name) ? object[name] : undefined;
 }

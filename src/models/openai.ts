@@ -1,4 +1,8 @@
 // `openai()`: a model behind the Responses or the Chat Completions API.
+import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../interfaces/model.js";
+import { fields } from "../util/foreign-json.js";
+import type { Fields } from "../util/json.js";
+import { describeError, redactor, safeMessage } from "../util/secrets.js";
 import type { Adapter, RawReply, Reader } from "./adapter.js";
 import { ChatReader } from "./chat-reply.js";
 import { chatBody } from "./chat-request.js";
@@ -6,14 +10,11 @@ import { parseArguments, visibleText } from "./content.js";
 import { watchForDroppedTools } from "./dropped-tools.js";
 import { createClient, exchange, type Event } from "./exchange.js";
 import { ProviderError } from "./failure.js";
-import { fields, type Fields } from "./json.js";
-import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "./model.js";
 import { dropNulls } from "./nulls.js";
 import { checkOptions, resolveEndpoint, type OpenAIOptions } from "./options.js";
 import { suspectedQuirks, type Quirk } from "./quirks.js";
 import { ResponsesReader } from "./responses-reply.js";
 import { responsesBody } from "./responses-request.js";
-import { describeError, redactor, safeMessage } from "./secrets.js";
 
 export type { OpenAIOptions };
 
@@ -22,7 +23,17 @@ const ADAPTERS: Record<"chat" | "responses", Adapter> = {
   responses: { path: "/responses", body: responsesBody, reader: () => new ResponsesReader() },
 };
 
-/** A model at OpenAI, at Azure, or at any server that speaks Chat Completions. It connects on first use. */
+/**
+ * A model at OpenAI, at Azure, or at any server that speaks Chat Completions. It connects on first use.
+ *
+ * @example
+ * ```ts
+ * import { openai } from "stateline/worker";
+ *
+ * const hosted = openai({ model: "gpt-5-mini" });
+ * const onThisMachine = openai({ model: "small", baseURL: "http://127.0.0.1:8080/v1", contextWindow: 8192 });
+ * ```
+ */
 export function openai(options: OpenAIOptions): Model {
   checkOptions(options);
   const { model, name = model, price, contextWindow, attempts, fallbacks, params = {} } = options;

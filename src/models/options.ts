@@ -1,7 +1,9 @@
 // The options of `openai()`: checked, and completed from the environment.
-import { fields, isFields } from "./json.js";
-import type { Model, Price } from "./model.js";
-import { basicAuthorization, checkHeaders, secretsOf, urlSecrets } from "./secrets.js";
+import type { Model, Price } from "../interfaces/model.js";
+import { codedError } from "../util/errors.js";
+import { fields } from "../util/foreign-json.js";
+import { isRecord } from "../util/json.js";
+import { basicAuthorization, checkHeaders, secretsOf, urlSecrets } from "../util/secrets.js";
 
 export interface OpenAIOptions {
   /** The provider's name for the model; on Azure, the deployment's. */
@@ -60,11 +62,11 @@ const RULES: Record<keyof OpenAIOptions, [test: (value: unknown) => boolean, wan
   apiKey: [(value) => typeof value === "string", "a string"],
   api: [(value) => value === "responses" || value === "chat", '"responses" or "chat"'],
   price: [
-    (value) => isFields(value) && isRate(value.input) && isRate(value.output) && isRate(value.cachedInput ?? 0),
+    (value) => isRecord(value) && isRate(value.input) && isRate(value.output) && isRate(value.cachedInput ?? 0),
     "dollars per million tokens, such as { input: 0.25, output: 2 }",
   ],
-  params: [isFields, "an object, such as { temperature: 0 }"],
-  headers: [isFields, 'an object, such as { "x-team": "support" }'],
+  params: [isRecord, "an object, such as { temperature: 0 }"],
+  headers: [isRecord, 'an object, such as { "x-team": "support" }'],
   contextWindow: [isCount, "a whole number of tokens, such as 128000"],
   attempts: [isCount, "a whole number, 1 or more"],
   fallbacks: [
@@ -87,19 +89,24 @@ const RESERVED_PARAMS: [names: string[], remedy: string][] = [
 ];
 
 export function checkOptions(options: OpenAIOptions): void {
-  if (!isFields(options)) throw new Error('openai() takes options, such as { model: "gpt-5-mini" }.');
+  if (!isRecord(options))
+    throw codedError("invalid-argument", 'openai() takes options, such as { model: "gpt-5-mini" }.');
   for (const [name, value] of Object.entries({ ...options, model: options.model ?? "" })) {
     if (!Object.hasOwn(RULES, name)) {
       const known = Object.keys(RULES).join(", ");
-      throw new Error(`openai(): \`${name}\` is no option. Request fields go in \`params\`; the options are ${known}.`);
+      throw codedError(
+        "invalid-argument",
+        `openai(): \`${name}\` is no option. Request fields go in \`params\`; the options are ${known}.`,
+      );
     }
     const [test, wanted] = RULES[name as keyof OpenAIOptions];
-    if (value !== undefined && !test(value)) throw new Error(`openai(): \`${name}\` must be ${wanted}.`);
+    if (value !== undefined && !test(value))
+      throw codedError("invalid-argument", `openai(): \`${name}\` must be ${wanted}.`);
   }
   checkHeaders(options.headers ?? {}, "openai()");
   for (const [names, remedy] of RESERVED_PARAMS) {
     const name = names.find((reserved) => Object.hasOwn(options.params ?? {}, reserved));
-    if (name) throw new Error(`openai(): \`params.${name}\` is not allowed. ${remedy}`);
+    if (name) throw codedError("invalid-argument", `openai(): \`params.${name}\` is not allowed. ${remedy}`);
   }
 }
 
@@ -115,7 +122,10 @@ export function resolveEndpoint(options: OpenAIOptions): Endpoint {
     "apiKey" in options && !isOpenAI && (options.baseURL ?? env("OPENAI_BASE_URL")) !== env("OPENAI_BASE_URL");
   const key = (options.apiKey ?? (ownKey ? undefined : env("OPENAI_API_KEY")))?.trim();
   if (key && !/^[\x20-\x7e]+$/.test(key)) {
-    throw new Error("openai(): the API key holds a line break or a character outside ASCII. Copy it again.");
+    throw codedError(
+      "invalid-argument",
+      "openai(): the API key holds a line break or a character outside ASCII. Copy it again.",
+    );
   }
   const headers = Object.entries(options.headers ?? {}).map(([name, value]) => [name.toLowerCase(), value] as const);
   // The `openai` package adds these by itself.
@@ -148,11 +158,18 @@ function parseBaseURL(options: OpenAIOptions): URL {
   const source = options.baseURL === undefined ? "OPENAI_BASE_URL" : "`baseURL`";
   const address = (options.baseURL ?? env("OPENAI_BASE_URL") ?? "https://api.openai.com/v1").trim();
   if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
-    throw new Error(`openai(): ${source} must be an http or https URL, such as "http://127.0.0.1:11434/v1".`);
+    throw codedError(
+      "invalid-argument",
+      `openai(): ${source} must be an http or https URL, such as "http://127.0.0.1:11434/v1".`,
+    );
   }
   const url = new URL(address);
   const path = /\/(chat\/completions|responses)\/?$/.exec(url.pathname);
-  if (path) throw new Error(`openai(): take "${path[0]}" off the end of ${source}; it is added to each request.`);
+  if (path)
+    throw codedError(
+      "invalid-argument",
+      `openai(): take "${path[0]}" off the end of ${source}; it is added to each request.`,
+    );
   return url;
 }
 

@@ -1,7 +1,8 @@
 // Builds a reply from Responses events, or from a whole body.
+import { fields, list, text } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 import { argumentText, readUsage, type RawReply, type Reader } from "./adapter.js";
 import type { Event } from "./exchange.js";
-import { fields, isFields, list, text, type Fields } from "./json.js";
 
 const CLOSING = /^response\.(completed|incomplete|failed|done)$/;
 
@@ -27,7 +28,7 @@ export class ResponsesReader implements Reader {
       this.#close({ status: type.slice("response.".length), ...fields(body.response) });
     } else if (type === "response.output_text.delta") {
       this.text += text(body.delta);
-    } else if (type.startsWith("response.output_item.") && isFields(body.item)) {
+    } else if (type.startsWith("response.output_item.") && isRecord(body.item)) {
       this.#items.set(position, {
         ...body.item,
         ...(item?.arguments && !body.item.arguments ? { arguments: item.arguments } : {}),
@@ -40,7 +41,7 @@ export class ResponsesReader implements Reader {
   reply(): RawReply {
     const { status, output, incomplete_details, usage } = this.#response;
     if (/failed|cancelled|queued|in_progress/.test(text(status))) throw new Error(`the reply is "${text(status)}"`);
-    const listed = list(output).filter(isFields);
+    const listed = list(output).filter(isRecord);
     const items = listed.length >= this.#items.size ? listed : [...this.#items.values()];
     const messages = items.filter((item) => item.type === "message");
     const refusal = messages.flatMap((item) => list(item.content).map((part) => text(fields(part).refusal))).join("");

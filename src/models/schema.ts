@@ -1,6 +1,7 @@
 // Tool schemas as providers take them. Whatever is loosened here, zod still checks on the answer.
-import { fields, isFields, list, resolveRef, text, type Fields } from "./json.js";
-import type { ToolSpec } from "./model.js";
+import type { ToolSpec } from "../interfaces/model.js";
+import { fields, list, resolveRef, text } from "../util/foreign-json.js";
+import { isRecord, type Fields } from "../util/json.js";
 import { allowsNull } from "./nulls.js";
 
 const FORMATS = new Set(["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"]);
@@ -36,10 +37,10 @@ export function wireFormat(parameters: Fields, wantStrict: boolean): Fields {
 /** Rewrites each schema within `node`, innermost first. */
 function mapSchema(node: Fields, rewrite: (node: Fields) => Fields): Fields {
   const visit = (child: unknown): unknown =>
-    Array.isArray(child) ? child.map(visit) : isFields(child) ? mapSchema(child, rewrite) : child;
+    Array.isArray(child) ? child.map(visit) : isRecord(child) ? mapSchema(child, rewrite) : child;
   const copy = { ...node };
   for (const key of ["properties", "patternProperties", "$defs", "definitions"]) {
-    if (!isFields(copy[key])) continue;
+    if (!isRecord(copy[key])) continue;
     copy[key] = Object.fromEntries(Object.entries(copy[key]).map(([name, child]) => [name, visit(child)]));
   }
   for (const key of ["items", "prefixItems", "additionalProperties", "propertyNames", "anyOf", "oneOf", "allOf"]) {
@@ -73,13 +74,13 @@ function strictNode(given: Fields, root: Fields): Fields | undefined {
   }
   if (!("type" in node || "anyOf" in node)) return undefined;
   const types = [node.type].flat();
-  if (types.includes("array") && !isFields(node.items)) return undefined;
+  if (types.includes("array") && !isRecord(node.items)) return undefined;
   if (!types.includes("object")) return node;
-  if (!isFields(node.properties) || (node.additionalProperties ?? false) !== false) return undefined;
+  if (!isRecord(node.properties) || (node.additionalProperties ?? false) !== false) return undefined;
 
   const properties: [string, unknown][] = [];
   for (const [name, child] of Object.entries(node.properties)) {
-    if (!isFields(child)) return undefined;
+    if (!isRecord(child)) return undefined;
     if (list(node.required).includes(name)) properties.push([name, child]);
     // Null is how strict mode leaves a field out, so it cannot also be one of the field's values.
     else if (allowsNull(child, root)) return undefined;

@@ -1,10 +1,10 @@
 // Turns the trace events of runs into spans, metrics and logs. The workflow reports them through a sink.
 import type { InjectedSinks } from "@temporalio/worker";
 import { LRUCache } from "lru-cache";
-import { keyOf, stillOpen, VISIT, type Observation } from "../machine/observation.js";
-import type { Identity } from "../machine/snapshot.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import { NO_USAGE } from "../machine/usage.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import { keyOf, stillOpen, VISIT, type Observation } from "../machine/format/observation.js";
+import type { Identity } from "../machine/format/snapshot.js";
+import { NO_USAGE } from "../machine/format/usage.js";
 import { logger } from "./logs.js";
 import { meter } from "./metrics.js";
 import type { Listener } from "./moment.js";

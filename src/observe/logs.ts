@@ -1,4 +1,5 @@
-import type { TraceEvent } from "../machine/types/status.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import { argumentError } from "../util/errors.js";
 import { spanIdOf, traceIdOf, type Listener } from "./moment.js";
 import type { LogRecord, TelemetryOptions } from "./options.js";
 
@@ -11,7 +12,7 @@ const NEUTRAL = new Set([
 export function logger({ log, content }: TelemetryOptions): Listener {
   const write = log === true ? (record: LogRecord) => process.stdout.write(`${JSON.stringify(record)}\n`) : log;
   if (write && typeof write !== "function")
-    throw new TypeError("`telemetry.log` must be true or a function, such as (record) => logger.info(record).");
+    throw argumentError("`telemetry.log` must be true or a function, such as (record) => logger.info(record).");
   return (moment) => {
     if (!write) return;
     const { self, event, visit } = moment;

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import type { Opening } from "../machine/observation.js";
-import type { Identity } from "../machine/snapshot.js";
-import type { TraceEvent } from "../machine/types/status.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import type { Opening } from "../machine/format/observation.js";
+import type { Identity } from "../machine/format/snapshot.js";
 
 export const SCOPE = "stateline";
 

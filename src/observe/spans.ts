@@ -1,7 +1,7 @@
 // A run may wait for months and move between workers, so each span is made whole, once its end is known.
 import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace, TraceFlags, type Attributes } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
-import { clip } from "../machine/text.js";
+import { clip } from "../util/text.js";
 import { chatAttributes, childSpanIdOf, SCOPE, spanIdOf, traceIdOf, type Listener, type Moment } from "./moment.js";
 import type { TelemetryOptions } from "./options.js";
 

@@ -1,9 +1,10 @@
 // Repeats a scenario with a crash before and after each effect in turn.
 import { randomUUID } from "node:crypto";
 import type { NotifyHandler } from "../activities/index.js";
-import type { ToolOutcome } from "../machine/events.js";
-import { equal } from "../machine/json.js";
-import { clip, messageOf, quote } from "../machine/text.js";
+import type { ToolOutcome } from "../machine/format/events.js";
+import { argumentError, codedError } from "../util/errors.js";
+import { equal } from "../util/json.js";
+import { clip, messageOf, quote } from "../util/text.js";
 import { simulateWith, type simulate } from "./simulate.js";
 import type { AroundTool } from "./world/calls.js";
 import { overWire } from "./world/wire.js";
@@ -26,15 +27,22 @@ export async function crashSweep(scenario: Scenario): Promise<{ crashes: string[
   const sweep = { key: randomUUID(), now: new Date() };
   const clean = await play(scenario, sweep);
   if (clean.points.length === 0)
-    throw new Error(
+    throw codedError(
+      "sweep-failed",
       "The scenario made no tool call or notification. Start its run with the `simulate` that it is given.",
     );
   if (clean.effects.length === 0)
-    throw new Error("The scenario returned no effects, so none can be seen to double. Return what its tools wrote.");
+    throw codedError(
+      "sweep-failed",
+      "The scenario returned no effects, so none can be seen to double. Return what its tools wrote.",
+    );
   const drift = differences(clean.effects, (await play(scenario, sweep)).effects);
   if (drift.length > 0) {
     const remedy = "Make its tools' state afresh inside it, and leave times and random ids out of what it returns.";
-    throw new Error(`The scenario gives other effects each time, with no crash (${drift.join("; ")}). ${remedy}`);
+    throw codedError(
+      "sweep-failed",
+      `The scenario gives other effects each time, with no crash (${drift.join("; ")}). ${remedy}`,
+    );
   }
 
   const crashes: string[] = [];
@@ -54,7 +62,8 @@ export async function crashSweep(scenario: Scenario): Promise<{ crashes: string[
     "A tool that is retried must do its write once for each `idempotencyKey`, or have the effect `once`.",
     "A `notify` handler must act once for each `id`.",
   ].join(" ");
-  throw new Error(
+  throw codedError(
+    "sweep-failed",
     [`${findings.length} of ${crashes.length} crashes changed the effects.`, ...findings, remedy].join("\n"),
   );
 }
@@ -113,7 +122,7 @@ async function play(
     return simulateWith(agent, { id: `${agent.contract.name}-${id}`, now, ...options, notify }, extras);
   });
   if (!Array.isArray(effects))
-    throw new TypeError("A scenario returns a list of its effects, such as a ledger's rows.");
+    throw argumentError("A scenario returns a list of its effects, such as a ledger's rows.");
   return { effects: overWire(effects as unknown[]), points };
 }
 

@@ -1,6 +1,7 @@
 // A model that reads from a script. It tests the machine around a model, and proves nothing about a real one.
-import { clip, listOf, messageOf, quote } from "../machine/text.js";
-import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../models/model.js";
+import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../interfaces/model.js";
+import { argumentError, codedError } from "../util/errors.js";
+import { clip, listOf, messageOf, quote } from "../util/text.js";
 
 const MARK = Symbol.for("stateline.scriptFault");
 
@@ -33,7 +34,7 @@ export function scriptedModel(
   options: Pick<Model, "price" | "contextWindow" | "attempts"> = {},
 ): ScriptedModel {
   if (!Array.isArray(lines))
-    throw new TypeError('A script is a list of lines, such as ["Hello.", { call: "finish" }].');
+    throw argumentError('A script is a list of lines, such as ["Hello.", { call: "finish" }].');
   const script: readonly ScriptLine[] = [...lines];
   const requests: ModelRequest[] = [];
   let fault: Error | undefined;
@@ -86,7 +87,8 @@ export function scriptedModel(
       if (requests.length >= script.length) return;
       const next = script[requests.length];
       const shown = typeof next === "function" ? "a function" : clip(JSON.stringify(next), 200);
-      throw new Error(
+      throw codedError(
+        "script-failed",
         `The scripted model used ${requests.length} of its ${script.length} lines. The next is ${shown}.`,
       );
     },

@@ -3,21 +3,22 @@ import { randomUUID } from "node:crypto";
 import type { z } from "zod";
 import type { NotifyHandler } from "../activities/index.js";
 import { RefusedError } from "../client/errors.js";
-import type { Store } from "../client/store/store.js";
 import type { Run } from "../client/types.js";
-import { definitionOf } from "../machine/definition.js";
-import { millis } from "../machine/duration.js";
-import { parseStartInput } from "../machine/schema.js";
-import { tooLarge } from "../machine/size.js";
-import { listOf, quote } from "../machine/text.js";
-import type { Agent, Contract, Duration } from "../machine/types/contract.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import type { Model } from "../models/model.js";
+import type { Model } from "../interfaces/model.js";
+import { definitionOf } from "../machine/definition/definition.js";
+import { parseStartInput } from "../machine/definition/schema.js";
+import type { Agent, Contract, Duration } from "../machine/definition/types/contract.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import { tooLarge } from "../machine/format/size.js";
+import type { Store } from "../store/store.js";
+import { millis } from "../util/duration.js";
+import { argumentError, codedError } from "../util/errors.js";
+import { listOf, quote } from "../util/text.js";
 import { partsOf, type Implementation } from "../worker/implement.js";
 import { VirtualClock } from "./world/clock.js";
 import { runOf } from "./world/run.js";
 import { overWire } from "./world/wire.js";
-import { World, type Resident, type WorldOptions } from "./world/world.js";
+import { World, type SimulatedRun, type WorldOptions } from "./world/world.js";
 
 export interface SimulateOptions<Input = unknown> {
   input: Input;
@@ -47,7 +48,19 @@ export interface Simulation<C extends Contract = Contract, N extends string = st
   child(id: string): Simulation;
 }
 
-/** Starts a run of the real machine, with no server and no worker. */
+/**
+ * Starts a run of the real machine, with no server and no worker.
+ *
+ * @example
+ * ```ts
+ * import type { Agent } from "stateline";
+ * import { scriptedModel, simulate } from "stateline/testing";
+ * declare const poet: Agent;
+ *
+ * const run = simulate(poet, { input: { topic: "tea" }, models: { default: scriptedModel(["Steam rises."]) } });
+ * console.log(await run.result());
+ * ```
+ */
 export function simulate<C extends Contract, N extends string>(
   agent: Agent<C, N>,
   options: SimulateOptions<NoInfer<z.input<C["input"]>>>,
@@ -63,7 +76,7 @@ export function simulateWith<C extends Contract, N extends string>(
 ): Simulation<C, N> {
   const { contract } = definitionOf(agent);
   const { input, models = {}, tools = [], notify, memo, store, now = new Date() } = options;
-  if (!(now instanceof Date) || Number.isNaN(now.getTime())) throw new TypeError("`now` must be a valid Date.");
+  if (!(now instanceof Date) || Number.isNaN(now.getTime())) throw argumentError("`now` must be a valid Date.");
   const clock = new VirtualClock(now.getTime());
   const hasStore = store !== undefined;
   const setting = { clock, key: randomUUID(), models, tools: tools.map(partsOf), notify, memo, hasStore };
@@ -75,7 +88,7 @@ export function simulateWith<C extends Contract, N extends string>(
   return simulationOf(world, clock, root) as unknown as Simulation<C, N>;
 }
 
-function simulationOf(world: World, clock: VirtualClock, resident: Resident): Simulation {
+function simulationOf(world: World, clock: VirtualClock, resident: SimulatedRun): Simulation {
   const run = runOf(world, clock, resident);
   return {
     ...run,
@@ -85,22 +98,25 @@ function simulationOf(world: World, clock: VirtualClock, resident: Resident): Si
     async advance(duration, { waitForCalls = true } = {}) {
       const length = millis(duration);
       // The time counts from when the run has come to rest, so that a retry before a wait does not shorten it.
-      await (waitForCalls ? run.settled() : world.breathe());
+      await (waitForCalls ? run.settled() : world.flush());
       const until = clock.now + length;
       while (clock.skip(until)) {
-        await world.breathe();
+        await world.flush();
         while (waitForCalls && world.jobs.active > 0) await world.nextChange();
       }
-      await world.breathe();
+      await world.flush();
     },
     async trace() {
-      await world.breathe();
+      await world.flush();
       return overWire(resident.trace);
     },
     child(id) {
       const child = world.runs.get(id);
       if (child) return simulationOf(world, clock, child);
-      throw new Error(`There is no run ${quote(id)}. The children are: ${listOf([...world.runs.keys()].slice(1))}.`);
+      throw codedError(
+        "not-found",
+        `There is no run ${quote(id)}. The children are: ${listOf([...world.runs.keys()].slice(1))}.`,
+      );
     },
   };
 }

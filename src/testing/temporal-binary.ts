@@ -5,6 +5,7 @@ import { copyFile, mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises"
 import { homedir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { codedError } from "../util/errors.js";
 
 const EXE = process.platform === "win32" ? ".exe" : "";
 const INSTALL_TIMEOUT_MS = 10 * 60_000;
@@ -35,7 +36,8 @@ export async function temporalBinary(
       failures.push(`  ${installer.name} failed: ${(error instanceof Error ? error.message : String(error)).trim()}`);
     }
   }
-  throw new Error(
+  throw codedError(
+    "temporal-failed",
     [
       "No Temporal server was found, and none could be installed.",
       ...failures,

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { randomInt } from "node:crypto";
 import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { codedError } from "../util/errors.js";
 
 export const LOOPBACK = "127.0.0.1";
 const START_TIMEOUT_MS = 60_000;
@@ -43,7 +44,7 @@ export async function spawnServer(binary: string, args: string[], ports: number[
   }
   const cause = running ? `did not start within ${START_TIMEOUT_MS / 1000} seconds` : "ended as it started";
   await end("SIGKILL");
-  throw new Error(`Temporal (${binary}) ${cause}:\n${output.trim()}`);
+  throw codedError("temporal-failed", `Temporal (${binary}) ${cause}:\n${output.trim()}`);
 }
 
 /** A shell waits on a pipe that only this process holds, so it also notices a SIGKILL. Returns its release. */
@@ -86,5 +87,5 @@ export async function freePort(): Promise<number> {
     const port = randomInt(12_000, 32_000);
     if (await isFree(port)) return port;
   }
-  throw new Error(`No port can be opened on ${LOOPBACK}.`);
+  throw codedError("port-in-use", `No port can be opened on ${LOOPBACK}.`);
 }

@@ -4,8 +4,9 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Connection, type ConnectionOptions } from "@temporalio/client";
 import { loadClientConnectConfig } from "@temporalio/envconfig";
-import { messageOf } from "../machine/text.js";
-import { ATTRIBUTES } from "../machine/wire.js";
+import { ATTRIBUTES } from "../machine/format/wire.js";
+import { codedError } from "../util/errors.js";
+import { messageOf } from "../util/text.js";
 import { temporalBinary } from "./temporal-binary.js";
 import { freePort, isFree, LOOPBACK, spawnServer, type ServerProcess } from "./temporal-process.js";
 
@@ -70,7 +71,11 @@ export async function useTemporal(address: string, options: TemporalOptions = {}
     await register(connection, namespace).catch(() => undefined);
   }).catch((cause: unknown) => {
     const remedy = "Start that server, or unset TEMPORAL_ADDRESS to get a local one.";
-    throw new Error(`Cannot use namespace "${namespace}" at ${address}: ${messageOf(cause)}. ${remedy}`, { cause });
+    throw codedError(
+      "temporal-failed",
+      `Cannot use namespace "${namespace}" at ${address}: ${messageOf(cause)}. ${remedy}`,
+      { cause },
+    );
   });
   return { address, namespace, stop: () => Promise.resolve() };
 }
@@ -98,7 +103,9 @@ export async function startPrivateTemporal(options: TemporalOptions = {}): Promi
       return launched;
     } catch (cause) {
       await launched.end("SIGKILL");
-      throw new Error(`Temporal at ${address} did not become ready: ${messageOf(cause)}`, { cause });
+      throw codedError("temporal-failed", `Temporal at ${address} did not become ready: ${messageOf(cause)}`, {
+        cause,
+      });
     }
   }
 
@@ -122,9 +129,13 @@ export async function startPrivateTemporal(options: TemporalOptions = {}): Promi
 
 async function claim(port: number | undefined): Promise<number> {
   if (port === undefined) return freePort();
-  if (!Number.isInteger(port) || port < 1 || port > 65_535) throw new Error(`${port} is no port: use 1 to 65535.`);
+  if (!Number.isInteger(port) || port < 1 || port > 65_535)
+    throw codedError("invalid-argument", `${port} is no port: use 1 to 65535.`);
   if (await isFree(port)) return port;
-  throw new Error(`Port ${port} is in use. Choose another, or set TEMPORAL_ADDRESS if Temporal is what listens there.`);
+  throw codedError(
+    "port-in-use",
+    `Port ${port} is in use. Choose another, or set TEMPORAL_ADDRESS if Temporal is what listens there.`,
+  );
 }
 
 /** The port opens before the namespace and its search attributes can be used. */

@@ -1,5 +1,6 @@
 // A queue that lets calls in while there is room, now and in the last minute.
-import { listOf, quote } from "../machine/text.js";
+import { argumentError, rangeError } from "../util/errors.js";
+import { listOf, quote } from "../util/text.js";
 
 export interface ModelLimits {
   /** The most calls under way at once. */
@@ -31,9 +32,9 @@ export class Admission {
 
   constructor(limits: ModelLimits) {
     for (const [name, value] of Object.entries(limits) as [string, number | undefined][]) {
-      if (!NAMES.includes(name)) throw new TypeError(`There is no limit ${quote(name)}. There are: ${listOf(NAMES)}.`);
+      if (!NAMES.includes(name)) throw argumentError(`There is no limit ${quote(name)}. There are: ${listOf(NAMES)}.`);
       if (value !== undefined && !(Number.isInteger(value) && value > 0))
-        throw new RangeError(`\`${name}\` must be a whole number above 0. Leave it out for no limit.`);
+        throw rangeError(`\`${name}\` must be a whole number above 0. Leave it out for no limit.`);
     }
     const { concurrency = Infinity, requestsPerMinute = Infinity, tokensPerMinute = Infinity } = limits;
     this.limits = { concurrency, requestsPerMinute, tokensPerMinute };

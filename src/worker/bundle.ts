@@ -3,8 +3,9 @@ import { mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { bundleWorkflowCode, DefaultLogger, type BundleOptions, type WorkflowBundle } from "@temporalio/worker";
-import type { Agent } from "../machine/types/contract.js";
-import { COURIER_WORKFLOW } from "../machine/wire.js";
+import type { Agent } from "../machine/definition/types/contract.js";
+import { COURIER_WORKFLOW } from "../machine/format/wire.js";
+import { codedError } from "../util/errors.js";
 import { pathOf, tsconfigOf } from "./load.js";
 import { stamped, type BundleSources } from "./stamp.js";
 import { configure, ownModule, recorder, type Contents } from "./webpack.js";
@@ -41,14 +42,19 @@ export async function bundle(
     }));
   } catch (cause) {
     if (refused.size === 0)
-      throw new Error(`Cannot bundle ${agentsPath}:\n${errors.join("\n") || String(cause)}`, { cause });
+      throw codedError("bundle-failed", `Cannot bundle ${agentsPath}:\n${errors.join("\n") || String(cause)}`, {
+        cause,
+      });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
   if (refused.size > 0) throw needsNode(workflowsPath ? `${agentsPath}, like ${workflowsPath},` : agentsPath, refused);
   const taken = agents.find(({ contract }) => contents.workflows.includes(contract.name))?.contract.name;
   if (taken)
-    throw new Error(`${workflowsPath} exports ${taken}, which is also an agent's workflow type. Rename one of them.`);
+    throw codedError(
+      "bundle-failed",
+      `${workflowsPath} exports ${taken}, which is also an agent's workflow type. Rename one of them.`,
+    );
   const files = contents.files.filter((file) => !file.startsWith(folder));
   return { code: stamped(withFastGlobals(code), sources, files) };
 }
@@ -62,7 +68,8 @@ function withFastGlobals(code: string): string {
 }
 
 function needsNode(module: string, refused: Set<string>): Error {
-  return new Error(
+  return codedError(
+    "bundle-failed",
     [
       `${module} runs in Temporal's workflow sandbox, which has no I/O. It cannot import:`,
       ...[...refused].slice(0, 10).map((line) => `- ${line}`),

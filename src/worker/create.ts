@@ -3,17 +3,18 @@ import { createActivities, type NotifyHandler } from "../activities/index.js";
 import type { Environment } from "../activities/protocol.js";
 import { Link } from "../client/link.js";
 import { hasAttributes } from "../client/list.js";
-import { millis } from "../machine/duration.js";
-import type { Agent, Duration } from "../machine/types/contract.js";
-import type { Model } from "../models/model.js";
+import type { Model } from "../interfaces/model.js";
+import type { Agent, Duration } from "../machine/definition/types/contract.js";
 import { observeSinks, type TelemetryOptions } from "../observe/index.js";
+import { millis } from "../util/duration.js";
+import { rangeError } from "../util/errors.js";
 import { bundle } from "./bundle.js";
 import { hostWorker, type Host, type HostOptions } from "./host.js";
 import { partsOf, type Implementation } from "./implement.js";
 import type { Worker } from "./lifecycle.js";
 import { loadAgents } from "./load.js";
 import { freshBundle } from "./stamp.js";
-import { vetAgents, vetSetup } from "./vet.js";
+import { validateAgents, validateSetup } from "./validate.js";
 
 export interface WorkerOptions extends HostOptions {
   /** The module that exports the agents. Their children are included. */
@@ -38,17 +39,30 @@ export interface WorkerOptions extends HostOptions {
 const PROBE_INTERVAL_MS = 30_000;
 const MAX_STICKY_MS = 2000;
 
-/** Rejects if `check` finds an error, or if a model or an implementation is missing. */
+/**
+ * Rejects if `check` finds an error, or if a model or an implementation is missing.
+ *
+ * @example
+ * ```ts
+ * import { createWorker, openai } from "stateline/worker";
+ *
+ * const worker = await createWorker({
+ *   agents: new URL("./agent.ts", import.meta.url),
+ *   models: { default: openai({ model: "gpt-5-mini" }) },
+ * });
+ * await worker.run();
+ * ```
+ */
 export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const { models = {}, notify, rolloverAfter, failover = "10s" } = options;
   const heartbeatMs = millis(failover);
-  if (heartbeatMs < 1000) throw new RangeError('`failover` must be at least "1s".');
+  if (heartbeatMs < 1000) throw rangeError('`failover` must be at least "1s".');
   if (rolloverAfter !== undefined && !(rolloverAfter >= 20))
-    throw new RangeError("`rolloverAfter` must be at least 20 events.");
+    throw rangeError("`rolloverAfter` must be at least 20 events.");
   const tools = (options.tools ?? []).map(partsOf);
   const agents = await loadAgents(options.agents);
-  vetAgents(agents);
-  vetSetup(agents, models, tools);
+  validateAgents(agents);
+  validateSetup(agents, models, tools);
   const workflowBundle = await (options.bundle ? freshBundle(options.bundle, options) : bundleFor(options, agents));
 
   return hostWorker(options, tools, async (host): Promise<Partial<TemporalWorkerOptions>> => {
@@ -83,7 +97,7 @@ type BundleOptions = Pick<WorkerOptions, "agents" | "workflows" | "temporal">;
 /** Checks and bundles agents ahead of time, for `createWorker`'s `bundle`. */
 export async function bundleAgents(options: BundleOptions): Promise<WorkflowBundle> {
   const agents = await loadAgents(options.agents);
-  vetAgents(agents);
+  validateAgents(agents);
   return bundleFor(options, agents);
 }
 

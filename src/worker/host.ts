@@ -11,8 +11,8 @@ import { Unstored } from "../activities/unstored.js";
 import type { Workplace } from "../activities/workplace.js";
 import { settingsOf, type Settings, type TemporalTarget } from "../client/settings.js";
 import { unreachable } from "../client/unreachable.js";
-import { withStore, type Store } from "../client/store/store.js";
 import { closeMcpTool, isMcpTool } from "../mcp/server.js";
+import { withStore, type Store } from "../store/store.js";
 import type { Parts } from "./implement.js";
 import { lifecycleOf, type Worker } from "./lifecycle.js";
 

@@ -1,10 +1,12 @@
 // Ties tools' code to their contracts.
 import type { z } from "zod";
-import type { ServedTool, ToolContext } from "../activities/run-tool.js";
-import { definitionOf, own } from "../machine/definition.js";
-import { listOf, quote } from "../machine/text.js";
-import type { Agent, Contract, Tool } from "../machine/types/contract.js";
+import { definitionOf } from "../machine/definition/definition.js";
+import type { Agent, Contract, Tool } from "../machine/definition/types/contract.js";
 import { isMcpTool, type McpTool } from "../mcp/server.js";
+import type { ServedTool, ToolContext } from "../runtime/run-tool.js";
+import { argumentError, codedError } from "../util/errors.js";
+import { own } from "../util/json.js";
+import { listOf, quote } from "../util/text.js";
 
 const PARTS: unique symbol = Symbol.for("stateline.implementation");
 
@@ -31,7 +33,18 @@ export interface Parts {
   queues: Record<string, string>;
 }
 
-/** One for each agent that has tools, children included. */
+/**
+ * One for each agent that has tools, children included.
+ *
+ * @example
+ * ```ts
+ * import type { Agent, Contract, Tool } from "stateline";
+ * import { implement } from "stateline/worker";
+ * declare const clock: Agent<Contract & { tools: { now: Tool } }>;
+ *
+ * export const tools = [implement(clock, { now: () => new Date().toISOString() })];
+ * ```
+ */
 export function implement<C extends Contract>(agent: Agent<C>, handlers: NoInfer<Handlers<C>>): Implementation {
   return { [PARTS]: partsFrom(agent, handlers) };
 }
@@ -43,17 +56,20 @@ export function partsFrom(agent: Agent, handlers: object): Parts {
     const contract = own(tools, name);
     const { taskQueue } = (handler ?? {}) as Partial<RemoteTool>;
     if (!contract)
-      throw new Error(`The agent ${agentName} has no tool ${quote(name)}. It has: ${listOf(Object.keys(tools))}.`);
+      throw codedError(
+        "invalid-argument",
+        `The agent ${agentName} has no tool ${quote(name)}. It has: ${listOf(Object.keys(tools))}.`,
+      );
     if (typeof handler === "function")
       parts.served.push({ name, contract, handler: handler.bind(handlers) as ServedTool["handler"] });
     else if (isMcpTool(handler)) parts.served.push({ name, contract, handler });
     else if (typeof taskQueue === "string" && taskQueue !== "") parts.queues[name] = taskQueue;
-    else throw new TypeError(`The tool ${name} of ${agentName} needs a function, an MCP tool or { taskQueue }.`);
+    else throw argumentError(`The tool ${name} of ${agentName} needs a function, an MCP tool or { taskQueue }.`);
   }
   return parts;
 }
 
 export function partsOf(implementation: Implementation): Parts {
   if (typeof implementation === "object" && implementation?.[PARTS]) return implementation[PARTS] as Parts;
-  throw new TypeError("`tools` is a list of what `implement(agent, handlers)` returns.");
+  throw argumentError("`tools` is a list of what `implement(agent, handlers)` returns.");
 }

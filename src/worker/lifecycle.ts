@@ -1,6 +1,7 @@
 // Runs a Temporal worker, and notices when it has stopped serving.
 import type { Worker as TemporalWorker } from "@temporalio/worker";
-import { handedBack } from "../models/stopping.js";
+import { handedBack } from "../interfaces/stopping.js";
+import { codedError } from "../util/errors.js";
 
 export interface Worker {
   /** Resolves after `shutdown`, once running calls have ended. Rejects if the worker stops for any other cause. */
@@ -30,7 +31,7 @@ export function lifecycleOf(worker: TemporalWorker, stopping: AbortController, c
         idleMs = isAsked || worker.getStatus().numInFlightActivities > 0 ? 0 : idleMs + WATCH_MS;
         if (idleMs < GRACE_MS) return;
         clearInterval(timer);
-        reject(new Error("The worker has stopped serving; its log says why. Restart its process."));
+        reject(codedError("worker-failed", "The worker has stopped serving; its log says why. Restart its process."));
       }, WATCH_MS).unref();
       worker
         .run()

@@ -1,9 +1,10 @@
 // Keeps one process's model calls within a provider's limits.
-import { untilAborted } from "../activities/heartbeat.js";
-import { bytes } from "../machine/json.js";
-import { BYTES_PER_TOKEN } from "../machine/prompt.js";
-import type { Model, ModelReply } from "../models/model.js";
-import { signalsOf } from "../models/stopping.js";
+import type { Model, ModelReply } from "../interfaces/model.js";
+import { signalsOf } from "../interfaces/stopping.js";
+import { BYTES_PER_TOKEN } from "../machine/prompt/assemble.js";
+import { untilAborted } from "../util/abort.js";
+import { argumentError } from "../util/errors.js";
+import { bytes } from "../util/json.js";
 import { Admission, type ModelLimits } from "./admission.js";
 
 /**
@@ -33,7 +34,7 @@ export function throughFallbacks(model: Model, wrap: (model: Model) => Model): M
 /** By name, because a model may be an instance of a class with getters. */
 function withGenerate(model: Model, generate: Model["generate"]): Model {
   if (typeof model?.generate !== "function")
-    throw new TypeError(
+    throw argumentError(
       'Only a model can be limited: openai({ model: "…" }), or an object with `name` and `generate`.',
     );
   const { name, price, contextWindow, attempts, fallbacks } = model;

@@ -2,10 +2,11 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { agentsIn } from "../machine/definition.js";
-import { isRecord, type Fields } from "../machine/json.js";
-import { quote } from "../machine/text.js";
-import type { Agent } from "../machine/types/contract.js";
+import type { Agent } from "../machine/definition/types/contract.js";
+import { agentsIn } from "../machine/definition/uses.js";
+import { argumentError, codedError } from "../util/errors.js";
+import { isRecord, type Fields } from "../util/json.js";
+import { quote } from "../util/text.js";
 
 const NEEDS_LOADER = [
   "ERR_UNSUPPORTED_NODE_MODULES_TYPE_STRIPPING",
@@ -19,14 +20,15 @@ const firstSeen = new Map<string, number>();
 
 /** A module's file. Source that names `./agent.ts` finds `./agent.js` once it is compiled, and the reverse. */
 export function pathOf(url: URL): string {
-  if (!(url instanceof URL)) throw new TypeError('Name the module by a URL: new URL("./agents.ts", import.meta.url).');
+  if (!(url instanceof URL)) throw argumentError('Name the module by a URL: new URL("./agents.ts", import.meta.url).');
   const path = fileURLToPath(url);
   const twin = path.replace(
     /\.(m?)([jt])s$/,
     (_all, m: string, language: string) => `.${m}${language === "j" ? "t" : "j"}s`,
   );
   const found = [path, twin].find((file) => statSync(file, { throwIfNoEntry: false })?.isFile());
-  if (!found) throw new Error(`There is no module ${path}. Check the path, which is relative to the URL's base.`);
+  if (!found)
+    throw codedError("not-found", `There is no module ${path}. Check the path, which is relative to the URL's base.`);
   return found;
 }
 
@@ -61,14 +63,23 @@ export async function loadAgents(url: URL): Promise<Agent[]> {
   const agents = agentsIn(module);
   const unfinished = Object.keys(module).find((name) => isUnfinished(module[name]));
   if (unfinished !== undefined && agents.length === 0)
-    throw new Error(`${pathOf(url)} exports ${unfinished}, which has no states yet. Call .machine({…}) on it.`);
+    throw codedError(
+      "invalid-setup",
+      `${pathOf(url)} exports ${unfinished}, which has no states yet. Call .machine({…}) on it.`,
+    );
   if (agents.length === 0) {
-    throw new Error(`${pathOf(url)} exports no agent. Export one: export const name = agent({…}).machine({…}).`);
+    throw codedError(
+      "invalid-setup",
+      `${pathOf(url)} exports no agent. Export one: export const name = agent({…}).machine({…}).`,
+    );
   }
   const names = agents.map(({ contract }) => contract?.name);
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice !== undefined)
-    throw new Error(`Two agents are named ${quote(twice)}. The name is the workflow type, so give each its own.`);
+    throw codedError(
+      "invalid-setup",
+      `Two agents are named ${quote(twice)}. The name is the workflow type, so give each its own.`,
+    );
   return agents;
 }
 

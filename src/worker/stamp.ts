@@ -5,7 +5,8 @@ import { readFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle, WorkflowBundleOption } from "@temporalio/worker";
-import { listOf } from "../machine/text.js";
+import { codedError } from "../util/errors.js";
+import { listOf } from "../util/text.js";
 import { pathOf } from "./load.js";
 
 export interface BundleSources {
@@ -42,20 +43,27 @@ export async function freshBundle(bundle: WorkflowBundleOption, sources: BundleS
     given.codePath === undefined
       ? given.code
       : await readFile(given.codePath, "utf8").catch((cause: NodeJS.ErrnoException) => {
-          throw new Error(`${name} cannot be read (${cause.code}). ${REMEDY}`, { cause });
+          throw codedError("bundle-stale", `${name} cannot be read (${cause.code}). ${REMEDY}`, { cause });
         });
   const stamp = typeof code === "string" ? stampOf(code) : undefined;
-  if (!code || !stamp) throw new Error(`${name} was not made by Stateline, or is cut short. ${REMEDY}`);
+  if (!code || !stamp)
+    throw codedError("bundle-stale", `${name} was not made by Stateline, or is cut short. ${REMEDY}`);
 
   const entries = entriesOf(sources);
   if (String(stamp.entries) !== String(entries))
-    throw new Error(`${name} holds ${listOf(stamp.entries)}, but this worker has ${listOf(entries)}. ${REMEDY}`);
+    throw codedError(
+      "bundle-stale",
+      `${name} holds ${listOf(stamp.entries)}, but this worker has ${listOf(entries)}. ${REMEDY}`,
+    );
   const base = baseOf(sources);
   const changed = Object.keys(stamp.digests).filter((file) => digestOf(resolve(base, file)) !== stamp.digests[file]);
   if (changed.length === 0) return { code };
   const more = changed.length > 3 ? ` and ${changed.length - 3} more` : "";
   const shown = changed.slice(0, 3).map((file) => relative(process.cwd(), resolve(base, file)));
-  throw new Error(`${name} is stale: ${shown.join(", ")}${more} changed after it was built. ${REMEDY}`);
+  throw codedError(
+    "bundle-stale",
+    `${name} is stale: ${shown.join(", ")}${more} changed after it was built. ${REMEDY}`,
+  );
 }
 
 export function isBundle(code: string): boolean {

@@ -1,7 +1,8 @@
 import { toolActivity } from "../activities/tool.js";
-import { isAgent } from "../machine/definition.js";
-import type { Agent, Contract } from "../machine/types/contract.js";
-import { ACTIVITIES, DEFAULT_TASK_QUEUE } from "../machine/wire.js";
+import { isAgent } from "../machine/definition/definition.js";
+import type { Agent, Contract } from "../machine/definition/types/contract.js";
+import { ACTIVITIES, DEFAULT_TASK_QUEUE } from "../machine/format/wire.js";
+import { argumentError } from "../util/errors.js";
 import { hostWorker, type HostOptions } from "./host.js";
 import { partsFrom, type Handlers } from "./implement.js";
 import type { Worker } from "./lifecycle.js";
@@ -18,12 +19,12 @@ export interface ToolWorkerOptions<C extends Contract> extends HostOptions {
 export async function createToolWorker<C extends Contract>(options: ToolWorkerOptions<C>): Promise<Worker> {
   // On the agents' queue it would be handed model calls, and fail them.
   if (!options.taskQueue || options.taskQueue === DEFAULT_TASK_QUEUE)
-    throw new TypeError("A tool worker needs a `taskQueue` of its own, which the agents' workers do not use.");
+    throw argumentError("A tool worker needs a `taskQueue` of its own, which the agents' workers do not use.");
   const agents = [options.agent].flat();
-  if (!agents.every(isAgent)) throw new TypeError("A tool worker needs `agent`: the agent whose tools it serves.");
+  if (!agents.every(isAgent)) throw argumentError("A tool worker needs `agent`: the agent whose tools it serves.");
   const tools = agents.map((agent) => partsFrom(agent, options.handlers ?? {}));
   if (!tools.some(({ served }) => served.length > 0))
-    throw new TypeError("A tool worker needs `handlers`: the code of at least one of the agent's tools.");
+    throw argumentError("A tool worker needs `handlers`: the code of at least one of the agent's tools.");
   return hostWorker(options, tools, ({ workplace }) =>
     Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(workplace) } }),
   );

@@ -1,6 +1,7 @@
 // Posts notifications as the Standard Webhooks convention has it.
 import { createHmac } from "node:crypto";
 import type { NotifyHandler } from "../activities/index.js";
+import { argumentError } from "../util/errors.js";
 
 export interface WebhookOptions {
   url: string;
@@ -16,11 +17,11 @@ const MIN_KEY_BYTES = 24;
 export function webhook({ url, secret, headers }: WebhookOptions): NotifyHandler {
   const target = URL.canParse(url) ? new URL(url) : undefined;
   if (!target || !/^https?:$/.test(target.protocol) || target.username || target.password) {
-    throw new TypeError("webhook: `url` must be an http or https URL. Put credentials in `headers`.");
+    throw argumentError("webhook: `url` must be an http or https URL. Put credentials in `headers`.");
   }
   const key = Buffer.from(/^(?:whsec_)?([A-Za-z0-9+/]+={0,2})$/.exec(secret ?? "")?.[1] ?? "", "base64");
   if (key.length < MIN_KEY_BYTES) {
-    throw new TypeError(
+    throw argumentError(
       `webhook: \`secret\` must be "whsec_" and at least ${MIN_KEY_BYTES} bytes in base64. Make one: echo whsec_$(openssl rand -base64 32)`,
     );
   }
@@ -56,6 +57,6 @@ function headersOf(headers: WebhookOptions["headers"]): Record<string, string> {
     return Object.fromEntries(new Headers(headers));
   } catch {
     // The error would quote the value, which may be a secret.
-    throw new TypeError("webhook: `headers` holds a name or a value that HTTP does not allow.");
+    throw argumentError("webhook: `headers` holds a name or a value that HTTP does not allow.");
   }
 }

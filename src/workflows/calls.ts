@@ -9,14 +9,15 @@ import {
   type ActivityOptions,
 } from "@temporalio/workflow";
 import type { Environment, Keepable, ModelTask, ToolTask } from "../activities/protocol.js";
-import { own } from "../machine/definition.js";
-import type { Happening, ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../machine/events.js";
-import { idempotencyKeyOf } from "../machine/keys.js";
-import { MODEL_RETRY, TOOL_RETRY, waitAfter, withJitter } from "../machine/retries.js";
-import type { RunState } from "../machine/snapshot.js";
-import { plain } from "../machine/summaries.js";
-import { messageOf } from "../machine/text.js";
-import { ACTIVITIES, MEMO } from "../machine/wire.js";
+import type { ModelCommand, ModelOutcome, RunEvent, ToolCommand, ToolOutcome } from "../machine/format/events.js";
+import { idempotencyKeyOf } from "../machine/format/keys.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import { ACTIVITIES, MEMO } from "../machine/format/wire.js";
+import { plain } from "../present/labels.js";
+import { MODEL_RETRY, MODEL_TIMEOUT_MS, TOOL_RETRY } from "../runtime/attempts.js";
+import { waitAfter, withJitter } from "../util/backoff.js";
+import { own } from "../util/json.js";
+import { messageOf } from "../util/text.js";
 import { ContextFeed } from "./context-feed.js";
 import { userMemo } from "./origin.js";
 
@@ -25,7 +26,7 @@ export class Calls {
   /** With the scope to cancel, for as long as the call may be stopped. */
   private readonly running = new Map<string, CancellationScope | undefined>();
 
-  constructor(private readonly post: (happening: Happening) => void) {}
+  constructor(private readonly post: (event: RunEvent) => void) {}
 
   get inFlight(): number {
     return this.running.size;
@@ -46,7 +47,7 @@ export class Calls {
     if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
     const options: ActivityOptions = {
       summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
-      startToCloseTimeout: "1h",
+      startToCloseTimeout: MODEL_TIMEOUT_MS,
       heartbeatTimeout: heartbeatMs,
       retry: MODEL_RETRY,
     };
@@ -115,7 +116,7 @@ export class Calls {
 
   private end(type: "model" | "tool", id: string, outcome: ModelOutcome | ToolOutcome): void {
     this.running.delete(id);
-    this.post({ type, id, outcome } as Happening);
+    this.post({ type, id, outcome } as RunEvent);
   }
 }
 

@@ -1,11 +1,11 @@
 // Keeps history linear: a model activity is sent only what has changed since the call before.
 import type { Keepable, ModelTask } from "../activities/protocol.js";
-import { bytes, type Fields } from "../machine/json.js";
-import { diff, type Patch } from "../machine/patch.js";
-import { pack } from "../machine/references.js";
-import type { RunState } from "../machine/snapshot.js";
-import { contextOf, type PromptContext } from "../machine/transcript.js";
-import { LIMITS } from "../machine/wire.js";
+import { diff, type Patch } from "../machine/format/patch.js";
+import { pack } from "../machine/format/references.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import { contextOf, type PromptContext } from "../machine/format/transcript.js";
+import { LIMITS } from "../machine/format/wire.js";
+import { bytes, type Fields } from "../util/json.js";
 
 /** Where several workers take turns, each is a few versions behind. */
 const VERSIONS = 8;

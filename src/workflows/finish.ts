@@ -1,9 +1,9 @@
 // Makes Temporal show the same outcome as the run.
 import { ApplicationFailure, CancelledFailure, scheduleActivity, upsertMemo } from "@temporalio/workflow";
-import { failedMessage } from "../machine/endings.js";
-import type { Ending } from "../machine/snapshot.js";
-import { clip, wellFormed } from "../machine/text.js";
-import { ACTIVITIES, MEMO } from "../machine/wire.js";
+import type { Ending } from "../machine/format/snapshot.js";
+import { ACTIVITIES, MEMO } from "../machine/format/wire.js";
+import { failedMessage } from "../runtime/endings.js";
+import { clip, wellFormed } from "../util/text.js";
 
 const MAX_MEMO_REASON = 1000;
 

@@ -1,9 +1,9 @@
 // Offers a run that is blocked on a bug to other workers. Temporal keeps a run on the worker that has it cached, and in
 // a rolling deploy that may be the only one that cannot step it.
 import { scheduleActivity } from "@temporalio/workflow";
-import type { Happening } from "../machine/events.js";
-import type { Snapshot } from "../machine/snapshot.js";
-import { ACTIVITIES } from "../machine/wire.js";
+import type { RunEvent } from "../machine/format/events.js";
+import type { Snapshot } from "../machine/format/snapshot.js";
+import { ACTIVITIES } from "../machine/format/wire.js";
 
 /** Each offer is taken by any worker that polls, this one included. The run's own timer makes only one. */
 const OFFERS = 5;
@@ -12,12 +12,12 @@ export class HandOff {
   private left = 0;
   isUnderWay = false;
 
-  constructor(private readonly post: (happening: Happening) => void) {}
+  constructor(private readonly post: (event: RunEvent) => void) {}
 
   /** Hears of each decision. */
-  consider(happening: Happening, before: Snapshot | undefined, { bug, format }: Snapshot): void {
+  consider(event: RunEvent, before: Snapshot | undefined, { bug, format }: Snapshot): void {
     if (!bug || format < 2) return void (this.left = 0);
-    if (!before?.bug || (happening.type === "input" && happening.name === "resolve")) this.left = OFFERS;
+    if (!before?.bug || (event.type === "input" && event.name === "resolve")) this.left = OFFERS;
     else if (bug.tries > before.bug.tries) this.left ||= 1;
     if (this.left > 0 && !this.isUnderWay) void this.offer();
   }

@@ -1,6 +1,7 @@
 // What a generated workflow bundle imports.
 import { CancellationScope, workflowInfo } from "@temporalio/workflow";
-import { agentsIn, definitionOf } from "../machine/definition.js";
+import { definitionOf } from "../machine/definition/definition.js";
+import { agentsIn } from "../machine/definition/uses.js";
 import { readOrigin } from "./origin.js";
 import { Shell } from "./shell.js";
 

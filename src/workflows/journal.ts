@@ -2,15 +2,17 @@
 // decision and not today's code, which is why a machine, and `step` itself, can change while runs wait.
 import { scheduleLocalActivity, workflowInfo } from "@temporalio/workflow";
 import type { Environment, JournalRecord, JournalRequest } from "../activities/protocol.js";
-import type { Definition } from "../machine/definition.js";
-import type { Command, Decision, Event } from "../machine/events.js";
-import { bytes, digest } from "../machine/json.js";
-import { MIN_WEIGHT, pack, unpack } from "../machine/references.js";
-import { oversize } from "../machine/size.js";
-import type { RunState } from "../machine/snapshot.js";
-import { step } from "../machine/step/step.js";
-import { summaryOf } from "../machine/summaries.js";
-import { ACTIVITIES } from "../machine/wire.js";
+import type { Definition } from "../machine/definition/definition.js";
+import { step } from "../machine/engine/step.js";
+import type { Command, Decision, TimedEvent } from "../machine/format/events.js";
+import { MIN_WEIGHT, pack, unpack } from "../machine/format/references.js";
+import { oversize } from "../machine/format/size.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import { ACTIVITIES } from "../machine/format/wire.js";
+import { summaryOf } from "../present/labels.js";
+import { bytes, digest } from "../util/json.js";
+
+const OVERTAKEN = "Another worker has recorded this decision. The task is tried again from the run's history.";
 
 export class Journal {
   /** Set by the first decision of each execution. */
@@ -25,7 +27,7 @@ export class Journal {
    */
   async decide(
     state: RunState | undefined,
-    event: Event,
+    event: TimedEvent,
     isRecorded = workflowInfo().unsafe.isReplaying,
   ): Promise<{ decision: Decision; size: number }> {
     const source = { e: event, s: state?.snapshot };
@@ -35,7 +37,11 @@ export class Journal {
     const request: JournalRequest = { entry, size, known: this.known };
 
     const options = { startToCloseTimeout: "1m", summary: decision && summaryOf(event, decision) } as const;
+    const wasLive = !workflowInfo().unsafe.isReplaying;
     const record = await scheduleLocalActivity<JournalRecord>(ACTIVITIES.journal, [request], options);
+    // With `maxCachedWorkflows: 0`, a query can end a task before its decision is recorded, and another worker may then
+    // record its own. Temporal would give this worker the unrecorded one. Failing the task makes it start from history.
+    if (wasLive && workflowInfo().unsafe.isReplaying) throw new Error(OVERTAKEN);
     if (record.environment) {
       this.environment = record.environment;
       this.known = digest(record.environment);
@@ -53,7 +59,7 @@ export class Journal {
   }
 
   /** Today's code need not be able to make a decision that is on record. */
-  private step(state: RunState | undefined, event: Event): Decision | undefined {
+  private step(state: RunState | undefined, event: TimedEvent): Decision | undefined {
     try {
       return step(this.machine, state, event);
     } catch (error) {

@@ -8,10 +8,10 @@ import {
   startChild,
   workflowInfo,
 } from "@temporalio/workflow";
-import { bytes } from "../machine/json.js";
-import { NOTIFY_RETRY } from "../machine/retries.js";
-import type { Notification } from "../machine/types/status.js";
-import { ACTIVITIES, COURIER_WORKFLOW, LIMITS } from "../machine/wire.js";
+import type { Notification } from "../machine/definition/types/status.js";
+import { ACTIVITIES, COURIER_WORKFLOW, LIMITS } from "../machine/format/wire.js";
+import { NOTIFY_RETRY, NOTIFY_TIMEOUT_MS } from "../runtime/attempts.js";
+import { bytes } from "../util/json.js";
 
 /** How long an execution that is closing waits for its notifications, before it hands them to a courier. */
 const GRACE_MS = 2000;
@@ -62,7 +62,7 @@ export class Notifier {
     try {
       await scheduleActivity(ACTIVITIES.notify, [notification], {
         summary: notification.type,
-        startToCloseTimeout: "1m",
+        startToCloseTimeout: NOTIFY_TIMEOUT_MS,
         heartbeatTimeout: this.heartbeatMs(),
         retry: NOTIFY_RETRY,
       });

@@ -1,16 +1,15 @@
 // The workflow's second argument, which only Stateline itself passes.
 import { workflowInfo } from "@temporalio/workflow";
-import type { Event, Happening, ModelCommand, ToolCommand } from "../machine/events.js";
-import { isRecord } from "../machine/json.js";
-import type { Opened } from "../machine/observation.js";
-import { FORMAT, type Amounts, type RunState } from "../machine/snapshot.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import { MEMO, type Earlier } from "../machine/wire.js";
-
-export type CallCommand = ModelCommand | ToolCommand;
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import type { RunEvent, TimedEvent } from "../machine/format/events.js";
+import type { Opened } from "../machine/format/observation.js";
+import { FORMAT, type Amounts, type RunState } from "../machine/format/snapshot.js";
+import { MEMO, type Earlier } from "../machine/format/wire.js";
+import type { CallCommand } from "../runtime/dispatch.js";
+import { isRecord } from "../util/json.js";
 
 /** What one execution hands to the next at a rollover. */
-export interface Carry {
+export interface RolloverState {
   state: RunState;
   /** Decided, but not yet performed. */
   held: CallCommand[];
@@ -22,7 +21,7 @@ export interface Carry {
 
 export interface Origin {
   stateline: number;
-  carry?: Carry;
+  carry?: RolloverState;
   child?: { parent: string; rootId: string; allowance: Amounts; key?: string };
   fork?: RunState;
 }
@@ -41,7 +40,7 @@ export function assertFormat(format: number): void {
   );
 }
 
-export function firstEvent(input: unknown, { carry, child, fork }: Origin): Happening & Pick<Event, "rerun"> {
+export function firstEvent(input: unknown, { carry, child, fork }: Origin): RunEvent & Pick<TimedEvent, "rerun"> {
   const { workflowId: id, workflowType: agent, firstExecutionRunId, originalExecutionRunId, attempt } = workflowInfo();
   const rerun = attempt > 1 ? ({ rerun: true } as const) : {};
   if (carry) return { type: "resume", ...rerun };

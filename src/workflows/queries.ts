@@ -1,13 +1,13 @@
 // Queries never run a machine's functions, and no answer is large enough to hurt the run.
 import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
-import type { Definition } from "../machine/definition.js";
-import { diagramOf } from "../machine/diagram/diagram.js";
-import { bytes, isRecord } from "../machine/json.js";
-import { statusOf } from "../machine/status.js";
-import { clip } from "../machine/text.js";
-import type { Status } from "../machine/types/status.js";
-import { NO_USAGE } from "../machine/usage.js";
-import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/wire.js";
+import type { Definition } from "../machine/definition/definition.js";
+import type { Status } from "../machine/definition/types/status.js";
+import { statusOf } from "../machine/engine/status.js";
+import { NO_USAGE } from "../machine/format/usage.js";
+import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
+import { diagramOf } from "../present/diagram/diagram.js";
+import { bytes, isRecord } from "../util/json.js";
+import { clip } from "../util/text.js";
 import type { ContextFeed } from "./context-feed.js";
 import type { RunRecord } from "./record.js";
 

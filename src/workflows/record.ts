@@ -1,12 +1,12 @@
 // What this execution has seen: the run's state, its trace, and the way from where it began.
-import type { Decision } from "../machine/events.js";
-import { bytes } from "../machine/json.js";
-import { stillOpen, type Opened } from "../machine/observation.js";
-import { applyPatch, type Patch } from "../machine/patch.js";
-import type { RunState } from "../machine/snapshot.js";
-import type { TraceEvent } from "../machine/types/status.js";
-import { LIMITS, type Earlier, type PastPage, type TracePage } from "../machine/wire.js";
-import { assertFormat, type Carry } from "./origin.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
+import type { Decision } from "../machine/format/events.js";
+import { stillOpen, type Opened } from "../machine/format/observation.js";
+import { applyPatch, type Patch } from "../machine/format/patch.js";
+import type { RunState } from "../machine/format/snapshot.js";
+import { LIMITS, type Earlier, type PastPage, type TracePage } from "../machine/format/wire.js";
+import { bytes } from "../util/json.js";
+import { assertFormat, type RolloverState } from "./origin.js";
 
 const TAIL_BYTES = 16_000;
 
@@ -18,7 +18,7 @@ export class RunRecord {
   private readonly began?: RunState;
   private readonly patches: (Patch | undefined)[] = [];
 
-  constructor(carry: Carry | undefined) {
+  constructor(carry: RolloverState | undefined) {
     this.state = this.began = carry?.state;
     this.opened = carry?.opened ?? {};
     this.earlier = carry?.earlier ?? [];

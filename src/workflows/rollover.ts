@@ -1,14 +1,15 @@
 // When to continue as new, and with what.
 import { makeContinueAsNewFunc, workflowInfo } from "@temporalio/workflow";
 import type { Environment } from "../activities/protocol.js";
-import { iso } from "../machine/duration.js";
-import type { Happening } from "../machine/events.js";
-import { bytes } from "../machine/json.js";
-import { valueLimit } from "../machine/size.js";
-import { FORMAT } from "../machine/snapshot.js";
-import { formatSize } from "../machine/text.js";
-import { LIMITS, MEMO } from "../machine/wire.js";
-import type { CallCommand, Carry, Origin } from "./origin.js";
+import type { RunEvent } from "../machine/format/events.js";
+import { valueLimit } from "../machine/format/size.js";
+import { FORMAT } from "../machine/format/snapshot.js";
+import { LIMITS, MEMO } from "../machine/format/wire.js";
+import type { CallCommand } from "../runtime/dispatch.js";
+import { iso } from "../util/duration.js";
+import { bytes } from "../util/json.js";
+import { formatSize } from "../util/text.js";
+import type { Origin, RolloverState } from "./origin.js";
 import type { RunRecord } from "./record.js";
 
 /** Values in a store take no room in history, but they do in the worker's memory, and in each replay. */
@@ -16,10 +17,10 @@ const MAX_REPLAYED_BYTES = 32_000_000;
 /** A replay must fit in one workflow task, and a burst of signals makes a decision of every second event. */
 const MAX_DECISIONS = 600;
 /** Temporal terminates a workflow at 50 MB or 51,200 events. */
-const LAST_CHANCE = { size: 40_000_000, length: 45_000 };
+const NEARLY_FULL = { size: 40_000_000, length: 45_000 };
 /** The size from which the SDK gives a value to the store. */
 const STORE_THRESHOLD = 262_144;
-/** Beside its outcome: its events, and the part of the outcome that joins the transcript. */
+/** What a call adds to history beside its outcome: its events, and the part of the outcome that joins the transcript. */
 const PER_CALL_BYTES = 110_000;
 const EARLIER_KEPT = 50;
 /** How far history grows before a rollover that had too much to carry is tried again. */
@@ -43,40 +44,40 @@ export class Rollover {
   constructor(private readonly record: RunRecord) {}
 
   /** Takes note of an event that has been decided. */
-  count(happening: Happening, entrySize: number): void {
-    const size = bytes(happening);
+  count(event: RunEvent, entrySize: number): void {
+    const size = bytes(event);
     if (this.record.state!.snapshot.format >= 2) this.entryBytes += entrySize;
     this.eventBytes += size;
     this.beganAt ??= workflowInfo().historyLength;
-    if (happening.type !== "report" || !happening.report.ended) return;
+    if (event.type !== "report" || !event.report.ended) return;
     this.outputs = { total: this.outputs.total + size, largest: Math.max(this.outputs.largest, size) };
   }
 
   isDue({ rolloverAfter = Infinity }: Environment): boolean {
     const { continueAsNewSuggested, historyLength, historySize } = workflowInfo();
     if (historyLength < this.notBefore.length && historySize < this.notBefore.size) return false;
-    // An execution that has only resumed would never get further. But checks on children fill even its history.
+    // Rolling over again before any new decision would go round for ever, unless polling children has filled the history.
     if (this.record.decisions <= 1) return continueAsNewSuggested && historyLength > (this.beganAt ?? Infinity);
     const costly = this.record.decisions >= MAX_DECISIONS || this.eventBytes + this.entryBytes > MAX_REPLAYED_BYTES;
     return continueAsNewSuggested || historyLength >= rolloverAfter || costly;
   }
 
-  /** Not while a rollover is due, nor unless history could take every outcome, were all as large as they may be. */
+  /** A call may start only if no rollover is due, and history has room for the largest result of every running call. */
   admitsCall(inFlight: number, environment: Environment): boolean {
     if (this.isDue(environment)) return false;
     const worst = (inFlight + 1) * (largestInHistory(environment) + PER_CALL_BYTES);
-    return inFlight === 0 || workflowInfo().historySize + worst < LAST_CHANCE.size;
+    return inFlight === 0 || workflowInfo().historySize + worst < NEARLY_FULL.size;
   }
 
-  isLastChance({ store }: Environment): boolean {
+  isHistoryNearlyFull({ store }: Environment): boolean {
     if (this.warned) return false;
     const { historySize, historyLength } = workflowInfo();
     const { snapshot } = this.record.state!;
-    const full = historySize >= LAST_CHANCE.size || historyLength >= LAST_CHANCE.length;
+    const full = historySize >= NEARLY_FULL.size || historyLength >= NEARLY_FULL.length;
     // A child's output comes twice, in its report and as its workflow's result, and a cancel may be too late to stop it.
     const { total, largest } = this.outputs;
     const foreseen = this.eventBytes + total + Object.keys(snapshot.children).length * 2 * largest;
-    if (!full && (store || largest === 0 || foreseen < LAST_CHANCE.size)) return false;
+    if (!full && (store || largest === 0 || foreseen < NEARLY_FULL.size)) return false;
     const size = bytes(snapshot);
     if (size <= valueLimit(Boolean(store))) return full;
     this.obstacle = tooMuch(size, Boolean(store));
@@ -84,7 +85,7 @@ export class Rollover {
   }
 
   /** The event that ends the run with a reason, before Temporal would terminate it with none. */
-  lastResort(): Happening {
+  overgrownEvent(): RunEvent {
     this.warned = true;
     return {
       type: "overgrown",
@@ -92,13 +93,16 @@ export class Rollover {
     };
   }
 
-  /** Returns only where there is too much to carry: with an event that will make room, or with none to go on for now. */
-  async attempt(held: CallCommand[], { store }: Environment): Promise<Happening | undefined> {
+  /**
+   * Continues as new, and then never returns. If there is too much to carry, it returns an event that will shrink the
+   * transcript, or undefined to go on in this execution for now.
+   */
+  async attempt(held: CallCommand[], { store }: Environment): Promise<RunEvent | undefined> {
     const { runId, historyLength, historySize, memo, typedSearchAttributes } = workflowInfo();
     const state = this.record.state!;
     const { seq, step, startedAt } = state.snapshot;
     const earlier = [...this.record.earlier, { runId, seq, step }].slice(-EARLIER_KEPT);
-    const carry: Carry = { state, held, tail: this.record.tail(), earlier, opened: this.record.opened };
+    const carry: RolloverState = { state, held, tail: this.record.tail(), earlier, opened: this.record.opened };
     const [size, limit] = [bytes(carry), valueLimit(Boolean(store))];
     if (size <= limit) {
       this.isDone = true;

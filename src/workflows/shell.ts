@@ -3,46 +3,67 @@
 // depend on the snapshot's format, or on `patched()`.
 // The SDK takes a stack trace for every promise, so the usual path awaits only what it must.
 import { allHandlersFinished, condition } from "@temporalio/workflow";
-import type { Definition } from "../machine/definition.js";
-import type { Command, Happening } from "../machine/events.js";
-import { bytes } from "../machine/json.js";
-import type { Ending } from "../machine/snapshot.js";
-import { readInput, screen } from "../machine/step/screen.js";
-import type { Refusal } from "../machine/types/status.js";
-import type { InputName } from "../machine/wire.js";
-import { Alarm } from "./alarm.js";
+import type { Definition } from "../machine/definition/definition.js";
+import type { Refusal } from "../machine/definition/types/status.js";
+import { parseInput, validateInput } from "../machine/engine/validate-input.js";
+import type { Command, RunEvent } from "../machine/format/events.js";
+import type { Ending } from "../machine/format/snapshot.js";
+import type { InputName } from "../machine/format/wire.js";
+import {
+  dispatch,
+  type CallCommand,
+  type CommandHost,
+  type RunMessage,
+  type StartChildCommand,
+} from "../runtime/dispatch.js";
+import { bytes } from "../util/json.js";
 import { Calls } from "./calls.js";
-import { Family, type FamilyCommand } from "./family.js";
+import { EventQueue } from "./event-queue.js";
 import { askForCancel, finish } from "./finish.js";
 import { HandOff } from "./hand-off.js";
 import { Journal } from "./journal.js";
-import { Mailbox } from "./mailbox.js";
 import { Notifier } from "./notifier.js";
 import { observe } from "./observe.js";
-import { firstEvent, type CallCommand, type Origin } from "./origin.js";
-import { Pace } from "./pace.js";
+import { firstEvent, type Origin } from "./origin.js";
 import { answerQueries } from "./queries.js";
 import { RunRecord } from "./record.js";
+import { RelatedRuns } from "./related-runs.js";
 import { Rollover } from "./rollover.js";
+import { TaskBudget } from "./task-budget.js";
 import { publish } from "./visibility.js";
+import { WakeTimer } from "./wake-timer.js";
 
 export class Shell {
   private readonly record: RunRecord;
   private readonly journal: Journal;
-  private readonly mailbox: Mailbox;
+  private readonly queue: EventQueue;
   private readonly rollover: Rollover;
-  private readonly post = (happening: Happening): void => this.mailbox.post(happening);
+  private readonly post = (event: RunEvent): void => this.queue.post(event);
   private readonly calls = new Calls(this.post);
-  private readonly family = new Family(this.post);
-  private readonly alarm = new Alarm((at) => this.post({ type: "wake", at }));
+  private readonly relatedRuns = new RelatedRuns(this.post);
+  private readonly wakeTimer = new WakeTimer((at) => this.post({ type: "wake", at }));
   private readonly notifier = new Notifier(() => this.journal.environment.heartbeatMs);
   private readonly handOff = new HandOff(this.post);
-  private readonly pace = new Pace();
+  private readonly taskBudget = new TaskBudget();
   /** Calls that wait for room in history: until others have ended, or for the next execution. */
   private held: CallCommand[];
   private ending?: Ending;
   private deciding = false;
   private cancelRequested = false;
+
+  private readonly host: CommandHost<Promise<void> | void> = {
+    startCall: (command) => void this.held.push(command),
+    abortCall: (id) => this.stopCall(id),
+    withdrawCall: (id) => this.stopCall(id),
+    startChild: (command) => this.send(command),
+    send: (message) => this.send(message),
+    notify: (command) => (this.journal.environment.notify ? this.send(command) : undefined),
+    finish: (ending) => {
+      this.ending = ending;
+      // Only a refused rerun ends with calls held: those that a rollover had handed it.
+      this.held = [];
+    },
+  };
 
   constructor(
     private readonly machine: Definition | undefined,
@@ -54,14 +75,14 @@ export class Shell {
     this.journal = new Journal(machine);
     this.rollover = new Rollover(this.record);
     this.held = carry?.held ?? [];
-    this.mailbox = new Mailbox((name, body) => this.screen(name, body));
-    this.mailbox.postFirst(firstEvent(input, origin));
-    if (carry) void this.family.watchAdopted(() => Object.keys(this.record.state!.snapshot.children));
+    this.queue = new EventQueue((name, body) => this.validate(name, body));
+    this.queue.postFirst(firstEvent(input, origin));
+    if (carry) void this.relatedRuns.watchInheritedChildren(() => Object.keys(this.record.state!.snapshot.children));
     answerQueries({
       machine,
       record: this.record,
       feed: this.calls.feed,
-      isDeciding: () => this.deciding || !this.mailbox.isEmpty || this.handOff.isUnderWay,
+      isDeciding: () => this.deciding || !this.queue.isEmpty || this.handOff.isUnderWay,
       isClosed: () => this.rollover.isDone || this.ending !== undefined,
       hasStore: () => this.journal.environment.store === true,
     });
@@ -74,60 +95,71 @@ export class Shell {
 
   async run(): Promise<unknown> {
     for (;;) {
-      if (!this.mailbox.isEmpty) await this.decide();
+      // Drain the events, starting the calls that each one leads to.
+      if (!this.queue.isEmpty) await this.decideNextEvent();
       while (this.held.length > 0 && this.rollover.admitsCall(this.calls.inFlight, this.journal.environment)) {
-        if (this.pace.isSpent) await this.pace.pause();
+        if (this.taskBudget.isSpent) await this.taskBudget.pause();
         this.startCall(this.held.shift()!);
       }
-      if (!this.mailbox.isEmpty) continue;
-      const { snapshot } = this.record.state!;
-      this.alarm.set(snapshot.wake);
-      publish(snapshot, this.journal.environment, this.machine);
+      if (!this.queue.isEmpty) continue;
 
+      // Publish where the run stands, and wait for work.
+      const { snapshot } = this.record.state!;
+      this.wakeTimer.set(snapshot.wake);
+      publish(snapshot, this.journal.environment, this.machine);
       await condition(
-        () => !this.mailbox.isEmpty || this.canClose() || this.rollover.isLastChance(this.journal.environment),
+        () => !this.queue.isEmpty || this.canClose() || this.rollover.isHistoryNearlyFull(this.journal.environment),
       );
 
-      if (!this.mailbox.isEmpty) this.pace.reset();
+      if (!this.queue.isEmpty) this.taskBudget.reset();
       else if (!this.canClose()) this.endIfOvergrown();
-      else if (this.pace.isSpent) await this.pace.pause();
-      else if (!this.notifier.isIdle) await this.notifier.handOver();
-      else if (!this.ending) await this.rollOver();
-      else if (this.ending.outcome !== "cancelled" || this.cancelRequested) return finish(this.ending, snapshot.state);
-      else await askForCancel().then(() => condition(() => this.cancelRequested));
+      else {
+        // Close. An event may come during any step towards that, so each is followed by another round.
+        const step = this.nextStepToClose();
+        if (!step) return finish(this.ending!, snapshot.state);
+        await step;
+      }
     }
   }
 
-  private screen(name: InputName, body: unknown): Refusal | undefined {
+  /** Undefined once nothing is left to do but finish. */
+  private nextStepToClose(): Promise<void> | undefined {
+    if (this.taskBudget.isSpent) return this.taskBudget.pause();
+    if (!this.notifier.isIdle) return this.notifier.handOver();
+    if (!this.ending) return this.rollOver();
+    const needsCancel = this.ending.outcome === "cancelled" && !this.cancelRequested;
+    return needsCancel ? askForCancel().then(() => condition(() => this.cancelRequested)) : undefined;
+  }
+
+  private validate(name: InputName, body: unknown): Refusal | undefined {
     const snapshot = this.record.state?.snapshot;
     if (!snapshot) {
-      const { problem } = readInput(name, body);
+      const { problem } = parseInput(name, body);
       return problem === undefined ? undefined : { code: "invalid", message: problem };
     }
-    const ruling = screen(this.machine, snapshot, name, body, Date.now());
-    return "refusal" in ruling ? ruling.refusal : undefined;
+    const verdict = validateInput(this.machine, snapshot, name, body, Date.now());
+    return "refusal" in verdict ? verdict.refusal : undefined;
   }
 
-  private async decide(): Promise<void> {
+  private async decideNextEvent(): Promise<void> {
     this.deciding = true;
-    if (this.pace.isSpent) await this.pace.pause();
+    if (this.taskBudget.isSpent) await this.taskBudget.pause();
     const before = this.record.state;
-    const taken = this.mailbox.take(before?.snapshot);
-    const happening = taken instanceof Promise ? await taken : taken;
-    if (happening.type !== "gone" || Object.hasOwn(before!.snapshot.children, happening.run)) {
-      const { decision, size } = await this.journal.decide(before, { ...happening, now: Date.now() });
+    const taken = this.queue.take(before?.snapshot);
+    const event = taken instanceof Promise ? await taken : taken;
+    // A child that has reported its end is also seen to close, which needs no decision.
+    if (event.type !== "gone" || Object.hasOwn(before!.snapshot.children, event.run)) {
+      const { decision, size } = await this.journal.decide(before, { ...event, now: Date.now() });
       const { opened } = this.record;
       const { snapshot } = this.record.apply(decision);
-      this.pace.add(size, 1);
-      this.rollover.count(happening, size);
-      this.handOff.consider(happening, before?.snapshot, snapshot);
-      if (this.journal.environment.observe) observe(happening, before?.snapshot, snapshot, opened, decision.trace);
-      for (const receipt of decision.receipts ?? []) this.mailbox.answer(receipt);
+      this.taskBudget.add(size, 1);
+      this.rollover.count(event, size);
+      this.handOff.consider(event, before?.snapshot, snapshot);
+      if (this.journal.environment.observe) observe(event, before?.snapshot, snapshot, opened, decision.trace);
+      for (const receipt of decision.receipts ?? []) this.queue.answer(receipt);
       for (const command of decision.commands ?? []) {
-        if (command.type === "model" || command.type === "tool") this.held.push(command);
-        else if (command.type === "abort" || command.type === "withdraw") this.abort(command.id);
-        else if (command.type === "finish") [this.ending, this.held] = [command.ending, []];
-        else if (command.type !== "notify" || this.journal.environment.notify) await this.send(command);
+        const sending = dispatch(command, this.host);
+        if (sending) await sending;
       }
     }
     this.endIfOvergrown();
@@ -135,15 +167,16 @@ export class Shell {
   }
 
   private endIfOvergrown(): void {
-    // Ahead of the events that wait, which might start more work.
-    if (this.rollover.isLastChance(this.journal.environment)) this.mailbox.postFirst(this.rollover.lastResort());
+    // It goes ahead of the waiting events, which might start more work.
+    if (this.rollover.isHistoryNearlyFull(this.journal.environment))
+      this.queue.postFirst(this.rollover.overgrownEvent());
   }
 
-  private async send(command: FamilyCommand | Extract<Command, { type: "notify" }>): Promise<void> {
-    if (this.pace.isSpent) await this.pace.pause();
-    this.pace.add(bytes(command));
+  private async send(command: StartChildCommand | RunMessage | Extract<Command, { type: "notify" }>): Promise<void> {
+    if (this.taskBudget.isSpent) await this.taskBudget.pause();
+    this.taskBudget.add(bytes(command));
     if (command.type === "notify") this.notifier.send(command.notification);
-    else this.family.perform(command, this.record.state!.snapshot);
+    else this.relatedRuns.perform(command, this.record.state!.snapshot);
   }
 
   private startCall(command: CallCommand): void {
@@ -152,10 +185,10 @@ export class Shell {
       command.type === "model"
         ? this.calls.model(command, state, environment)
         : this.calls.tool(command, state, environment);
-    this.pace.add(bytes(task));
+    this.taskBudget.add(bytes(task));
   }
 
-  private abort(id: string): void {
+  private stopCall(id: string): void {
     const held = this.held.find((command) => command.id === id);
     if (!held) return this.calls.abort(id);
     this.held = this.held.filter((command) => command !== held);
@@ -170,7 +203,7 @@ export class Shell {
   }
 
   private canClose(): boolean {
-    return (this.ending !== undefined || this.isRollingOver()) && this.family.isIdle && allHandlersFinished();
+    return (this.ending !== undefined || this.isRollingOver()) && this.relatedRuns.isIdle && allHandlersFinished();
   }
 
   private async rollOver(): Promise<void> {

@@ -2,12 +2,12 @@
 import { defineSearchAttributeKey } from "@temporalio/common";
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from "@temporalio/workflow";
 import type { Environment } from "../activities/protocol.js";
-import type { Definition } from "../machine/definition.js";
-import { detailsOf } from "../machine/details.js";
-import { bytes, equal } from "../machine/json.js";
-import type { Snapshot } from "../machine/snapshot.js";
-import { ownApprovals, waitingOf } from "../machine/status.js";
-import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/wire.js";
+import type { Definition } from "../machine/definition/definition.js";
+import { ownApprovals, waitingOf } from "../machine/engine/status.js";
+import type { Snapshot } from "../machine/format/snapshot.js";
+import { ATTRIBUTES, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";
+import { detailsOf } from "../present/details.js";
+import { bytes, equal } from "../util/json.js";
 
 const STATE = defineSearchAttributeKey(ATTRIBUTES.state, "KEYWORD");
 const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");

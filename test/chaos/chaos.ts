@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client as TemporalClient, Connection } from "@temporalio/client";
 import { connect, folderStore } from "stateline/client";
-import { withStore } from "../../src/client/store/store.js";
+import { withStore } from "../../src/store/store.js";
 import { startPrivateTemporal } from "../../src/testing/temporal.js";
 import { audit } from "./audit.js";
 import { diceOf, type Dice } from "./dice.js";

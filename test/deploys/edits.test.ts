@@ -2,13 +2,13 @@
 import { agent, tool, type Agent } from "stateline";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { checkRun } from "../../src/machine/check/live.js";
-import { definitionOf } from "../../src/machine/definition.js";
-import type { Happening } from "../../src/machine/events.js";
-import { applyPatch } from "../../src/machine/patch.js";
-import type { RunState } from "../../src/machine/snapshot.js";
-import { statusOf } from "../../src/machine/status.js";
-import { step } from "../../src/machine/step/step.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { checkRun } from "../../src/machine/engine/check-run.js";
+import { statusOf } from "../../src/machine/engine/status.js";
+import { step } from "../../src/machine/engine/step.js";
+import type { RunEvent } from "../../src/machine/format/events.js";
+import { applyPatch } from "../../src/machine/format/patch.js";
+import type { RunState } from "../../src/machine/format/snapshot.js";
 
 const none = () => ({});
 const write = tool({ description: "Write.", effect: "once", input: z.object({}), output: z.null() });
@@ -27,7 +27,7 @@ function machine(states: object, settings: object = {}, contract: object = {}): 
 function start(first: Agent) {
   let state: RunState | undefined;
   const run = {
-    on(version: Agent, happening: Happening = { type: "resume" }, now = 1000) {
+    on(version: Agent, happening: RunEvent = { type: "resume" }, now = 1000) {
       const decision = step(definitionOf(version), state, { ...happening, now });
       state = applyPatch(state, decision.patch);
       return { ...statusOf(state.snapshot), wake: state.snapshot.wake?.at, commands: decision.commands ?? [] };
@@ -42,7 +42,7 @@ function start(first: Agent) {
   return run;
 }
 
-const event = (name: string, payload: unknown = null): Happening => ({
+const event = (name: string, payload: unknown = null): RunEvent => ({
   type: "input",
   name: "event",
   body: { name, payload },

@@ -5,7 +5,7 @@ import { historyToJSON } from "@temporalio/common/lib/proto-utils";
 import { Command } from "commander";
 import { connect } from "stateline/client";
 import { bundleAgents, createWorker, implement, type Model } from "stateline/worker";
-import { definitionOf } from "../../src/machine/definition.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
 import { startPrivateTemporal } from "../../src/testing/temporal.js";
 import * as agents from "./agents.js";
 import { SCENARIOS, type Stage } from "./scenarios.js";

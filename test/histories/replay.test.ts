@@ -6,7 +6,7 @@ import { historyFromJSON } from "@temporalio/common/lib/proto-utils";
 import { Worker, type WorkflowBundle } from "@temporalio/worker";
 import { bundleAgents, implement, type WorkerOptions } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ACTIVITIES, COURIER_WORKFLOW } from "../../src/machine/wire.js";
+import { ACTIVITIES, COURIER_WORKFLOW } from "../../src/machine/format/wire.js";
 import { startRig, traceOf, type Rig } from "../support/rig.js";
 import * as agents from "./agents.js";
 import { SCENARIOS } from "./scenarios.js";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { bytes } from "../../src/machine/json.js";
-import { pack, unpack } from "../../src/machine/references.js";
+import { pack, unpack } from "../../src/machine/format/references.js";
+import { bytes } from "../../src/util/json.js";
 import { range } from "./helpers.js";
 
 const rows = () => range(5000).map((id) => ({ id, $: ["d"] }));

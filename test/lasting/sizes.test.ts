@@ -6,8 +6,8 @@ import { folderStore } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startRig, statusWhere, traceOf, until, type Rig } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
-import { foreman, owner, porter, reader, text, type Order } from "./fixtures/large.js";
 import { agents, fetchesOf, slowFirstPages, tools } from "./fixtures/large-tools.js";
+import { foreman, owner, porter, reader, text, type Order } from "./fixtures/large.js";
 import { approve, describeRun, historiesOf, range, temporalStatus } from "./helpers.js";
 
 const MB = 1_000_000;

@@ -1,7 +1,7 @@
 import type { Agent } from "stateline";
 import type { TraceEvent } from "stateline/client";
-import { definitionOf } from "../../src/machine/definition.js";
-import { edgesOf } from "../../src/machine/graph.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { edgesOf } from "../../src/machine/definition/graph.js";
 
 /** What a run did that its machine forbids. `payments` are counted by the tool, outside the run. */
 export function faultsOf(agent: Agent, trace: TraceEvent[], payments: number) {

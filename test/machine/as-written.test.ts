@@ -4,8 +4,8 @@ import { simulate } from "stateline/testing";
 import { implement } from "stateline/worker";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { quoteRoundedNumbers, roundedNumber } from "../../src/machine/numbers.js";
 import { parseArguments } from "../../src/models/content.js";
+import { quoteRoundedNumbers, roundedNumber } from "../../src/util/numbers.js";
 import { build } from "./build.js";
 import { Driver } from "./driver.js";
 

@@ -1,16 +1,16 @@
 // Drives the pure `step` by hand. Each decision goes through the journal's packing and through JSON, as in a real run.
 import type { Agent } from "stateline";
-import { definitionOf } from "../../src/machine/definition.js";
-import type { Command, Decision, Happening, ToolOutcome } from "../../src/machine/events.js";
-import { deepFreeze } from "../../src/machine/json.js";
-import { applyPatch } from "../../src/machine/patch.js";
-import { assemble } from "../../src/machine/prompt.js";
-import { pack, unpack } from "../../src/machine/references.js";
-import type { Answer, RunState } from "../../src/machine/snapshot.js";
-import { statusOf } from "../../src/machine/status.js";
-import { step } from "../../src/machine/step/step.js";
-import { contextOf } from "../../src/machine/transcript.js";
-import type { TraceEvent } from "../../src/machine/types/status.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import type { TraceEvent } from "../../src/machine/definition/types/status.js";
+import { statusOf } from "../../src/machine/engine/status.js";
+import { step } from "../../src/machine/engine/step.js";
+import type { Command, Decision, RunEvent, ToolOutcome } from "../../src/machine/format/events.js";
+import { applyPatch } from "../../src/machine/format/patch.js";
+import { pack, unpack } from "../../src/machine/format/references.js";
+import type { Answer, RunState } from "../../src/machine/format/snapshot.js";
+import { contextOf } from "../../src/machine/format/transcript.js";
+import { assemble } from "../../src/machine/prompt/assemble.js";
+import { deepFreeze } from "../../src/util/json.js";
 
 const viaJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
@@ -33,7 +33,7 @@ export class Driver {
     });
   }
 
-  feed(happening: Happening) {
+  feed(happening: RunEvent) {
     const event = deepFreeze(viaJson({ ...happening, now: ++this.now }));
     const decided = step(definitionOf(this.agent), this.state, event);
     const source = { e: event, s: this.state?.snapshot };

@@ -1,9 +1,10 @@
 // Random machines under random events in random order.
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { definitionOf, toolsOf } from "../../src/machine/definition.js";
-import { edgesOf, passes } from "../../src/machine/graph.js";
-import type { Message } from "../../src/machine/transcript.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { edgesOf, passes } from "../../src/machine/definition/graph.js";
+import { toolsOf } from "../../src/machine/definition/uses.js";
+import type { Message } from "../../src/machine/format/transcript.js";
 import { random, type Random } from "../support/random.js";
 import { build } from "./build.js";
 import { Driver } from "./driver.js";

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { afterCompaction, compact, sizeOf, squeeze } from "../../src/machine/compaction.js";
-import { bytes, deepFreeze } from "../../src/machine/json.js";
-import { applyPatch, diff } from "../../src/machine/patch.js";
-import { pack, unpack } from "../../src/machine/references.js";
-import type { Message } from "../../src/machine/transcript.js";
+import { applyPatch, diff } from "../../src/machine/format/patch.js";
+import { pack, unpack } from "../../src/machine/format/references.js";
+import type { Message } from "../../src/machine/format/transcript.js";
+import { afterCompaction, compact, sizeOf, squeeze } from "../../src/machine/prompt/compaction.js";
+import { bytes, deepFreeze } from "../../src/util/json.js";
 import { random, type Random } from "../support/random.js";
 
 const viaJson = (value: unknown) => (value === undefined ? undefined : JSON.parse(JSON.stringify(value)));

@@ -4,7 +4,7 @@ import { inspect } from "node:util";
 import { ErrorCode, McpError, type CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
-import { ToolError } from "../../src/activities/tool-error.js";
+import { ToolError } from "../../src/interfaces/tool-error.js";
 import { callMcpTool, closeMcpTool, isMcpTool, mcp, type McpServerOptions } from "../../src/mcp/server.js";
 import { FILESYSTEM, folder, httpServer, listen, says } from "./helpers.js";
 

@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { onTestFinished } from "vitest";
 import { z } from "zod";
-import { ModelError, type Model, type ModelRequest, type ToolSpec } from "../../src/models/model.js";
+import { ModelError, type Model, type ModelRequest, type ToolSpec } from "../../src/interfaces/model.js";
 import { openai, type OpenAIOptions } from "../../src/models/openai.js";
 import { startModelServer, type ModelHandler } from "../support/model-server.js";
 

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
-import type { ModelMessage } from "../../src/models/model.js";
+import type { ModelMessage } from "../../src/interfaces/model.js";
 import { openai } from "../../src/models/openai.js";
 import { resolveEndpoint } from "../../src/models/options.js";
 import { z } from "zod";

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { definitionOf } from "../../src/machine/definition.js";
-import { detailsOf } from "../../src/machine/details.js";
-import type { Snapshot } from "../../src/machine/snapshot.js";
-import { originOf } from "../../src/machine/step/origin.js";
-import { plain } from "../../src/machine/summaries.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { initialStateOf } from "../../src/machine/engine/initial-state.js";
+import type { Snapshot } from "../../src/machine/format/snapshot.js";
+import { detailsOf } from "../../src/present/details.js";
+import { plain } from "../../src/present/labels.js";
 import { claim } from "./fixtures/claim.js";
 
 const machine = definitionOf(claim);
 
 function details(changes: Partial<Snapshot>, id = "r1", namespace = "default") {
   const self = { id, agent: "claim", key: "k", rootId: id };
-  const { snapshot } = originOf(machine, { type: "start", self, input: {}, now: 0 });
+  const { snapshot } = initialStateOf(machine, { type: "start", self, input: {}, now: 0 });
   return detailsOf({ ...snapshot, ...changes }, machine, namespace).replace(/ \\\n +/g, " ");
 }
 

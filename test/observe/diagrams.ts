@@ -1,9 +1,9 @@
 // Rewrites the diagram after each `<!-- diagram -->` line in the examples' READMEs: npx tsx test/observe/diagrams.ts
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { definitionOf } from "../../src/machine/definition.js";
-import { mermaidOf } from "../../src/machine/diagram/mermaid.js";
-import { diagramOf } from "../../src/machine/diagram/diagram.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { diagramOf } from "../../src/present/diagram/diagram.js";
+import { mermaidOf } from "../../src/present/diagram/mermaid.js";
 import { loadAgents } from "../../src/worker/load.js";
 
 const EXAMPLES = new URL("../../examples/", import.meta.url);

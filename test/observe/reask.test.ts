@@ -2,12 +2,12 @@
 import { agent } from "stateline";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { definitionOf } from "../../src/machine/definition.js";
-import type { Happening } from "../../src/machine/events.js";
-import { applyPatch } from "../../src/machine/patch.js";
-import type { RunState } from "../../src/machine/snapshot.js";
-import { statusOf } from "../../src/machine/status.js";
-import { step } from "../../src/machine/step/step.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { statusOf } from "../../src/machine/engine/status.js";
+import { step } from "../../src/machine/engine/step.js";
+import type { RunEvent } from "../../src/machine/format/events.js";
+import { applyPatch } from "../../src/machine/format/patch.js";
+import type { RunState } from "../../src/machine/format/snapshot.js";
 
 const machine = definitionOf(
   agent({
@@ -45,7 +45,7 @@ const machine = definitionOf(
 
 function runOf(id: string, from?: RunState) {
   let [state, now] = [undefined as RunState | undefined, 0];
-  const tell = (happening: Happening) => {
+  const tell = (happening: RunEvent) => {
     state = applyPatch(state, step(machine, state, { ...happening, now: ++now }).patch);
     return statusOf(state.snapshot);
   };

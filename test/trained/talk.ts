@@ -7,7 +7,7 @@ import { refundTools } from "../../examples/refund/tools.js";
 import { trip } from "../../examples/trip/agent.js";
 import { tripTools } from "../../examples/trip/tools.js";
 import { describeEvent } from "../../src/cli/describe.js";
-import { isRecord } from "../../src/machine/json.js";
+import { isRecord } from "../../src/util/json.js";
 import { START, type Conversation } from "./conversations.js";
 
 function fits(actual: unknown, wanted: unknown): boolean {

@@ -8,7 +8,7 @@ import {
   setHandler,
   type ActivityOptions,
 } from "@temporalio/workflow";
-import { MODEL_RETRY, TOOL_RETRY } from "../../../src/machine/retries.js";
+import { MODEL_RETRY, TOOL_RETRY } from "../../../src/runtime/attempts.js";
 import { OPENING } from "../../model/tool.js";
 import type { Activities, Message } from "./activities.js";
 

@@ -1,10 +1,10 @@
 // Reads capsules and pipelines, from the working copy or from commits.
 import { join } from "node:path";
-import { type FullPipeline, pipelineSchema } from "../pipeline.js";
+import { shellQuote } from "../../util/text.js";
+import { pipelineSchema, type FullPipeline } from "../pipeline.js";
 import { attempt, CapsuleError, fail } from "../problem.js";
-import { shellWord } from "../words.js";
-import { type Capsule, capsuleSchema } from "./capsule.js";
-import { fields, git, only, readBlob, type Repo, resolveCommit } from "./git.js";
+import { capsuleSchema, type Capsule } from "./capsule.js";
+import { fields, git, only, readBlob, resolveCommit, type Repo } from "./git.js";
 import { parseSource, type Source } from "./source.js";
 import { readIfPresent } from "./text.js";
 
@@ -16,7 +16,7 @@ export interface Version {
 export async function readCapsule(repo: Repo, file: string): Promise<Source<Capsule>> {
   const bytes = await readIfPresent(join(repo.root, file));
   if (!bytes)
-    fail("missing", { file }, "The capsule is missing.", `Restore it: \`git checkout HEAD -- ${shellWord(file)}\`.`);
+    fail("missing", { file }, "The capsule is missing.", `Restore it: \`git checkout HEAD -- ${shellQuote(file)}\`.`);
   return parseSource(file, bytes, capsuleSchema);
 }
 

@@ -1,7 +1,7 @@
 // Text files as editors save them, and writes that never leave half a file.
-import { randomUUID } from "node:crypto";
-import { mkdir, open, readFile, rename, rm, stat } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { lstat, mkdir, readFile, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 
 export interface Style {
   encoding: "utf-8" | "utf-16le" | "utf-16be";
@@ -42,19 +42,6 @@ export async function readIfPresent(path: string): Promise<Buffer | undefined> {
 /** Replaces the file in one step and keeps its mode. A link is replaced, never written through. */
 export async function writeAtomic(path: string, content: Buffer | string): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
-  const old = await stat(path).catch(() => undefined);
-  const temporary = join(dirname(path), `.${randomUUID()}.tmp`);
-  try {
-    const file = await open(temporary, "wx");
-    try {
-      await file.writeFile(content);
-      if (old) await file.chmod(old.mode);
-      await file.sync();
-    } finally {
-      await file.close();
-    }
-    await rename(temporary, path);
-  } finally {
-    await rm(temporary, { force: true });
-  }
+  if ((await lstat(path).catch(() => undefined))?.isSymbolicLink()) await rm(path);
+  await writeFileAtomic(path, content);
 }

@@ -1,12 +1,13 @@
 // Which files a role may change.
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { shellQuote } from "../../util/text.js";
 import { FOLDER } from "../files/capsule.js";
-import { type Change, diff, patch } from "../files/changes.js";
+import { diff, patch, type Change } from "../files/changes.js";
 import { readBlob } from "../files/git.js";
 import { decode } from "../files/text.js";
 import { problem, type Problem } from "../problem.js";
-import { shellWord, some } from "../words.js";
+import { some } from "../words.js";
 import { artifactsOf, command, orAccept, type Standing, type Work } from "./work.js";
 
 /** A pattern that names a folder covers what is in it, and one that starts with `!` excludes. */
@@ -99,7 +100,7 @@ export function ignoreRules(bytes: Buffer | undefined): string[] {
 
 /** Nothing is lost by it: what is committed stays in history, and the rest goes to the stash. */
 function undoAdvice({ path, kind }: Change, isCommitted: boolean, base: string): string {
-  const file = shellWord(path);
+  const file = shellQuote(path);
   if (!isCommitted) {
     return `Set it aside with \`git stash -u -- ${file}\`${kind === "added" ? ", or have git ignore it" : ""}`;
   }

@@ -1,10 +1,10 @@
 // What every rule is given.
+import { shellQuote } from "../../util/text.js";
 import type { Capsule } from "../files/capsule.js";
 import type { Change, View } from "../files/changes.js";
 import type { Repo } from "../files/git.js";
 import type { Source } from "../files/source.js";
 import { DONE, findRole, type FullPipeline, type FullRole } from "../pipeline.js";
-import { shellWord } from "../words.js";
 
 /** The task as of its last valid log entry. Rules come from here, so that editing them gains a role nothing. */
 export interface Standing {
@@ -57,7 +57,7 @@ export function turnOf({ log }: Capsule): number {
 /** A command line for the capsule in `file`, to print in a next step. */
 export function command(file: string, verb: string, rest = ""): string {
   const task = /^capsules\/([^/]+)\/capsule\.\w+$/.exec(file)?.[1] ?? file;
-  return `\`stateline capsule ${verb} ${shellWord(task)}${rest && ` ${rest}`}\``;
+  return `\`stateline capsule ${verb} ${shellQuote(task)}${rest && ` ${rest}`}\``;
 }
 
 export function orAccept(file: string): string {

@@ -1,19 +1,20 @@
 // A pipeline as a state machine. Safe in the workflow bundle.
 import { z } from "zod";
 import { agent, type Agent, type Contract, type Failure, type Tool, type Vote } from "../../index.js";
-import { DONE, type FullPipeline, type FullRole, type Pipeline, pipelineSchema } from "../pipeline.js";
+import { codedError } from "../../util/errors.js";
+import { DONE, pipelineSchema, type FullPipeline, type FullRole, type Pipeline } from "../pipeline.js";
 import {
   Data,
   FILE_TOOLS,
   Input,
   Output,
-  type PipelineContract,
-  type Position,
   Report,
   shapeOf,
   STOP,
   TASK_TOOLS,
   toolsFor,
+  type PipelineContract,
+  type Position,
 } from "./contract.js";
 
 export interface PipelineOptions<T extends Record<string, Tool> = {}> {
@@ -182,14 +183,20 @@ function sharedStates(pipeline: FullPipeline, approvers: readonly string[] | und
 
 function parsePipeline(definition: Pipeline, tools: Record<string, Tool>): FullPipeline {
   const parsed = pipelineSchema.safeParse(definition);
-  if (!parsed.success) throw new Error(`The pipeline is not valid.\n${z.prettifyError(parsed.error)}`);
+  if (!parsed.success)
+    throw codedError("invalid-argument", `The pipeline is not valid.\n${z.prettifyError(parsed.error)}`);
   const taken = Object.keys(tools).find((name) => Object.hasOwn({ ...FILE_TOOLS, ...TASK_TOOLS }, name));
-  if (taken) throw new Error(`The pipeline's agent has a tool "${taken}" already. Give yours another name.`);
+  if (taken)
+    throw codedError(
+      "invalid-argument",
+      `The pipeline's agent has a tool "${taken}" already. Give yours another name.`,
+    );
   const known = Object.keys({ ...FILE_TOOLS, ...tools });
   for (const [name, role] of Object.entries(parsed.data.roles)) {
     const unknown = role.tools.find((each) => !known.includes(each));
     if (!unknown) continue;
-    throw new Error(
+    throw codedError(
+      "invalid-argument",
       `The ${name} names the tool "${unknown}". Use one of ${known.join(", ")}, or give it to pipelineAgent in \`tools\`.`,
     );
   }
@@ -205,7 +212,8 @@ export function pipelineAgent<T extends Record<string, Tool> = {}>(
   options: PipelineOptions<T> = {},
 ): Agent<PipelineContract<T>> {
   const { attempts = 3, maxSteps = 400 } = options;
-  if (!Number.isInteger(attempts) || attempts < 1) throw new Error("`attempts` must be a whole number, 1 or more.");
+  if (!Number.isInteger(attempts) || attempts < 1)
+    throw codedError("invalid-argument", "`attempts` must be a whole number, 1 or more.");
   const pipeline = parsePipeline(definition, options.tools ?? {});
   const roles = Object.entries(pipeline.roles);
   const commands = Math.max(...roles.map(([, { done }]) => Object.keys(done).length));

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { codedError } from "../../util/errors.js";
 import { parseJson } from "../options.js";
 import { vote, voteCommand, type VoteFlags } from "../vote.js";
 
@@ -17,5 +18,5 @@ export function approveCommand(): Command {
 function parseArgs(text: string): Record<string, unknown> {
   const args = parseJson("--args", text);
   if (typeof args === "object" && args !== null && !Array.isArray(args)) return { ...args };
-  throw new Error("--args must be a JSON object that holds all of the call's arguments.");
+  throw codedError("invalid-argument", "--args must be a JSON object that holds all of the call's arguments.");
 }

@@ -1,5 +1,6 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
+import { codedError } from "../../util/errors.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { note, print, writeOut } from "../output.js";
 import { hasEnded } from "../phase.js";
@@ -43,7 +44,8 @@ export function graphCommand(): Command {
 function formatOf({ json, format, out }: Flags): Format {
   const chosen = json ? "json" : (format ?? (out === undefined ? "mermaid" : FORMATS[extname(out).toLowerCase()]));
   if (chosen) return chosen;
-  throw new Error(
+  throw codedError(
+    "invalid-argument",
     `--out: ${out} names no format that can be written. End it in one of ${ENDINGS}, or give --format. For a PNG or a PDF, convert the SVG.`,
   );
 }
@@ -52,7 +54,7 @@ async function draw(module: string, flags: Flags): Promise<string> {
   const { run: id } = flags;
   const format = formatOf(flags);
   const { chooseAgent, drawable } = await import("../graph/choose.js");
-  const { Marks } = await import("../../machine/diagram/marks.js");
+  const { Marks } = await import("../../present/diagram/marks.js");
   const agents = await agentsOf(module);
   const run =
     id === undefined
@@ -62,7 +64,8 @@ async function draw(module: string, flags: Flags): Promise<string> {
           events: (await take(client.get(id).events({ follow: false }))).items,
         }));
   if (run && !agents.some(({ contract }) => contract.name === run.status.agent))
-    throw new Error(
+    throw codedError(
+      "invalid-argument",
       `${id} is a run of ${run.status.agent}, which ${module} does not export. Give the module that does.`,
     );
 
@@ -76,5 +79,5 @@ async function draw(module: string, flags: Flags): Promise<string> {
     return json({ ...diagram, edges }, 2);
   }
   if (format === "svg") return (await import("../graph/svg.js")).svgOf(diagram, marks).source;
-  return (await import("../../machine/diagram/mermaid.js")).mermaidOf(diagram, marks);
+  return (await import("../../present/diagram/mermaid.js")).mermaidOf(diagram, marks);
 }

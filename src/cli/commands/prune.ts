@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import { formatSize } from "../../machine/text.js";
-import type { Duration } from "../../machine/types/contract.js";
+import type { Duration } from "../../machine/definition/types/contract.js";
+import { codedError } from "../../util/errors.js";
+import { formatSize } from "../../util/text.js";
 import { clientCommand, clientOptionsOf, type ClientFlags } from "../connection.js";
 import { duration } from "../options.js";
 import { report, table } from "../output.js";
@@ -26,8 +27,11 @@ export function pruneCommand(): Command {
       const { olderThan } = flags;
       const { address, namespace, store } = await clientOptionsOf(flags);
       if (!store)
-        throw new Error("There is no store here. Name it with --store, or with --setup a module that exports it.");
-      const { prune } = await import("../../client/store/prune.js");
+        throw codedError(
+          "not-found",
+          "There is no store here. Name it with --store, or with --setup a module that exports it.",
+        );
+      const { prune } = await import("../../client/prune.js");
       const { runs, kept } = await prune({ address, namespace, store, olderThan, dryRun: !flags.delete });
       report(flags, { deleted: flags.delete === true, runs, kept }, () => {
         const stay = `Runs whose values stay: ${kept}.`;

@@ -1,5 +1,6 @@
 import { Option, type Command } from "commander";
 import type { Run } from "../../client.js";
+import { codedError } from "../../util/errors.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { parseJson } from "../options.js";
 import { report } from "../output.js";
@@ -32,5 +33,5 @@ function outcomeOf({ result, error, retry }: Flags): Parameters<Run["resolve"]>[
   if (result !== undefined) return { result: parseJson("--result", result) };
   if (error !== undefined) return { error };
   if (retry) return { retry };
-  throw new Error("Say what became of the call: --result <json>, --error <text> or --retry.");
+  throw codedError("invalid-argument", "Say what became of the call: --result <json>, --error <text> or --retry.");
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Client } from "../../client.js";
+import { codedError } from "../../util/errors.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
 import { messageOf, note, report } from "../output.js";
@@ -35,14 +36,14 @@ export function retryCommand(): Command {
       if (all && run === undefined) return retryAll(flags);
       if (run !== undefined && (all ?? agent ?? state ?? waiting ?? open ?? limit ?? rate) === undefined)
         return retryOne(run, flags);
-      throw new Error("Give either a run's id alone, or --all with any filters.");
+      throw codedError("invalid-argument", "Give either a run's id alone, or --all with any filters.");
     });
 }
 
 async function retryOne(run: string, flags: Flags): Promise<void> {
   await withClient(flags, async (client) => {
     const { blocked, phase } = await client.get(run).status();
-    if (!blocked) throw new Error(`The run ${run} is not blocked: its phase is ${phase}.`);
+    if (!blocked) throw codedError("not-blocked", `The run ${run} is not blocked: its phase is ${phase}.`);
     await client.get(run).retry();
   });
   report(flags, { run, accepted: true }, () => `${line(run)} is trying again.`);
@@ -50,7 +51,8 @@ async function retryOne(run: string, flags: Flags): Promise<void> {
 
 async function retryAll(flags: Flags): Promise<void> {
   const { agent, state, waiting = "blocked", limit, rate = DEFAULT_RATE } = flags;
-  if (waiting !== "blocked") throw new Error("Only a blocked run can try again. Leave out --waiting.");
+  if (waiting !== "blocked")
+    throw codedError("invalid-argument", "Only a blocked run can try again. Leave out --waiting.");
   const outcomes = await withClient(flags, async (client) => {
     // The whole list comes first, since waking runs changes its pages.
     const { items, more } = await take(client.list({ agent, state, waiting }), limit);

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Client, Run } from "../../client.js";
-import { CANCELLED } from "../../machine/endings.js";
+import { CANCELLED } from "../../machine/engine/cancel.js";
+import { codedError } from "../../util/errors.js";
 import { chat } from "../chat/chat.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
@@ -35,8 +36,10 @@ export function runCommand(): Command {
 function opener(agent: string | undefined, flags: Flags): (client: Client) => Run | Promise<Run> {
   const { id } = flags;
   if (agent === undefined) {
-    if (id === undefined) throw new Error("Name an agent to start, or give --id to pick up a run.");
-    if (flags.input !== undefined || flags.memo) throw new Error("--input and --memo start a run: name its agent too.");
+    if (id === undefined)
+      throw codedError("invalid-argument", "Name an agent to start, or give --id to pick up a run.");
+    if (flags.input !== undefined || flags.memo)
+      throw codedError("invalid-argument", "--input and --memo start a run: name its agent too.");
     return (client) => client.get(id);
   }
   const input = parseJson("--input", flags.input ?? "{}");
@@ -58,7 +61,7 @@ function exists(run: Run): Promise<boolean> {
 
 function memoEntry(text: string): [string, string] {
   const at = text.indexOf("=");
-  if (at < 1) throw new Error(`--memo takes key=value, not "${text}".`);
+  if (at < 1) throw codedError("invalid-argument", `--memo takes key=value, not "${text}".`);
   return [text.slice(0, at), text.slice(at + 1)];
 }
 

@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
 import type { Agent } from "../../index.js";
-import { own } from "../../machine/definition.js";
-import { isRecord } from "../../machine/json.js";
-import { parse } from "../../machine/schema.js";
-import { listOf, quote } from "../../machine/text.js";
+import { parse } from "../../machine/definition/schema.js";
+import { codedError } from "../../util/errors.js";
+import { isRecord, own } from "../../util/json.js";
+import { listOf, quote } from "../../util/text.js";
 import { messageOf } from "../output.js";
 
 const MAX_PROBLEMS = 10;
@@ -32,7 +32,10 @@ export function readCases(path: string, agents: Agent[]): Case[] {
   const problems: string[] = [];
   const lines = linesOf(path);
   if (/^\s*\[/.test(lines[0]!))
-    throw new Error(`${path}:1: this is a JSON array. Write one case on each line, as \`jq -c '.[]'\` does.`);
+    throw codedError(
+      "invalid-argument",
+      `${path}:1: this is a JSON array. Write one case on each line, as \`jq -c '.[]'\` does.`,
+    );
   for (const [index, text] of lines.entries()) {
     if (text.trim() === "") continue;
     try {
@@ -45,8 +48,10 @@ export function readCases(path: string, agents: Agent[]): Case[] {
     }
   }
   const more = problems.length > MAX_PROBLEMS ? [`and ${problems.length - MAX_PROBLEMS} more lines.`] : [];
-  if (problems.length > 0) throw new Error([...problems.slice(0, MAX_PROBLEMS), ...more].join("\n"));
-  if (cases.size === 0) throw new Error(`${path} holds no case. Write one on each line: ${EXAMPLE}`);
+  if (problems.length > 0)
+    throw codedError("invalid-argument", [...problems.slice(0, MAX_PROBLEMS), ...more].join("\n"));
+  if (cases.size === 0)
+    throw codedError("invalid-argument", `${path} holds no case. Write one on each line: ${EXAMPLE}`);
   return [...cases.values()];
 }
 
@@ -57,7 +62,7 @@ function linesOf(path: string): string[] {
     content = readFileSync(path);
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
-    throw new Error(`Cannot read ${path} (${code}). Give the path of a JSONL file of cases.`, { cause });
+    throw codedError("not-found", `Cannot read ${path} (${code}). Give the path of a JSONL file of cases.`, { cause });
   }
   const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8";
   try {
@@ -65,7 +70,7 @@ function linesOf(path: string): string[] {
   } catch (cause) {
     const lines = new TextDecoder(encoding).decode(content).split(/\r\n|\r|\n/);
     const line = lines.findIndex((text) => text.includes("\uFFFD")) + 1;
-    throw new Error(`${path}:${line}: this is not UTF-8. Save the file as UTF-8.`, { cause });
+    throw codedError("invalid-argument", `${path}:${line}: this is not UTF-8. Save the file as UTF-8.`, { cause });
   }
 }
 

@@ -2,13 +2,15 @@
 import { setMaxListeners } from "node:events";
 import { Presets, SingleBar } from "cli-progress";
 import type { Agent } from "../../index.js";
-import { definitionOf, modelsOf, withDescendants } from "../../machine/definition.js";
-import { millis } from "../../machine/duration.js";
-import { listOf, quote } from "../../machine/text.js";
-import { addUsage, NO_USAGE } from "../../machine/usage.js";
-import { MAX_TIMER_MS } from "../../testing/world/clock.js";
+import { definitionOf } from "../../machine/definition/definition.js";
+import { modelsOf, withDescendants } from "../../machine/definition/uses.js";
+import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import { MAX_TIMER_MS } from "../../util/abort.js";
+import { millis } from "../../util/duration.js";
+import { codedError } from "../../util/errors.js";
+import { listOf, quote } from "../../util/text.js";
 import { partsOf } from "../../worker/implement.js";
-import { vetAgents, vetSetup } from "../../worker/vet.js";
+import { validateAgents, validateSetup } from "../../worker/validate.js";
 import { messageOf } from "../output.js";
 import { withSetupAdvice, type Project } from "../project.js";
 import { readCases } from "./cases.js";
@@ -76,33 +78,39 @@ function chooseAgents(all: Agent[], names: string[] | undefined): Agent[] {
   const chosen =
     names?.map((name) => {
       const agent = all.find(({ contract }) => contract.name === name);
-      if (!agent) throw new Error(`The module has no agent ${quote(name)}. It has: ${known}.`);
+      if (!agent) throw codedError("not-found", `The module has no agent ${quote(name)}. It has: ${known}.`);
       return agent;
     }) ?? all.filter((agent) => !all.some((other) => other !== agent && withDescendants([other]).includes(agent)));
   if (chosen.length === 0 || chosen.length > 2)
-    throw new Error(`Name one or two agents with --agent. The module has: ${known}.`);
+    throw codedError("invalid-argument", `Name one or two agents with --agent. The module has: ${known}.`);
   return chosen;
 }
 
 function benchOf(project: Project, agents: Agent[]): Omit<Bench, "timeoutMs" | "signal"> {
   const { models, store, score } = project.options as Project["options"] & { score?: Score };
   if (score !== undefined && typeof score !== "function")
-    throw new Error(`The \`score\` of ${project.setup} must be a function that returns true or false.`);
+    throw codedError(
+      "invalid-setup",
+      `The \`score\` of ${project.setup} must be a function that returns true or false.`,
+    );
   const family = withDescendants(agents);
   const tools = (project.options.tools ?? [])
     .map(partsOf)
     .filter(({ agent }) => family.some(({ contract }) => contract.name === agent));
   const [remote] = tools.flatMap(({ queues }) => Object.keys(queues));
   if (remote)
-    throw new Error(
+    throw codedError(
+      "invalid-argument",
       `The tool ${remote} is on another task queue, and cases run in this process. Give its code in a --setup module.`,
     );
   try {
-    vetAgents(family);
-    vetSetup(family, models, tools);
+    validateAgents(family);
+    validateSetup(family, models, tools);
   } catch (cause) {
     throw withSetupAdvice(
-      new Error(messageOf(cause).replace("The worker cannot start", "The cases cannot run"), { cause }),
+      codedError("invalid-setup", messageOf(cause).replace("The worker cannot start", "The cases cannot run"), {
+        cause,
+      }),
       project,
     );
   }

@@ -3,11 +3,12 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Run, Status, Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
-import { equal } from "../../machine/json.js";
-import { statusOf } from "../../machine/status.js";
+import { statusOf } from "../../machine/engine/status.js";
 import { wallClock } from "../../testing/world/clock.js";
 import { runOf } from "../../testing/world/run.js";
 import { World, type WorldOptions } from "../../testing/world/world.js";
+import { codedError } from "../../util/errors.js";
+import { equal } from "../../util/json.js";
 import { messageOf } from "../output.js";
 import { hasEnded } from "../phase.js";
 import { clip, json } from "../text.js";
@@ -65,7 +66,7 @@ export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Prom
   stop();
 
   if (status.blocked?.kind === "model" && !status.blocked.retryAt)
-    throw new Error(`The model cannot be used: ${status.blocked.message}`);
+    throw codedError("invalid-setup", `The model cannot be used: ${status.blocked.message}`);
   const problem =
     "problem" in ending
       ? ending.problem
@@ -119,8 +120,9 @@ async function judge(trial: Parameters<Score>[0], score: Score | undefined): Pro
   try {
     verdict = await score(trial);
   } catch (cause) {
-    throw new Error(`\`score\` threw for the case on line ${line}: ${messageOf(cause)}`, { cause });
+    throw codedError("invalid-setup", `\`score\` threw for the case on line ${line}: ${messageOf(cause)}`, { cause });
   }
-  if (typeof verdict !== "boolean") throw new Error(`\`score\` must return true or false, not ${typeof verdict}.`);
+  if (typeof verdict !== "boolean")
+    throw codedError("invalid-setup", `\`score\` must return true or false, not ${typeof verdict}.`);
   return verdict ? undefined : `\`score\` refused ${clip(json(output), 100)}.`;
 }

@@ -1,8 +1,10 @@
 // Which of a module's agents to draw.
 import { check, type Agent } from "../../index.js";
-import { childrenOf, definitionOf } from "../../machine/definition.js";
-import { diagramOf, type Diagram } from "../../machine/diagram/diagram.js";
-import { listOf, quote } from "../../machine/text.js";
+import { definitionOf } from "../../machine/definition/definition.js";
+import { childrenOf } from "../../machine/definition/uses.js";
+import { diagramOf, type Diagram } from "../../present/diagram/diagram.js";
+import { codedError } from "../../util/errors.js";
+import { listOf, quote } from "../../util/text.js";
 
 /** With no name, the one agent that is not a child of another. */
 export function chooseAgent(agents: Agent[], name: string | undefined): Agent {
@@ -17,7 +19,7 @@ export function chooseAgent(agents: Agent[], name: string | undefined): Agent {
   if (fitting.length === 1) return fitting[0]!;
   const problem = name === undefined ? "has several agents" : `has no agent ${quote(name)}`;
   const names = listOf(agents.map(({ contract }) => contract.name));
-  throw new Error(`The module ${problem}. Choose with --agent from: ${names}.`);
+  throw codedError("invalid-argument", `The module ${problem}. Choose with --agent from: ${names}.`);
 }
 
 /** A picture helps to mend a machine, so errors stop it only where they leave nothing to draw. */
@@ -31,5 +33,9 @@ export function drawable(agent: Agent): Diagram {
     cause = error;
   }
   const errors = check(agent).flatMap(({ severity, message }) => (severity === "error" ? [message] : []));
-  throw new Error([`The agent ${quote(agent.contract.name)} cannot be drawn:`, ...errors].join("\n"), { cause });
+  throw codedError(
+    "invalid-setup",
+    [`The agent ${quote(agent.contract.name)} cannot be drawn:`, ...errors].join("\n"),
+    { cause },
+  );
 }

@@ -1,7 +1,8 @@
 // Places a diagram's states, edges and labels.
-import dagre from "@dagrejs/dagre";
-import { markedLabel, type Marks } from "../../machine/diagram/marks.js";
-import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram/diagram.js";
+import dagre, { type Graph } from "@dagrejs/dagre";
+import type { Diagram, DiagramEdge, DiagramState } from "../../present/diagram/diagram.js";
+import { markedLabel, type Marks } from "../../present/diagram/marks.js";
+import { codedError } from "../../util/errors.js";
 import { clip, line } from "../text.js";
 import { route, type Box, type Point } from "./route.js";
 
@@ -87,15 +88,21 @@ export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layo
 }
 
 function tooLarge(why: string): Error {
-  return new Error(`This machine is too large to draw as SVG: ${why}. Use \`graph --format mermaid\`, or --json.`);
+  return codedError(
+    "too-large",
+    `This machine is too large to draw as SVG: ${why}. Use \`graph --format mermaid\`, or --json.`,
+  );
 }
 
 /** An estimate, with each box just below the lowest that leads to it. Dagre places a point wherever an edge crosses a row. */
-function rowsCrossed(graph: InstanceType<typeof dagre.graphlib.Graph>): number {
+function rowsCrossed(graph: Graph): number {
   const rows = new Map<string, number>();
-  for (const id of dagre.graphlib.alg.topsort(graph))
-    rows.set(id, Math.max(-1, ...(graph.predecessors(id) ?? []).map((above) => rows.get(above)!)) + 1);
-  return graph.edges().reduce((sum, { v, w }) => sum + rows.get(w)! - rows.get(v)!, 0);
+  for (const id of dagre.graphlib.alg.topsort(graph)) {
+    const above: string[] = graph.predecessors(id) ?? [];
+    rows.set(id, Math.max(-1, ...above.map((box) => rows.get(box)!)) + 1);
+  }
+  const edges: { v: string; w: string }[] = graph.edges();
+  return edges.reduce((sum, { v, w }) => sum + rows.get(w)! - rows.get(v)!, 0);
 }
 
 /** The edges that close a cycle of two states or more. */

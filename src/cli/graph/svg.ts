@@ -1,7 +1,7 @@
 // A diagram as an SVG that needs no other file.
-import type { Marks } from "../../machine/diagram/marks.js";
-import { EDGE_COLORS } from "../../machine/diagram/mermaid.js";
-import type { Diagram, DiagramEdge, DiagramState } from "../../machine/diagram/diagram.js";
+import { shapeOf, type Diagram, type DiagramEdge, type Shape } from "../../present/diagram/diagram.js";
+import type { Marks } from "../../present/diagram/marks.js";
+import { EDGE_COLORS } from "../../present/diagram/mermaid.js";
 import { layOut, LINE_HEIGHT, type Layout, type PlacedEdge } from "./layout.js";
 import { markup, type Markup } from "./markup.js";
 import type { Box, Point } from "./route.js";
@@ -10,14 +10,13 @@ const INK = "#1f2328";
 const MUTED = "#59636e";
 const COLORS = { ...EDGE_COLORS, plain: MUTED };
 const DASHES: Record<DiagramEdge["style"], string> = { plain: "none", timeout: "8 5", error: "2 4", cancel: "9 4 2 4" };
-const FILLS: Record<DiagramState["kind"], string> = {
-  model: "#ddf4ff",
-  action: "#f6f8fa",
-  wait: "#fff8c5",
-  approval: "#ffe7d1",
-  child: "#f1e5ff",
-  parallel: "#f1e5ff",
-  final: "#dafbe1",
+const FILLS: Record<Shape, string> = {
+  rounded: "#ddf4ff",
+  box: "#f6f8fa",
+  slanted: "#fff8c5",
+  hexagon: "#ffe7d1",
+  framed: "#f1e5ff",
+  pill: "#dafbe1",
 };
 
 /** With `marks`, what was taken is bold and counted, and the rest is faint. */
@@ -43,12 +42,13 @@ function rectOf({ x, y, width, height }: Box, radius: number, paint: Markup): Ma
 function stateOf(box: Layout["states"][number], marks: Marks | undefined): Markup {
   const { state, title, x, y, width, height } = box;
   const [visits, present] = [marks?.visits.get(state.name), marks?.present.get(state.name)];
-  const fill = state.kind === "final" && !state.note.endsWith("completed") ? "#ffebe9" : FILLS[state.kind];
+  const shape = shapeOf(state);
+  const fill = shape === "pill" && !state.note.endsWith("completed") ? "#ffebe9" : FILLS[shape];
   const paint = markup`fill="${fill}" stroke="${visits ? COLORS.taken : MUTED}" stroke-width="${visits ? 2 : 1}"`;
   const badge = { x: x + width / 2 - 12, y: y - height / 2, width: 42 + 7 * String(present).length, height: 17 };
   const now = markup`${rectOf(badge, 8, markup`fill="${INK}"`)}<text x="${badge.x}" y="${badge.y + 4}" font-size="11" fill="#fff">${present} here</text>`;
   return markup`<g class="state ${state.kind}${visits ? " visited" : ""}${present ? " current" : ""}" opacity="${marks && !visits ? 0.6 : 1}"><title>${state.name}</title>
-${rectOf(box, state.kind === "final" ? height / 2 : state.kind === "model" ? 12 : 3, paint)}
+${rectOf(box, shape === "pill" ? height / 2 : shape === "rounded" ? 12 : 3, paint)}
 <text x="${x}" y="${y - 2}" font-size="15" font-weight="bold" fill="${INK}">${title}</text>
 <text x="${x}" y="${y + 14}" font-size="11" fill="${MUTED}">${state.note}</text>${present ? now : ""}</g>
 `;

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { codedError } from "../../util/errors.js";
 
 export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
 
@@ -45,7 +46,9 @@ export async function packOwnCopy(): Promise<Buffer> {
   } catch (cause) {
     const { message, stdout = "" } = cause as Error & { stdout?: string };
     const remedy = "Check that npm is on PATH, or say what to install with --from <git URL or tarball>.";
-    throw new Error(`Cannot pack this copy of Stateline. ${remedy}\n${message}${stdout}`.trimEnd(), { cause });
+    throw codedError("cannot-write", `Cannot pack this copy of Stateline. ${remedy}\n${message}${stdout}`.trimEnd(), {
+      cause,
+    });
   } finally {
     await rm(stage, { recursive: true, force: true });
   }

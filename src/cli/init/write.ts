@@ -1,6 +1,7 @@
 // Writes the project of `stateline init`: template/ in the package, and what depends on this copy of Stateline.
 import { lstat, mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { codedError } from "../../util/errors.js";
 import { ownManifest, packOwnCopy, ROOT } from "./own-copy.js";
 
 /** A new repository often has these, and the project runs without its own. */
@@ -17,7 +18,8 @@ export async function writeProject(dir: string, from?: string): Promise<{ writte
   const present = await presentIn(dir, [...files.keys(), ...(from ? [] : [tarball])]);
   const inTheWay = present.filter((name) => !OPTIONAL.includes(name));
   if (inTheWay.length > 0) {
-    throw new Error(
+    throw codedError(
+      "cannot-write",
       `${resolve(dir)} already has ${inTheWay.join(", ")}, so nothing was written. Name a new folder: stateline init my-agents`,
     );
   }
@@ -46,7 +48,9 @@ async function presentIn(dir: string, names: string[]): Promise<string[]> {
   for (const name of names) {
     const found = await lstat(join(dir, name)).catch((cause: NodeJS.ErrnoException) => {
       if (cause.code === "ENOENT") return undefined;
-      throw new Error(`Cannot write ${resolve(dir, name)} (${cause.code}). Name a new folder.`, { cause });
+      throw codedError("cannot-write", `Cannot write ${resolve(dir, name)} (${cause.code}). Name a new folder.`, {
+        cause,
+      });
     });
     if (found) present.push(name);
   }

@@ -1,8 +1,8 @@
 // What a report says, as plain JSON.
-import { increase, Marks } from "../../machine/diagram/marks.js";
-import type { DiagramEdge } from "../../machine/diagram/diagram.js";
-import type { Usage } from "../../machine/types/status.js";
-import { addUsage, NO_USAGE } from "../../machine/usage.js";
+import type { Usage } from "../../machine/definition/types/status.js";
+import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import type { DiagramEdge } from "../../present/diagram/diagram.js";
+import { increase, Marks } from "../../present/diagram/marks.js";
 import { visitsOf, type Visit } from "../trace/visits.js";
 import type { Gathered } from "./gather.js";
 

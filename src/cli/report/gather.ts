@@ -2,9 +2,10 @@
 import { RunNotFoundError, UnavailableError, type Client, type Status, type TraceEvent } from "../../client.js";
 import { listRuns } from "../../client/list.js";
 import { linkOf, readDiagram, readEvents } from "../../client/past.js";
-import type { Diagram } from "../../machine/diagram/diagram.js";
-import { quote } from "../../machine/text.js";
-import type { Outcome } from "../../machine/types/contract.js";
+import type { Outcome } from "../../machine/definition/types/contract.js";
+import type { Diagram } from "../../present/diagram/diagram.js";
+import { codedError } from "../../util/errors.js";
+import { quote } from "../../util/text.js";
 import { take } from "../connection.js";
 
 /** A worker replays each closed run to answer, beside its own work. */
@@ -36,7 +37,7 @@ export async function gather(
   const link = linkOf(client);
   const { items, more } = await take(listRuns(link, { agent, taskQueue }), limit);
   if (items.length === 0)
-    throw new Error(`There is no run of an agent ${quote(agent)}. \`stateline runs\` lists runs.`);
+    throw codedError("not-found", `There is no run of an agent ${quote(agent)}. \`stateline runs\` lists runs.`);
 
   const read: (ReadRun | undefined)[] = [];
   let [done, unread] = [0, 0];
@@ -62,6 +63,7 @@ export async function gather(
   const runs = read.filter((run) => run !== undefined);
   if (!runs[0]) throw failure;
   const diagram = await readDiagram(link, runs[0].id);
-  if (!diagram) throw new Error(`The workers no longer have the agent ${quote(agent)}. Start one that exports it.`);
+  if (!diagram)
+    throw codedError("not-found", `The workers no longer have the agent ${quote(agent)}. Start one that exports it.`);
   return { diagram, runs, unread, more };
 }

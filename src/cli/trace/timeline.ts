@@ -1,7 +1,7 @@
 // The events of a run and its descendants, with how long each thing took.
 import { EventEmitter, on } from "node:events";
 import { RunNotFoundError, type Client, type TraceEvent, type Usage } from "../../client.js";
-import { keyOf, stillOpen, type Opened } from "../../machine/observation.js";
+import { keyOf, stillOpen, type Opened } from "../../machine/format/observation.js";
 import { take } from "../connection.js";
 import { visitsOf } from "./visits.js";
 

@@ -1,7 +1,7 @@
 // A trace, cut into stays in one state.
-import type { Entered } from "../../machine/diagram/marks.js";
-import type { TraceEvent, Usage } from "../../machine/types/status.js";
-import { addUsage, NO_USAGE } from "../../machine/usage.js";
+import type { TraceEvent, Usage } from "../../machine/definition/types/status.js";
+import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import type { Entered } from "../../present/diagram/marks.js";
 
 export interface Visit {
   entry: Entered;

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { Connection } from "@temporalio/client";
 import { settingsOf } from "../../client/settings.js";
+import { codedError } from "../../util/errors.js";
 import type { HostOptions } from "../../worker/host.js";
 
 const PROBE_TIMEOUT_MS = 3000;
@@ -39,7 +40,9 @@ export async function serveHealth(
   } catch (cause) {
     const { code } = cause as NodeJS.ErrnoException;
     const remedy = "Give another --health-port or --health-host.";
-    throw new Error(`The health endpoint cannot listen on ${host}:${port} (${code}). ${remedy}`, { cause });
+    throw codedError("port-in-use", `The health endpoint cannot listen on ${host}:${port} (${code}). ${remedy}`, {
+      cause,
+    });
   }
   const bound = server.address() as AddressInfo;
   return {

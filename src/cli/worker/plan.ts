@@ -1,6 +1,7 @@
 // Turns a module and the flags into a worker that is ready to be made.
 import { resolve } from "node:path";
 import type { Contract } from "../../index.js";
+import { codedError } from "../../util/errors.js";
 import { createToolWorker, createWorker, folderStore, type Model, type Worker } from "../../worker.js";
 import type { HostOptions } from "../../worker/host.js";
 import { limiter, throughFallbacks } from "../../worker/limiter.js";
@@ -56,7 +57,8 @@ export async function planWorker(module: string, flags: WorkerFlags): Promise<Pl
 
 function planTools(module: string, exported: ToolWorkerOptions<Contract>, flags: WorkerFlags): Plan {
   if (flags.setup ?? flags.bundle ?? flags.modelConcurrency ?? flags.modelRpm ?? flags.modelTpm) {
-    throw new Error(
+    throw codedError(
+      "invalid-argument",
       `${module} exports \`handlers\`, so it serves tools only. Leave out --setup, --bundle and the --model-… flags.`,
     );
   }

@@ -1,5 +1,6 @@
 // A worker's life as a process: start, serve, and stop on a signal.
 import { settingsOf } from "../../client/settings.js";
+import { codedError } from "../../util/errors.js";
 import type { Worker } from "../../worker.js";
 import { onInterrupt } from "../interrupt.js";
 import { colors, fields, note, print } from "../output.js";
@@ -10,7 +11,8 @@ import { planWorker, type Plan, type WorkerFlags } from "./plan.js";
 
 export async function serve(module: string, flags: WorkerFlags): Promise<void> {
   const { healthHost: host, healthPort: port } = flags;
-  if (host !== undefined && port === undefined) throw new Error("--health-host needs --health-port.");
+  if (host !== undefined && port === undefined)
+    throw codedError("invalid-argument", "--health-host needs --health-port.");
   const interrupted = onInterrupt();
   const plan = await planWorker(module, flags);
   if (!plan.options.logLevel) await quietRuntime();

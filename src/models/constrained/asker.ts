@@ -1,7 +1,8 @@
 // Puts questions to the wrapped model for one request, and adds up what they cost.
+import type { Model, ModelContext, ModelMessage, ModelReply, ModelRequest } from "../../interfaces/model.js";
+import { parseJson, text } from "../../util/foreign-json.js";
+import { isRecord, type Fields } from "../../util/json.js";
 import { parseArguments } from "../content.js";
-import { isFields, parseJson, text, type Fields } from "../json.js";
-import type { Model, ModelContext, ModelMessage, ModelReply, ModelRequest } from "../model.js";
 import { dropNulls } from "../nulls.js";
 
 /** The low estimate that the runtime uses too, for a model that reports no usage. */
@@ -37,8 +38,8 @@ export class Asker {
 
   /** An object with these properties. It is empty where the model wrote something else. */
   async fields(prompt: Prompt, properties: Fields, $defs?: unknown): Promise<Fields> {
-    const value = await this.value(prompt, { ...objectOf(properties), ...(isFields($defs) && { $defs }) });
-    return isFields(value) ? value : {};
+    const value = await this.value(prompt, { ...objectOf(properties), ...(isRecord($defs) && { $defs }) });
+    return isRecord(value) ? value : {};
   }
 
   /**

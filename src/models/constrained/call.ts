@@ -1,6 +1,7 @@
 // A call that the model decides on by itself, having read the whole conversation.
-import { fields, list, type Fields } from "../json.js";
-import type { ModelReply, ModelRequest, ToolSpec } from "../model.js";
+import type { ModelReply, ModelRequest, ToolSpec } from "../../interfaces/model.js";
+import { fields, list } from "../../util/foreign-json.js";
+import type { Fields } from "../../util/json.js";
 import { oneOf, type Asker } from "./asker.js";
 import { plainPrompt, type Conversation } from "./conversation.js";
 

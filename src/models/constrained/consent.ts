@@ -1,5 +1,6 @@
 // Reads the user's answer to a confirmation. It must open with a yes, keep to it, and ask for no change.
-import { list, text, type Fields } from "../json.js";
+import { list, text } from "../../util/foreign-json.js";
+import type { Fields } from "../../util/json.js";
 import { oneOf, orNull, withExamples, type Asker } from "./asker.js";
 import { kindOf } from "./intent.js";
 

@@ -1,7 +1,8 @@
 // `constrained()`: tool calling for a model that has none. A state knows what may come next, so each request becomes
 // a few questions whose answers must fit a JSON Schema: first what the user said, then what to do or say.
-import { text } from "../json.js";
-import type { Model, ModelContext, ModelReply, ModelRequest, ToolSpec } from "../model.js";
+import type { Model, ModelContext, ModelReply, ModelRequest, ToolSpec } from "../../interfaces/model.js";
+import { argumentError } from "../../util/errors.js";
+import { text } from "../../util/foreign-json.js";
 import { Asker, Unfinished } from "./asker.js";
 import { chooseCall, type Call } from "./call.js";
 import { readChange, readConsent } from "./consent.js";
@@ -18,7 +19,7 @@ const MARK = Symbol.for("stateline.constrained");
  */
 export function constrained(model: Model): Model {
   if (typeof model?.generate !== "function")
-    throw new TypeError(
+    throw argumentError(
       'constrained() takes a model: openai({ model: "…" }), or an object with `name` and `generate`.',
     );
   if (MARK in model) return model;

@@ -1,6 +1,7 @@
 // Takes a request apart: what the user said, what the run noted, and what has been done about it.
-import { fields, parseJson, type Fields } from "../json.js";
-import type { ModelMessage, ModelRequest } from "../model.js";
+import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
+import { fields, parseJson } from "../../util/foreign-json.js";
+import type { Fields } from "../../util/json.js";
 import type { Prompt } from "./asker.js";
 
 export interface PastCall {

@@ -1,6 +1,7 @@
 // Reads the fields of `record` or `finish` from what the user said. Every field may be left empty.
-import { fields, list, text, type Fields } from "../json.js";
-import type { ModelRequest, ToolSpec } from "../model.js";
+import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
+import { fields, list, text } from "../../util/foreign-json.js";
+import type { Fields } from "../../util/json.js";
 import { orNull, withExamples, type Asker } from "./asker.js";
 import { exchanges, type Conversation } from "./conversation.js";
 import type { Kind } from "./intent.js";

@@ -5,8 +5,8 @@
 // message of the same kind.
 import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
-import { fields, list, text } from "../json.js";
-import type { ToolSpec } from "../model.js";
+import type { ToolSpec } from "../../interfaces/model.js";
+import { fields, list, text } from "../../util/foreign-json.js";
 import { oneOf, withExamples, type Asker } from "./asker.js";
 
 const KINDS = ["yes", "no", "cancel", "change", "pick", "question", "person", "other"] as const;

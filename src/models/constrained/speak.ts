@@ -1,7 +1,7 @@
 // Writes the agent's next message. Left to chat freely, a small model repeats its prompt or announces a booking that
 // nobody made. So where the state waits for something, the model is given one narrow thing to write.
-import { list } from "../json.js";
-import type { ModelRequest, ToolSpec } from "../model.js";
+import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
+import { list } from "../../util/foreign-json.js";
 import { withExamples, type Asker, type Prompt } from "./asker.js";
 import { isBuiltIn, plainPrompt, type Conversation } from "./conversation.js";
 import { fieldsOf } from "./form.js";

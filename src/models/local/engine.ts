@@ -2,10 +2,10 @@
 import { availableParallelism } from "node:os";
 import { LRUCache } from "lru-cache";
 import type * as Llama from "node-llama-cpp";
+import { ModelError, type ModelContext, type ModelReply, type ModelRequest } from "../../interfaces/model.js";
+import { parseJson } from "../../util/foreign-json.js";
+import { describeError } from "../../util/secrets.js";
 import { visibleText } from "../content.js";
-import { parseJson } from "../json.js";
-import { ModelError, type ModelContext, type ModelReply, type ModelRequest } from "../model.js";
-import { describeError } from "../secrets.js";
 import { grammarSchema } from "./grammar.js";
 
 /** A prompt is read in pieces of this many tokens, and can be cancelled between them. */

@@ -4,8 +4,8 @@ import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { Presets, SingleBar } from "cli-progress";
 import type * as Llama from "node-llama-cpp";
-import { ModelError } from "../model.js";
-import { describeError, redactor, safeMessage } from "../secrets.js";
+import { ModelError } from "../../interfaces/model.js";
+import { describeError, redactor, safeMessage } from "../../util/secrets.js";
 
 const REPOSITORY = /^(hf:)?\w[\w.-]*\/[\w.-]+(:[\w.-]+|\/.+\.gguf)?$/i;
 

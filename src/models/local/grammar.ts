@@ -1,5 +1,6 @@
 // A JSON Schema in the subset from which node-llama-cpp makes a grammar. What is loosened here, zod still checks.
-import { fields, isFields, list, text, type Fields } from "../json.js";
+import { fields, list, text } from "../../util/foreign-json.js";
+import { isRecord, type Fields } from "../../util/json.js";
 
 const ROOT = "#/$defs/$root";
 const ANY = "#/$defs/$any";
@@ -28,7 +29,7 @@ function convert(given: unknown): Fields {
   if (Array.isArray(node.type)) return { oneOf: node.type.map((type: unknown) => convert({ ...node, type })) };
   switch (node.type) {
     case "object": {
-      const isOpen = isFields(node.additionalProperties) || !node.properties;
+      const isOpen = isRecord(node.additionalProperties) || !node.properties;
       const additionalProperties = isOpen && convert(node.additionalProperties);
       return { type: "object", properties: mapValues(node.properties), additionalProperties };
     }

@@ -2,10 +2,11 @@
 import { basename } from "node:path";
 import type * as Llama from "node-llama-cpp";
 import { z } from "zod";
+import { ModelError, type Model } from "../../interfaces/model.js";
+import { signalsOf } from "../../interfaces/stopping.js";
+import { argumentError } from "../../util/errors.js";
+import { describeError } from "../../util/secrets.js";
 import { constrained } from "../constrained/constrained.js";
-import { ModelError, type Model } from "../model.js";
-import { describeError } from "../secrets.js";
-import { signalsOf } from "../stopping.js";
 import { Engine } from "./engine.js";
 import { fileOf } from "./file.js";
 
@@ -38,11 +39,18 @@ const Options = z.strictObject({
 /**
  * Runs a GGUF model on `node-llama-cpp`, which must be installed. It is downloaded and loaded on first use, and is
  * already `constrained`. Make one, and share it between the keys of `models`.
+ *
+ * @example
+ * ```ts
+ * import { local } from "stateline/worker";
+ *
+ * export const models = { default: local({ model: "./models/small.gguf" }) };
+ * ```
  */
 export function local(options: LocalOptions = {}): Model {
   const parsed = Options.safeParse(options);
   if (!parsed.success)
-    throw new TypeError(`local() takes { model: "path/to.gguf" }.\n${z.prettifyError(parsed.error)}`);
+    throw argumentError(`local() takes { model: "path/to.gguf" }.\n${z.prettifyError(parsed.error)}`);
   const { model, name = basename(model).replace(/\.gguf$/i, ""), fallbacks, ...settings } = parsed.data;
   let queue: Promise<unknown> = Promise.resolve();
   let loading: Promise<Engine> | undefined;

@@ -1,7 +1,7 @@
 // The states and edges that no walk has reached.
-import type { Definition } from "../../machine/definition.js";
-import { edgesOf } from "../../machine/graph.js";
-import type { TraceEvent } from "../../machine/types/status.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import { edgesOf } from "../../machine/definition/graph.js";
+import type { TraceEvent } from "../../machine/definition/types/status.js";
 
 export class Coverage {
   readonly states = new Set<string>();

@@ -1,9 +1,10 @@
 // Seeded walks through a machine, with a hostile model, hostile people and failing tools.
 import { z } from "zod";
-import { definitionOf } from "../../machine/definition.js";
-import { parse, parseOrThrow } from "../../machine/schema.js";
-import type { Agent, Contract } from "../../machine/types/contract.js";
-import { machinesOf } from "../world/cast.js";
+import { definitionOf } from "../../machine/definition/definition.js";
+import { parse, parseOrThrow } from "../../machine/definition/schema.js";
+import type { Agent, Contract } from "../../machine/definition/types/contract.js";
+import { argumentError, codedError } from "../../util/errors.js";
+import { machinesOf } from "../world/lookup.js";
 import { Coverage } from "./coverage.js";
 import type { Exploration, ExploreOptions } from "./options.js";
 import { Random } from "./random.js";
@@ -32,10 +33,10 @@ export async function explore<C extends Contract, N extends string>(
   const { seed, walks, moves, replay, inputs = [], samples } = parseOrThrow(Options, plain, "options");
   if (samples) checkSamples(samples, definitionOf(agent), machines);
   if (tools !== undefined && typeof tools !== "function")
-    throw new TypeError("`tools` is a function, so that each walk has fresh ones: tools: () => [implement(…)].");
+    throw argumentError("`tools` is a function, so that each walk has fresh ones: tools: () => [implement(…)].");
   for (const [index, input] of inputs.entries()) {
     const { problem } = parse(agent.contract.input, input, `options.inputs[${index}]`);
-    if (problem !== undefined) throw new Error(problem);
+    if (problem !== undefined) throw codedError("invalid-argument", problem);
   }
 
   const random = new Random(seed);
@@ -53,7 +54,7 @@ export async function explore<C extends Contract, N extends string>(
   if (shortest?.fault) {
     const { fault, path, seed } = shortest;
     const again = `To take this walk again, add the option \`replay: ${seed}\`.`;
-    throw new Error([fault.message, "", ...path.map((line) => `  ${line}`), "", again].join("\n"), {
+    throw codedError("explore-failed", [fault.message, "", ...path.map((line) => `  ${line}`), "", again].join("\n"), {
       cause: fault.cause,
     });
   }

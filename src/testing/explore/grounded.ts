@@ -1,10 +1,10 @@
 // A random model would never repeat a random user, and no walk would get past a state with grounded fields. So the
 // user sometimes says values for those fields, and the model sometimes gives them back.
-import type { Definition } from "../../machine/definition.js";
-import { CITATIONS, groundableFields } from "../../machine/grounding/fields.js";
-import { isRecord, type Fields } from "../../machine/json.js";
-import { toJsonSchema } from "../../machine/schema.js";
-import { resultText } from "../../machine/transcript.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import { toJsonSchema } from "../../machine/definition/schema.js";
+import { resultText } from "../../machine/format/transcript.js";
+import { CITATIONS, groundableFields } from "../../machine/states/model/grounding/fields.js";
+import { isRecord, type Fields } from "../../util/json.js";
 import type { Stage } from "./stage.js";
 
 /** A message with a value for each grounded field of the machine, if it has any. */

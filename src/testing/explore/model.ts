@@ -1,5 +1,5 @@
 // A model that says anything its request allows, and a good deal that it does not.
-import { ModelError, type Model, type ModelReply, type ModelRequest, type ToolSpec } from "../../models/model.js";
+import { ModelError, type Model, type ModelReply, type ModelRequest, type ToolSpec } from "../../interfaces/model.js";
 import { withSpoken } from "./grounded.js";
 import { hold, show, type Stage } from "./stage.js";
 

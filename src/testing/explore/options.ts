@@ -1,6 +1,6 @@
 import type { z } from "zod";
-import type { Contract } from "../../machine/types/contract.js";
-import type { Status, TraceEvent } from "../../machine/types/status.js";
+import type { Contract } from "../../machine/definition/types/contract.js";
+import type { Status, TraceEvent } from "../../machine/definition/types/status.js";
 import type { Implementation } from "../../worker/implement.js";
 import type { ExploredCall } from "./tools.js";
 

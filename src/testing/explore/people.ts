@@ -1,11 +1,12 @@
 // The user, the approvers and the operator: mostly helpful, and now and then not.
-import { toolOf } from "../../machine/definition.js";
-import { toJsonSchema } from "../../machine/schema.js";
-import { idempotencyKeyOf } from "../../machine/keys.js";
-import { blockIdOf, ownBlocks, statusOf } from "../../machine/status.js";
-import type { Approval, Blocked } from "../../machine/types/status.js";
-import type { InputName } from "../../machine/wire.js";
-import type { Resident, World } from "../world/world.js";
+import { toolOf } from "../../machine/definition/definition.js";
+import { toJsonSchema } from "../../machine/definition/schema.js";
+import type { Approval, Blocked } from "../../machine/definition/types/status.js";
+import { blockIdOf, ownBlocks, statusOf } from "../../machine/engine/status.js";
+import { idempotencyKeyOf } from "../../machine/format/keys.js";
+import type { InputName } from "../../machine/format/wire.js";
+import { kindOf } from "../../machine/states/kind.js";
+import type { SimulatedRun, World } from "../world/world.js";
 import { sayValues } from "./grounded.js";
 import { show, type Stage } from "./stage.js";
 import type { ExploredCall } from "./tools.js";
@@ -22,7 +23,7 @@ export class People {
   constructor(
     private readonly stage: Stage,
     private readonly world: World,
-    private readonly root: Resident,
+    private readonly root: SimulatedRun,
     private readonly calls: Map<string, ExploredCall>,
     private readonly messages: readonly string[] = MESSAGES,
   ) {}
@@ -42,7 +43,8 @@ export class People {
     for (const run of open) {
       const { snapshot } = run.state;
       const state = run.machine.states[snapshot.state];
-      const wanted = state?.kind === "wait" ? Object.keys(state.on ?? {}) : snapshot.visit.listening ? ["message"] : [];
+      const wanted =
+        state && !snapshot.visit.asking && !snapshot.visit.round ? (kindOf(state).awaits?.(state) ?? []) : [];
       for (const name of wanted) moves.push([6 / wanted.length, () => this.deliver(run, name)]);
       for (const { blocked } of ownBlocks(snapshot)) moves.push([6, () => this.unblock(run, blocked)]);
     }
@@ -54,7 +56,7 @@ export class People {
   }
 
   /** As an update, or now and then as a signal, which nothing screens beforehand. */
-  private send(run: Resident, name: InputName, body: unknown, what: string): void {
+  private send(run: SimulatedRun, name: InputName, body: unknown, what: string): void {
     const { random, hostility, log } = this.stage;
     const line = run === this.root ? what : `${what}, to ${run.self.id}`;
     const isSignal = random.chance(hostility);
@@ -64,12 +66,12 @@ export class People {
     if (refusal) log(`  refused (${refusal.code})`);
   }
 
-  private say(run: Resident): void {
+  private say(run: SimulatedRun): void {
     const text = sayValues(this.stage, run.machine) ?? this.stage.random.pick(this.messages);
     this.send(run, "message", { text }, `the user says ${show(text)}`);
   }
 
-  private deliver(run: Resident, name: string): void {
+  private deliver(run: SimulatedRun, name: string): void {
     const schema = run.machine.contract.events?.[name];
     if (!schema) return this.say(run);
     const { values, random, hostility } = this.stage;
@@ -85,7 +87,7 @@ export class People {
   }
 
   /** Something that nobody asked for. */
-  private interrupt(run: Resident): void {
+  private interrupt(run: SimulatedRun): void {
     const name = this.stage.random.pick([
       "message",
       "message",
@@ -96,7 +98,7 @@ export class People {
     else this.deliver(run, name);
   }
 
-  private cancel(run: Resident): void {
+  private cancel(run: SimulatedRun): void {
     this.stage.log(run === this.root ? "the run is cancelled" : `${run.self.id} is cancelled`);
     this.world.post(run, { type: "cancel" });
   }
@@ -125,7 +127,7 @@ export class People {
   }
 
   /** The operator is honest about a write that took effect; a machine could not survive one who is not. */
-  private unblock(run: Resident, blocked: Blocked): void {
+  private unblock(run: SimulatedRun, blocked: Blocked): void {
     if (blocked.kind !== "call")
       return this.send(this.root, "resolve", { retry: true }, "the operator retries the run");
     const { call, tool } = blocked;

@@ -1,16 +1,18 @@
 // A sample for a field that no schema has would never be used.
-import type { Definition } from "../../machine/definition.js";
-import { isRecord } from "../../machine/json.js";
-import { fieldsOf, toJsonSchema } from "../../machine/schema.js";
-import { finishSchema } from "../../machine/step/brief.js";
-import { listOf, quote } from "../../machine/text.js";
-import type { Schema } from "../../machine/types/contract.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import { fieldsOf, toJsonSchema } from "../../machine/definition/schema.js";
+import type { Schema } from "../../machine/definition/types/contract.js";
+import { finishSchema } from "../../machine/states/model/request-spec.js";
+import { codedError } from "../../util/errors.js";
+import { isRecord } from "../../util/json.js";
+import { listOf, quote } from "../../util/text.js";
 
 export function checkSamples(samples: object, root: Definition, machines: Definition[]): void {
   const known = new Set([...namesIn(toJsonSchema(root.contract.input)), ...machines.flatMap(generatedFields)]);
   const stray = Object.keys(samples).find((name) => !known.has(name));
   if (stray === undefined) return;
-  throw new Error(
+  throw codedError(
+    "invalid-argument",
     `options.samples: no field named ${quote(stray)} is generated. Those that are: ${listOf([...known].sort())}.`,
   );
 }

@@ -1,5 +1,5 @@
 // What the hostile model, tools and user share during one walk.
-import { clip } from "../../machine/text.js";
+import { clip } from "../../util/text.js";
 import type { Random } from "./random.js";
 import type { Values } from "./values.js";
 

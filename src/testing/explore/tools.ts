@@ -1,6 +1,6 @@
 // Tools that are slow, refuse, fail, or take effect and then crash.
-import type { Definition } from "../../machine/definition.js";
-import { messageOf } from "../../machine/text.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import { messageOf } from "../../util/text.js";
 import type { Parts } from "../../worker/implement.js";
 import type { AroundTool } from "../world/calls.js";
 import { hold, show, type Stage } from "./stage.js";

@@ -1,10 +1,10 @@
 // Makes values from JSON Schemas.
 import type { z } from "zod";
-import { own } from "../../machine/definition.js";
-import { isRecord, put, type Fields } from "../../machine/json.js";
-import { parse, toJsonSchema } from "../../machine/schema.js";
-import type { Schema } from "../../machine/types/contract.js";
-import { resolveRef } from "../../models/json.js";
+import { parse, toJsonSchema } from "../../machine/definition/schema.js";
+import type { Schema } from "../../machine/definition/types/contract.js";
+import { codedError } from "../../util/errors.js";
+import { resolveRef } from "../../util/foreign-json.js";
+import { isRecord, own, put, type Fields } from "../../util/json.js";
 import type { Random } from "./random.js";
 
 type JsonSchema = z.core.JSONSchema.JSONSchema;
@@ -60,7 +60,10 @@ export class Values {
       problem = parse(schema, value, "").problem;
       if (problem === undefined) return value;
     }
-    throw new Error(`No value could be made for ${what} (${problem}). Give that field some \`samples\`.`);
+    throw codedError(
+      "invalid-argument",
+      `No value could be made for ${what} (${problem}). Give that field some \`samples\`.`,
+    );
   }
 
   /** Most likely of the wrong shape. */

@@ -1,17 +1,18 @@
 // One seeded walk through a machine.
-import { modelsOf, type Definition } from "../../machine/definition.js";
-import { iso } from "../../machine/duration.js";
-import { deepFreeze, digest } from "../../machine/json.js";
-import { toJsonSchema } from "../../machine/schema.js";
-import { statusOf } from "../../machine/status.js";
-import { messageOf, quote } from "../../machine/text.js";
-import type { Agent, Outcome } from "../../machine/types/contract.js";
-import type { TraceEvent } from "../../machine/types/status.js";
-import type { ToolSpec } from "../../models/model.js";
+import type { ToolSpec } from "../../interfaces/model.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import { toJsonSchema } from "../../machine/definition/schema.js";
+import type { Agent, Outcome } from "../../machine/definition/types/contract.js";
+import type { TraceEvent } from "../../machine/definition/types/status.js";
+import { modelsOf } from "../../machine/definition/uses.js";
+import { statusOf } from "../../machine/engine/status.js";
+import { iso } from "../../util/duration.js";
+import { deepFreeze, digest } from "../../util/json.js";
+import { messageOf, quote } from "../../util/text.js";
 import { partsOf } from "../../worker/implement.js";
-import { machinesOf } from "../world/cast.js";
 import { VirtualClock } from "../world/clock.js";
-import { World, type Resident } from "../world/world.js";
+import { machinesOf } from "../world/lookup.js";
+import { World, type SimulatedRun } from "../world/world.js";
 import { routeOf, type Coverage } from "./coverage.js";
 import { hostileModel } from "./model.js";
 import type { ExploreOptions } from "./options.js";
@@ -80,7 +81,7 @@ export async function walk(
     const people = new People(stage, world, root, calls, options.messages);
 
     for (let moves = 0; ; moves++) {
-      await world.breathe();
+      await world.flush();
       const { ended, ending } = root.state.snapshot;
       const { settled } = statusOf(root.state.snapshot);
       const isStuck = !settled && stage.held.size === 0 && clock.next === undefined;
@@ -122,7 +123,7 @@ function timeMoves({ random, held, hostility, log }: Stage, clock: VirtualClock,
 
 async function firstBroken(
   { invariants = {} }: ExploreOptions,
-  root: Resident,
+  root: SimulatedRun,
   calls: Map<string, ExploredCall>,
 ): Promise<Walked["fault"]> {
   const run = {

@@ -1,23 +1,30 @@
 // Model calls, tool calls and notifications as jobs. The waits between attempts are those of a worker.
 import type { NotifyHandler } from "../../activities/index.js";
-import { asModelError, runModel, type ModelAttempt } from "../../activities/run-model.js";
-import { runTool, type ServedTool, type ToolContext } from "../../activities/run-tool.js";
-import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../../machine/events.js";
-import { idempotencyKeyOf } from "../../machine/keys.js";
-import { assemble, assembleConfirmation } from "../../machine/prompt.js";
-import { MODEL_RETRY, NOTIFY_RETRY, TOOL_RETRY, waitAfter } from "../../machine/retries.js";
-import type { RunState } from "../../machine/snapshot.js";
-import { messageOf } from "../../machine/text.js";
-import { contextOf } from "../../machine/transcript.js";
-import type { Notification } from "../../machine/types/status.js";
-import type { Model } from "../../models/model.js";
+import type { Model } from "../../interfaces/model.js";
+import type { Notification } from "../../machine/definition/types/status.js";
+import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../../machine/format/events.js";
+import { idempotencyKeyOf } from "../../machine/format/keys.js";
+import type { RunState } from "../../machine/format/snapshot.js";
+import { contextOf } from "../../machine/format/transcript.js";
+import {
+  afterToolFailure,
+  MODEL_RETRY,
+  MODEL_TIMEOUT_MS,
+  NOTIFY_RETRY,
+  NOTIFY_TIMEOUT_MS,
+  waitAfterModelFailure,
+} from "../../runtime/attempts.js";
+import { runModel } from "../../runtime/run-model.js";
+import { runTool, type ServedTool, type ToolContext } from "../../runtime/run-tool.js";
+import { waitAfter } from "../../util/backoff.js";
+import { messageOf } from "../../util/text.js";
 import { isScriptFault } from "../scripted-model.js";
 import type { Clock } from "./clock.js";
 import type { Job } from "./jobs.js";
 import { overWire } from "./wire.js";
 
-const MODEL_TIMEOUT = { ms: 3_600_000, message: "it timed out." };
-const NOTIFY_TIMEOUT = { ms: 60_000, message: "it timed out." };
+const MODEL_TIMEOUT = { ms: MODEL_TIMEOUT_MS, message: "it timed out." };
+const NOTIFY_TIMEOUT = { ms: NOTIFY_TIMEOUT_MS, message: "it timed out." };
 
 type Work<T> = Omit<Job<T>, "done">;
 
@@ -46,24 +53,20 @@ export function modelJob(
   { snapshot, transcript }: RunState,
   { clock, hasStore, fail }: Setting,
 ): Work<ModelOutcome> {
-  const asker = { id: snapshot.self.id, agent: snapshot.self.agent, state: snapshot.state };
-  const make: ModelAttempt["assemble"] = (reader) =>
-    overWire(
-      confirm ? assembleConfirmation(confirm, asker) : assemble(contextOf(transcript, snapshot.data), asker, reader),
-    );
+  const caller = { id: snapshot.self.id, agent: snapshot.self.agent, state: snapshot.state };
+  const subject = confirm ?? contextOf(transcript, snapshot.data);
   return {
     timeout: MODEL_TIMEOUT,
     async attempt(attempt, signal) {
       const startedAt = clock.now;
-      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText: () => undefined, assemble: make };
+      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText: () => undefined, caller, subject };
       const outcome = await runModel(watched(model, fail), call);
       return "ms" in outcome ? { ...outcome, ms: clock.now - startedAt } : outcome;
     },
-    failed(error, attempt) {
-      const { message, retryAfterMs } = asModelError(error);
-      if (attempt >= MODEL_RETRY.maximumAttempts) return { outcome: { failed: message } };
-      return { waitMs: waitAfter(made + attempt, MODEL_RETRY, retryAfterMs) };
-    },
+    failed: (error, attempt) =>
+      attempt >= MODEL_RETRY.maximumAttempts
+        ? { outcome: { failed: messageOf(error) } }
+        : { waitMs: waitAfterModelFailure(error, made + attempt) },
     aborted: () => ({ aborted: true }),
   };
 }
@@ -76,7 +79,7 @@ function watched(model: Model, fail: Setting["fail"]): Model {
     fallbacks: model.fallbacks?.map((fallback) => watched(fallback, fail)),
     async generate(request, context) {
       try {
-        return await model.generate(request, context);
+        return await model.generate(overWire(request), context);
       } catch (error) {
         if (isScriptFault(error)) fail(error);
         throw error;
@@ -87,11 +90,12 @@ function watched(model: Model, fail: Setting["fail"]): Model {
 
 export function toolJob(
   tool: ServedTool,
-  { id: call, args, attempts, timeoutMs, key }: ToolCommand,
+  command: ToolCommand,
   { snapshot: { self, state } }: RunState,
   { hasStore, memo, aroundTool = (_attempt, perform) => perform() }: Setting,
 ): Work<ToolOutcome> {
-  const idempotencyKey = idempotencyKeyOf(self, { id: call, key });
+  const { id: call, args, timeoutMs } = command;
+  const idempotencyKey = idempotencyKeyOf(self, command);
   return {
     timeout: { ms: timeoutMs, message: `${tool.name} timed out after ${timeoutMs} ms.` },
     attempt(attempt, signal) {
@@ -100,10 +104,7 @@ export function toolJob(
       const perform = (): Promise<ToolOutcome> => runTool(tool, overWire(args), context, { timeoutMs, hasStore });
       return aroundTool({ call, tool, args, context }, perform);
     },
-    failed: (error, attempt) =>
-      attempt >= attempts
-        ? { outcome: { attempts: attempt, unknown: messageOf(error) } }
-        : { waitMs: waitAfter(attempt, TOOL_RETRY) },
+    failed: (error, attempt) => afterToolFailure(error, attempt, command),
     aborted: (attempt) => ({ attempts: attempt, aborted: true }),
   };
 }

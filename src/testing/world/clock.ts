@@ -1,7 +1,5 @@
 // Time for runs in memory, in milliseconds since the epoch.
-
-/** Node's timers overflow past this. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from "../../util/abort.js";
 
 export interface Clock {
   readonly now: number;

@@ -1,11 +1,11 @@
 // Temporal's activities, in memory: attempts, waits between them, time-outs and aborts.
-import { untilAborted } from "../../activities/heartbeat.js";
-import { MAX_TIMER_MS, type Clock } from "./clock.js";
+import type { AfterFailure } from "../../runtime/attempts.js";
+import { MAX_TIMER_MS, untilAborted } from "../../util/abort.js";
+import type { Clock } from "./clock.js";
 
 export interface Job<T> {
   attempt(attempt: number, signal: AbortSignal): Promise<T>;
-  /** The outcome, or how long to wait before the next attempt. */
-  failed(error: unknown, attempt: number): { outcome: T } | { waitMs: number };
+  failed(error: unknown, attempt: number): AfterFailure<T>;
   aborted(attempt: number): T;
   done(outcome: T): void;
   /** For one attempt, by the clock or by real time, whichever comes first. */

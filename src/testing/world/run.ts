@@ -1,42 +1,43 @@
 // The client's `Run`, for a run in memory.
 import { RefusedError, RunError } from "../../client/errors.js";
+import { inputMethods } from "../../client/inputs.js";
 import type { FollowOptions, Run } from "../../client/types.js";
-import { iso } from "../../machine/duration.js";
-import { cancelledMessage, failedMessage } from "../../machine/endings.js";
-import { statusOf, viewOf } from "../../machine/status.js";
-import { readInput } from "../../machine/step/screen.js";
-import { quote } from "../../machine/text.js";
-import type { Status, TraceEvent } from "../../machine/types/status.js";
-import type { InputName } from "../../machine/wire.js";
+import type { Status, TraceEvent } from "../../machine/definition/types/status.js";
+import { statusOf, summarize } from "../../machine/engine/status.js";
+import type { InputName } from "../../machine/format/wire.js";
+import { cancelledMessage, failedMessage } from "../../runtime/endings.js";
+import { iso } from "../../util/duration.js";
+import { codedError, rangeError } from "../../util/errors.js";
+import { quote } from "../../util/text.js";
 import type { Clock } from "./clock.js";
 import { overWire } from "./wire.js";
-import type { Resident, World } from "./world.js";
+import type { SimulatedRun, World } from "./world.js";
 
-export function runOf(world: World, clock: Clock, run: Resident): Run {
-  const isSettled = (): boolean => world.jobs.active === 0 && viewOf(run.state.snapshot).settled;
+export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
+  const isSettled = (): boolean => world.jobs.active === 0 && summarize(run.state.snapshot).settled;
 
   /** Calls take no time on a virtual clock. The waits between their attempts are skipped. */
   async function progress(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
     if (world.jobs.active > 0 || isSettled() || !clock.skip()) await world.nextChange(signal);
-    await world.breathe();
+    await world.flush();
   }
 
   async function status(): Promise<Status> {
-    await world.breathe();
+    await world.flush();
     return overWire(statusOf(run.state.snapshot));
   }
 
   async function settled({ signal }: { signal?: AbortSignal } = {}): Promise<Status> {
     signal?.throwIfAborted();
-    await world.breathe();
+    await world.flush();
     while (!isSettled()) await progress(signal);
     return overWire(statusOf(run.state.snapshot));
   }
 
   /** An input comes a millisecond after whatever went before, since only a later message answers a question. */
   async function arrive(): Promise<void> {
-    await world.breathe();
+    await world.flush();
     await new Promise<void>((resolve) => {
       let isDue = false;
       clock.at(clock.now + 1, () => resolve(void (isDue = true)));
@@ -45,19 +46,16 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
   }
 
   async function update(name: InputName, body: unknown): Promise<void> {
-    const { problem } = readInput(name, body);
-    if (problem !== undefined) throw new RefusedError("invalid", problem);
     await arrive();
     const refusal = world.update(run, name, body);
-    await world.breathe();
+    await world.flush();
     if (refusal) throw new RefusedError(refusal.code, refusal.message);
   }
 
   async function* events(options: FollowOptions & { follow?: boolean } = {}): AsyncIterable<TraceEvent> {
     const { after = 0, follow = true, signal } = options;
-    if (!Number.isInteger(after) || after < 0)
-      throw new RangeError("`after` must be the `seq` of a trace event, or 0.");
-    await world.breathe();
+    if (!Number.isInteger(after) || after < 0) throw rangeError("`after` must be the `seq` of a trace event, or 0.");
+    await world.flush();
     for (let index = after; ;) {
       while (index < run.trace.length) yield overWire(run.trace[index++]!);
       if (!follow || run.state.snapshot.ended) return;
@@ -72,7 +70,10 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
     const { ended, ending, state, wake } = run.state.snapshot;
     if (!ended || !ending) {
       const timer = wake && !current.blocked ? ` Its next timer is at ${iso(wake.at)} (${wake.why}).` : "";
-      throw new Error(`The run has not ended. In the state ${quote(state)}, ${waitOf(current)}${timer}`);
+      throw codedError(
+        "run-not-ended",
+        `The run has not ended. In the state ${quote(state)}, ${waitOf(current)}${timer}`,
+      );
     }
     const { outcome, output, failure, reason } = overWire(ending);
     if (outcome === "completed") return output;
@@ -82,15 +83,11 @@ export function runOf(world: World, clock: Clock, run: Resident): Run {
 
   return {
     id: run.self.id,
-    say: (text, options) => update("message", { text, id: options?.id }),
-    send: (name, payload, options) => update("event", { name, payload, id: options?.id }),
-    decide: (approval, vote) => update("decide", { ...vote, approval }),
-    resolve: (call, outcome) => update("resolve", { ...outcome, call }),
-    retry: () => update("resolve", { retry: true }),
+    ...inputMethods(update),
     async cancel() {
       await arrive();
       world.post(run, { type: "cancel" });
-      await world.breathe();
+      await world.flush();
     },
     status,
     settled,

@@ -1,21 +1,28 @@
 // A run and its descendants in memory. It stands in for Temporal and the workflow shell; `step` is the real one.
 import { setImmediate } from "node:timers/promises";
 import type { NotifyHandler } from "../../activities/index.js";
-import type { Definition } from "../../machine/definition.js";
-import type { Command, Happening } from "../../machine/events.js";
-import { applyPatch } from "../../machine/patch.js";
-import type { Amounts, Identity, RunState } from "../../machine/snapshot.js";
-import { screen } from "../../machine/step/screen.js";
-import { step } from "../../machine/step/step.js";
-import type { Agent } from "../../machine/types/contract.js";
-import type { Notification, Refusal, TraceEvent } from "../../machine/types/status.js";
-import type { InputName } from "../../machine/wire.js";
-import type { Model } from "../../models/model.js";
+import type { Model } from "../../interfaces/model.js";
+import type { Definition } from "../../machine/definition/definition.js";
+import type { Agent } from "../../machine/definition/types/contract.js";
+import type { Notification, Refusal, TraceEvent } from "../../machine/definition/types/status.js";
+import { step } from "../../machine/engine/step.js";
+import { validateInput } from "../../machine/engine/validate-input.js";
+import type { RunEvent } from "../../machine/format/events.js";
+import { applyPatch } from "../../machine/format/patch.js";
+import type { Amounts, Identity, RunState } from "../../machine/format/snapshot.js";
+import type { InputName } from "../../machine/format/wire.js";
+import {
+  dispatch,
+  eventFromParent,
+  type CallCommand,
+  type CommandHost,
+  type RunMessage,
+} from "../../runtime/dispatch.js";
 import type { Parts } from "../../worker/implement.js";
 import { modelJob, notifyJob, toolJob, type AroundTool, type Setting } from "./calls.js";
-import { findModel, findTool, machinesOf } from "./cast.js";
 import type { Clock } from "./clock.js";
-import { Jobs } from "./jobs.js";
+import { Jobs, type Job } from "./jobs.js";
+import { findModel, findTool, machinesOf } from "./lookup.js";
 import { overWire } from "./wire.js";
 
 export interface WorldOptions {
@@ -29,10 +36,10 @@ export interface WorldOptions {
   hasStore?: boolean;
   aroundTool?: AroundTool;
   /** Hears each trace event of each run, once the run's state holds it. */
-  onTrace?(event: TraceEvent, run: Resident): void;
+  onTrace?(event: TraceEvent, run: SimulatedRun): void;
 }
 
-export interface Resident {
+export interface SimulatedRun {
   readonly self: Identity;
   readonly machine: Definition;
   readonly trace: TraceEvent[];
@@ -42,13 +49,13 @@ export interface Resident {
 }
 
 export class World {
-  readonly runs = new Map<string, Resident>();
+  readonly runs = new Map<string, SimulatedRun>();
   readonly jobs: Jobs;
   /** What ended the test. Nothing moves after it. */
   failure?: Error;
   private readonly machines: Map<string, Definition>;
   private readonly setting: Setting;
-  private readonly mail: [Resident, Happening][] = [];
+  private readonly queue: [SimulatedRun, RunEvent][] = [];
   private readonly callers = new Map<string, (refusal?: Refusal) => void>();
   /** The notifications of one approval go in order. */
   private readonly outboxes = new Map<string, Notification[]>();
@@ -66,17 +73,17 @@ export class World {
     this.setting = { clock, hasStore, memo, aroundTool, fail: (error) => this.fail(error) };
   }
 
-  start(id: string, input: unknown): Resident {
-    return this.admit({ id, rootId: id, agent: this.agent.contract.name, key: this.options.key }, input);
+  start(id: string, input: unknown): SimulatedRun {
+    return this.addRun({ id, rootId: id, agent: this.agent.contract.name, key: this.options.key }, input);
   }
 
   /** A run that has ended hears nothing more. */
-  post(run: Resident, happening: Happening): void {
-    this.mail.push([run, happening]);
+  post(run: SimulatedRun, event: RunEvent): void {
+    this.queue.push([run, event]);
     if (this.isDelivering) return;
     this.isDelivering = true;
     try {
-      for (let letter = this.mail.shift(); letter && !this.failure; letter = this.mail.shift()) this.decide(...letter);
+      for (let next = this.queue.shift(); next && !this.failure; next = this.queue.shift()) this.decide(...next);
     } catch (error) {
       this.fail(error instanceof Error ? error : new Error(String(error)));
     }
@@ -84,14 +91,14 @@ export class World {
     this.changed();
   }
 
-  /** Mail is delivered at once, so the verdict is there on return, a child's too. */
-  update(run: Resident, name: InputName, sent: unknown): Refusal | undefined {
+  /** Events are decided at once, so the verdict is there on return, also where a child gives it. */
+  update(run: SimulatedRun, name: InputName, sent: unknown): Refusal | undefined {
     const { now } = this.options.clock;
     const { snapshot } = run.state;
     if (snapshot.ended) return { code: "ended", message: `The run ${JSON.stringify(run.self.id)} has ended.` };
     const body = overWire(sent);
-    const ruling = screen(run.machine, snapshot, name, body, now);
-    if ("refusal" in ruling) return ruling.refusal;
+    const validated = validateInput(run.machine, snapshot, name, body, now);
+    if ("refusal" in validated) return validated.refusal;
 
     const ticket = `u${++this.tickets}`;
     let verdict: Refusal | undefined;
@@ -112,7 +119,7 @@ export class World {
   }
 
   /** Lets everything that needs no I/O and no time happen. */
-  async breathe(): Promise<void> {
+  async flush(): Promise<void> {
     await setImmediate();
     if (this.failure) throw this.failure;
   }
@@ -135,17 +142,17 @@ export class World {
     for (const wake of this.watchers) wake();
   }
 
-  private admit(self: Identity, input: unknown, allowance?: Amounts): Resident {
-    const run = { self, machine: this.machines.get(self.agent)!, trace: [] } as unknown as Resident;
+  private addRun(self: Identity, input: unknown, allowance?: Amounts): SimulatedRun {
+    const run = { self, machine: this.machines.get(self.agent)!, trace: [] } as unknown as SimulatedRun;
     this.runs.set(self.id, run);
     this.post(run, { type: "start", self, input, allowance });
     return run;
   }
 
-  private decide(run: Resident, happening: Happening): void {
+  private decide(run: SimulatedRun, event: RunEvent): void {
     const { clock, onTrace } = this.options;
-    if (happening.type !== "start" && run.state.snapshot.ended) return;
-    const decision = overWire(step(run.machine, run.state, overWire({ ...happening, now: clock.now })));
+    if (event.type !== "start" && run.state.snapshot.ended) return;
+    const decision = overWire(step(run.machine, run.state, overWire({ ...event, now: clock.now })));
     run.state = applyPatch(run.state, decision.patch);
     for (const event of decision.trace ?? []) {
       run.trace.push(event);
@@ -155,7 +162,7 @@ export class World {
       this.callers.get(ticket)?.(refusal);
       this.callers.delete(ticket);
     }
-    for (const command of decision.commands ?? []) this.perform(run, command);
+    for (const command of decision.commands ?? []) dispatch(command, this.hostOf(run));
 
     const at = run.state.snapshot.wake?.at;
     if (at === run.alarm?.at) return;
@@ -167,43 +174,32 @@ export class World {
     run.alarm = at === undefined ? undefined : { at, stop: clock.at(at, ring) };
   }
 
-  private perform(run: Resident, command: Command): void {
+  private hostOf(run: SimulatedRun): CommandHost<void> {
+    const { self } = run;
+    return {
+      startCall: (command) => this.startCall(run, command),
+      abortCall: (id) => this.jobs.abort(`${self.id} ${id}`),
+      // In memory a write begins as soon as it is decided.
+      withdrawCall: () => undefined,
+      startChild: ({ run: id, agent, input, allowance, key }) =>
+        void this.addRun({ id, agent, key: key!, rootId: self.rootId, parent: self.id }, input, allowance),
+      send: (message) => this.post(this.runs.get(message.run)!, eventOf(message)),
+      notify: ({ notification }) => this.notify(notification),
+      finish: () => undefined,
+    };
+  }
+
+  private startCall(run: SimulatedRun, command: CallCommand): void {
     const { self, state } = run;
     const { models, tools } = this.options;
-    const send = (id: string, happening: Happening): void => this.post(this.runs.get(id)!, happening);
-    switch (command.type) {
-      case "model":
-        return this.jobs.start(`${self.id} ${command.id}`, {
-          ...modelJob(findModel(models, command.model, state.snapshot.state), command, state, this.setting),
-          done: (outcome) => this.post(run, { type: "model", id: command.id, outcome }),
-        });
-      case "tool":
-        return this.jobs.start(`${self.id} ${command.id}`, {
-          ...toolJob(findTool(tools, self.agent, command.tool), command, state, this.setting),
-          done: (outcome) => this.post(run, { type: "tool", id: command.id, outcome }),
-        });
-      case "abort":
-        return this.jobs.abort(`${self.id} ${command.id}`);
-      case "notify":
-        return this.notify(command.notification);
-      case "startChild": {
-        const { run: id, agent, input, allowance, key } = command;
-        return void this.admit({ id, agent, key: key!, rootId: self.rootId, parent: self.id }, input, allowance);
-      }
-      case "cancelChild":
-        return send(command.run, { type: "cancel" });
-      case "tell": {
-        const { word } = command;
-        if ("heardUntil" in word) return send(command.run, { type: "heard", until: word.heardUntil });
-        return send(command.run, { ...word, type: "input", via: "parent" });
-      }
-      case "report":
-        return send(command.run, { type: "report", report: command.report });
-      // In memory a write begins as soon as it is decided, so there is never one to withdraw.
-      case "withdraw":
-      case "finish":
-        return;
-    }
+    const { type, id } = command;
+    const job: Omit<Job<unknown>, "done"> = type === "model"
+      ? modelJob(findModel(models, command.model, state.snapshot.state), command, state, this.setting)
+      : toolJob(findTool(tools, self.agent, command.tool), command, state, this.setting);
+    this.jobs.start(`${self.id} ${id}`, {
+      ...job,
+      done: (outcome) => this.post(run, { type, id, outcome } as RunEvent),
+    });
   }
 
   private notify(notification: Notification): void {
@@ -222,4 +218,9 @@ export class World {
     };
     if (outbox.push(notification) === 1) sendFirst();
   }
+}
+
+function eventOf(message: RunMessage): RunEvent {
+  if (message.type === "tell") return eventFromParent(message.word);
+  return message.type === "report" ? { type: "report", report: message.report } : { type: "cancel" };
 }

@@ -1,0 +1,73 @@
+// Checks that every name stands for something, and that options which must go together do.
+import { own } from "../../../util/json.js";
+import { quote } from "../../../util/text.js";
+import { COURIER_WORKFLOW } from "../../format/wire.js";
+import { kindOf } from "../../states/kind.js";
+import { BUILT_INS } from "../../states/model/request-spec.js";
+import type { Definition } from "../definition.js";
+import { routesOf } from "../graph.js";
+import type { Problem } from "../types/contract.js";
+import { toolsOf } from "../uses.js";
+import { Checker } from "./checker.js";
+
+const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
+const MAX_NAME = 200;
+
+export function checkNames(machine: Definition, hasSoundSchemas: boolean): Problem[] {
+  const checker = new Checker(machine, hasSoundSchemas);
+  checkContract(checker, machine);
+  checker.expect("state", "initial", [machine.initial]);
+  checker.route("onError", machine.onError);
+  checker.route("onCancel", machine.onCancel);
+  for (const [old, current] of Object.entries(machine.renamed ?? {})) {
+    checker.expect("state", `renamed.${old}`, [current]);
+    if (own(machine.states, old))
+      checker.report(
+        "conflicting-options",
+        `renamed.${old} renames a state that still exists. Remove the state or the entry.`,
+      );
+  }
+  for (const [tool, { after, approval, undo }] of Object.entries(machine.policies ?? {})) {
+    checker.expect("tool", "policies", [tool]);
+    checker.expect("state", `policies.${tool}.after`, after);
+    if (undo) checker.expect("tool", `policies.${tool}.undo`, [undo.tool]);
+    if (approval) checker.approvers(`policies.${tool}.approval`, approval, approval.deadline);
+  }
+  for (const [name, state] of Object.entries(machine.states)) {
+    checker.state = name;
+    const place = `states.${name}`;
+    checker.expect("field", `${place}.requires`, state.requires);
+    checker.expect("tool", place, toolsOf(state));
+    for (const [via, route] of routesOf(state)) checker.route(`${place}.${via}`, route, via !== "choose");
+    kindOf(state).check?.(state, checker, place);
+  }
+  return checker.problems;
+}
+
+function checkContract(checker: Checker, { contract, states }: Definition): void {
+  const reserve = (what: string, name: string): void =>
+    checker.report("reserved-name", `The ${what} name ${quote(name)} is reserved. Choose another.`);
+  if (["default", COURIER_WORKFLOW].includes(contract.name) || contract.name.startsWith("__"))
+    reserve("agent", contract.name);
+  if (own(contract.events, "message")) reserve("event", "message");
+  for (const name of [contract.name, ...Object.keys(states)]) {
+    if (name === "__proto__") reserve("state", name);
+    if (name === "" || name.length > MAX_NAME)
+      checker.report("invalid-name", `The name ${quote(name)} must have 1 to ${MAX_NAME} characters.`);
+  }
+  for (const [name, tool] of Object.entries(contract.tools ?? {})) {
+    if (BUILT_INS.includes(name) || name === "__proto__") reserve("tool", name);
+    if (!TOOL_NAME.test(name)) {
+      checker.report(
+        "invalid-name",
+        `Providers refuse the tool name ${quote(name)}. Use up to 64 letters, digits, _ and -, starting with a letter.`,
+      );
+    }
+    if (tool.effect === "once" && (tool.attempts ?? 1) > 1) {
+      checker.report(
+        "conflicting-options",
+        `tools.${name} is a \`once\` tool, which has one attempt. Remove \`attempts\`, or make it idempotent.`,
+      );
+    }
+  }
+}

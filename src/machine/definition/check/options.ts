@@ -1,0 +1,62 @@
+// Schemas for the options of a machine, from which `check` and each state kind build theirs.
+import { z } from "zod";
+import { DURATION_HINT, isDuration } from "../../../util/duration.js";
+import { isRecord } from "../../../util/json.js";
+import { listOf } from "../../../util/text.js";
+import { isAgent } from "../definition.js";
+
+type Shape = Record<string, z.ZodType>;
+
+const is = (test: (value: unknown) => boolean, what: string): z.ZodType =>
+  z.custom(test, { error: ({ input }) => `${input === undefined ? "is missing, and " : ""}must be ${what}` });
+const isSchema = (value: unknown): value is z.core.$ZodType => isRecord(value) && "_zod" in value;
+
+const fn = is((value) => typeof value === "function", "a function");
+const name = z.string().min(1);
+const duration = is(isDuration, DURATION_HINT);
+const edge = options({ to: name }, { when: fn, update: fn });
+
+/** The sorts of value that an option can have. */
+export const OPTION = {
+  fn,
+  name,
+  duration,
+  names: z.array(name),
+  count: z.int().min(1),
+  text: is((value) => ["string", "function"].includes(typeof value), "a string, or a function that returns one"),
+  schema: is(isSchema, "a zod 4 schema"),
+  objectSchema: is((value) => isSchema(value) && value._zod.def.type === "object", "a z.object(…)"),
+  agent: is(isAgent, "an agent, defined before this one"),
+  timeout: options({ after: duration, to: name }, { update: fn }),
+  route: byForm((value) => {
+    if (Array.isArray(value)) return z.array(edge).min(1);
+    return isRecord(value) ? edge : z.string({ error: "must be a state's name, an edge or a list of edges" });
+  }),
+};
+
+/** The options that say who decides an approval. */
+export const APPROVER_OPTIONS = {
+  roles: OPTION.names.min(1, "must name a role; leave it out to let anyone decide"),
+  quorum: OPTION.count,
+  escalate: options({ after: duration, roles: OPTION.names.min(1) }),
+  askUser: byForm((value) => (isRecord(value) ? options({ model: name }) : z.literal(true))),
+};
+
+/** An object with these options and no others. */
+export function options(required: Shape, optional: Shape = {}): z.ZodType {
+  const shape = { ...required, ...z.object(optional).partial().shape };
+  const known = listOf(Object.keys(shape));
+  return z.strictObject(shape, { error: ({ code }) => (code === "unrecognized_keys" ? known : undefined) });
+}
+
+/** As `options`, with those that every state has. */
+export function stateOptions(required: Shape, optional: Shape = {}): z.ZodType {
+  return options({ kind: z.string(), ...required }, { requires: OPTION.names, reply: OPTION.text, ...optional });
+}
+
+/** Validates against the schema that fits the value's form, so that errors are not those of a whole union. */
+export function byForm(pick: (value: unknown) => z.ZodType): z.ZodType {
+  return z.unknown().superRefine((value, context) => {
+    for (const issue of pick(value).safeParse(value).error?.issues ?? []) context.addIssue({ ...issue });
+  });
+}

@@ -1,0 +1,70 @@
+// Checks that each option exists and has the right type, which spreads and JavaScript hide from the compiler.
+import { z } from "zod";
+import { formatPath, isRecord } from "../../../util/json.js";
+import { quote } from "../../../util/text.js";
+import { kindNamed, kindNames } from "../../states/kind.js";
+import type { Definition } from "../definition.js";
+import type { Problem } from "../types/contract.js";
+import { APPROVER_OPTIONS, byForm, OPTION, options } from "./options.js";
+import { error } from "./problem.js";
+
+const { fn, name, names, count, text, schema, objectSchema, duration, route } = OPTION;
+
+const state = byForm((value) => {
+  const shape = isRecord(value) ? kindNamed(String(value.kind))?.options(value) : undefined;
+  return shape ?? z.object({ kind: z.enum(kindNames()) });
+});
+
+const tool = options(
+  { description: z.string(), effect: z.enum(["read", "idempotent", "once"]), input: objectSchema, output: schema },
+  { timeout: duration, attempts: count },
+);
+
+const policy = options(
+  {},
+  {
+    after: names,
+    deny: fn,
+    approval: options({ reason: text }, { ...APPROVER_OPTIONS, when: fn, deadline: duration }),
+    undo: options({ tool: name, args: fn }),
+  },
+);
+
+const amount = z.number().positive();
+
+const definition = options(
+  {
+    contract: options(
+      { name, input: schema, data: objectSchema, output: schema },
+      { tools: z.record(z.string(), tool), events: z.record(z.string(), schema) },
+    ),
+    init: fn,
+    initial: name,
+    states: z.record(z.string(), state),
+  },
+  {
+    version: z.string(),
+    instructions: z.string(),
+    policies: z.record(z.string(), policy),
+    onError: route,
+    onCancel: route,
+    maxSteps: count,
+    maxResultChars: z.int().min(100),
+    budget: options({}, { modelCalls: count, tokens: amount, dollars: amount, time: duration }),
+    outage: duration,
+    renamed: z.record(z.string(), name),
+    migrate: fn,
+  },
+);
+
+export function checkShape(machine: Definition): Problem[] {
+  return (definition.safeParse(machine).error?.issues ?? []).flatMap((issue) => {
+    const where = issue.path[0] === "states" && issue.path.length > 1 ? { state: String(issue.path[1]) } : {};
+    const place = formatPath("", issue.path) || "The machine";
+    if (issue.code !== "unrecognized_keys")
+      return error("invalid-option", `${place}: ${issue.message}. Correct it.`, where);
+    return issue.keys.map((key) =>
+      error("unknown-key", `${place} has no option ${quote(key)}. Remove it, or use one of: ${issue.message}.`, where),
+    );
+  });
+}

@@ -1,0 +1,85 @@
+// Validation against the user's schemas, with errors that give the field's path.
+import { z } from "zod";
+import { codedError } from "../../util/errors.js";
+import { copy, findNonJson, formatPath, isRecord, own, type Fields } from "../../util/json.js";
+import { clip } from "../../util/text.js";
+import type { ObjectSchema, Schema } from "./types/contract.js";
+
+export type Parsed<T = unknown> = { value: T; problem?: undefined } | { problem: string };
+
+const MAX_ISSUES = 5;
+
+/** `root` names the value in the problem, as in `input.order.total: expected number`. */
+export function parse<S extends Schema>(schema: S, value: unknown, root: string): Parsed<z.output<S>> {
+  const before = value === undefined ? undefined : findNonJson(value, root);
+  if (before) return { problem: before };
+  const result = z.safeParse(schema, value);
+  if (!result.success) {
+    const { issues } = result.error;
+    const shown = issues.slice(0, MAX_ISSUES).map(({ path, message }) => `${formatPath(root, path)}: ${message}`);
+    if (issues.length > MAX_ISSUES) shown.push(`and ${issues.length - MAX_ISSUES} more`);
+    return { problem: clip(shown.join("; "), 2000) };
+  }
+  const after = findNonJson(result.data, root);
+  return after ? { problem: after } : { value: copy(result.data) };
+}
+
+/** As `parse`, for a value that code made. It may hold anything, such as a `Date`, in fields that the schema leaves out. */
+export function parseResult(schema: Schema, value: unknown, root: string): Parsed {
+  const parsed = parse(schema, value, root);
+  if (parsed.problem === undefined) return parsed;
+  try {
+    const declared = z.safeParse(schema, value);
+    return declared.success ? parse(z.unknown(), declared.data, root) : parsed;
+  } catch {
+    // A recursive schema overflows the stack on a circular value.
+    return parsed;
+  }
+}
+
+/** A schema drops the fields that it does not know. Returns the path of the first such field whose value `matters`. */
+export function droppedField(
+  given: unknown,
+  parsed: unknown,
+  matters: (value: unknown) => boolean,
+): PropertyKey[] | undefined {
+  if (typeof given !== "object" || given === null) return undefined;
+  for (const [key, value] of Object.entries(given)) {
+    const kept = own(Object(parsed) as Fields, key);
+    const below = kept === undefined ? (matters(value) ? [] : undefined) : droppedField(value, kept, matters);
+    if (below) return [isRecord(given) ? key : Number(key), ...below];
+  }
+  return undefined;
+}
+
+export function parseOrThrow<S extends Schema>(schema: S, value: unknown, root: string): z.output<S> {
+  const parsed = parse(schema, value, root);
+  if (parsed.problem !== undefined) throw codedError("invalid-argument", parsed.problem);
+  return parsed.value;
+}
+
+/** A starter may leave the input out. It is then the schema's default, an empty object or null, whichever fits. */
+export function parseStartInput(schema: Schema, input: unknown): Parsed {
+  if (input !== undefined) return parse(schema, input, "input");
+  const defaulted = parse(schema, undefined, "input");
+  return defaulted.problem === undefined ? defaulted : parse(schema, isObjectSchema(schema) ? {} : null, "input");
+}
+
+export function isObjectSchema(schema: Schema): schema is ObjectSchema {
+  return schema._zod.def.type === "object";
+}
+
+export function fieldsOf(schema: ObjectSchema): Record<string, Schema> {
+  return schema._zod.def.shape;
+}
+
+const jsonSchemas = new WeakMap<Schema, Fields>();
+
+export function toJsonSchema(schema: Schema): Fields {
+  let converted = jsonSchemas.get(schema);
+  if (!converted) {
+    converted = copy({ ...z.toJSONSchema(schema, { io: "input" }), $schema: undefined });
+    jsonSchemas.set(schema, converted);
+  }
+  return converted;
+}

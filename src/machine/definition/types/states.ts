@@ -1,0 +1,224 @@
+// The kinds of state. X is one state as the user wrote it.
+import type { z } from "zod";
+import type {
+  Agent,
+  AgentInput,
+  AgentOutput,
+  Contract,
+  Data,
+  Duration,
+  EventName,
+  Outcome,
+  Schema,
+  ToolInput,
+  ToolName,
+} from "./contract.js";
+import type { Get, If, Item } from "./helpers.js";
+import type { Call, Choice, Done, Edge, Failure, Guard, Objection, Route, Scope, Text, Update, Vote } from "./scope.js";
+
+/** The scope inside state X: its `requires` are set. */
+type In<C extends Contract, N extends string, X, F = never> = Scope<C, N, Item<Get<X, "requires">> | F>;
+
+interface Entry<C extends Contract, N extends string, X> {
+  requires?: readonly (keyof Data<C>)[];
+  /** Sent to the user on entry, with no model call. */
+  reply?: Text<In<C, N, X>>;
+}
+
+interface Step<C extends Contract, N extends string, X> extends Entry<C, N, X> {
+  onError?: Route<C, N, In<C, N, X> & { error: Failure }>;
+}
+
+interface Waiting<C extends Contract, N extends string, X> extends Step<C, N, X> {
+  /** Counts from entry. In a chat it counts each wait for the user, and nothing else. */
+  timeout?: Edge<C, N, In<C, N, X>> & { after: Duration };
+}
+
+/** `update` runs first, so `when` sees the new data. */
+interface Exit<C extends Contract, N, A> {
+  update?: Update<C, A>;
+  next: Route<C, N, A>;
+}
+
+type ModelTool<C extends Contract, X> = Item<Get<X, "tools">> & ToolName<C>;
+/** The latest call to one of `tools` in this visit. */
+type LastCall<C extends Contract, X> = { call: Call<C, ModelTool<C, X>> | undefined };
+type Answer<X> = If<
+  X,
+  "output",
+  { output: z.output<Get<X, "output">> },
+  If<X, "collect" | "chat", {}, { text: string }>
+>;
+type Finished<C extends Contract, N extends string, X> = In<C, N, X, Item<Get<X, "collect">>> & Answer<X>;
+/** `until` and `maxCalls` can end a state before it has its answer. */
+type Ended<C extends Contract, N extends string, X> = LastCall<C, X> &
+  If<X, "until" | "maxCalls", In<C, N, X> & Partial<Answer<X>>, Finished<C, N, X>>;
+
+interface Grounding<A> {
+  /**
+   * Makes the field a choice among these values. `names` are what else the user may call one, such as "cheapest";
+   * where they are given, the user's words must hold the value or one of them.
+   */
+  among?: (scope: A) => readonly (string | number | { value: string | number; names?: readonly string[] })[];
+  /** For a date: the user's zone, such as "Europe/Oslo"; "UTC" if left out. */
+  timeZone?: Text<A>;
+  /** For a date: "Monday" means the last one, and not the next. */
+  past?: boolean;
+}
+
+type AnswerField<X> = If<X, "output", keyof z.output<Get<X, "output">>, Item<Get<X, "collect">>> & string;
+
+type GroundedFields<C extends Contract, N extends string, X> = {
+  [F in AnswerField<X>]?: true | Grounding<In<C, N, X>>;
+} & { [F in Exclude<keyof Get<X, "grounded", {}>, AnswerField<X>>]: "not a field of `output` or `collect`" };
+
+interface ModelState<C extends Contract, N extends string, X> extends Waiting<C, N, X> {
+  kind: "model";
+  prompt: Text<In<C, N, X>>;
+  /** A key of the worker's `models`; "default" if left out. */
+  model?: string;
+  tools?: readonly ToolName<C>[];
+  /** The data fields that the model sees; all if left out. */
+  show?: readonly (keyof Data<C>)[];
+  /** A fresh visit neither sees the transcript of other visits nor is seen by them. */
+  context?: "shared" | "fresh";
+  /** Plain answers are replies. With "first" the model may speak before the user ever has. */
+  chat?: true | "first";
+  output?: Schema;
+  collect?: If<X, "output", "use `output` or `collect`, not both", readonly (keyof Data<C>)[]>;
+  /** Fields of `output` or `collect` that must come from the user's messages. Code drops a value that does not. */
+  grounded?: GroundedFields<C, N, X>;
+  /** Judges `output`, the collected fields or the plain answer; an objection goes back to the model. */
+  verify?: Objection<Finished<C, N, X>>;
+  repairs?: number;
+  /** Asked after each round of tool results. */
+  until?: Guard<In<C, N, X> & LastCall<C, X>>;
+  /** Leaves by `next` after this many well-formed calls to `tools`. Further calls are not run. */
+  maxCalls?: number;
+  /** Runs for each call that succeeds, in the order of the calls. */
+  onTool?: { [T in ModelTool<C, X>]?: Update<C, In<C, N, X> & Done<C, T>> };
+  /** Edges that the model may take at any time. They skip `verify`, `update` and `next`. */
+  choose?: readonly Choice<C, N, In<C, N, X>>[];
+  update?: Update<C, Ended<C, N, X>>;
+  /** May be left out where nothing finishes: a classifier, or an open chat. */
+  next?: Route<C, N, Ended<C, N, X>>;
+}
+
+interface EndingModelState<C extends Contract, N extends string, X> extends ModelState<C, N, X> {
+  next: Route<C, N, Ended<C, N, X>>;
+}
+
+type Ends<X> = If<X, "output" | "collect" | "until" | "maxCalls", true, If<X, "chat" | "choose", false, true>>;
+
+interface ActionState<C extends Contract, N extends string, X>
+  extends Step<C, N, X>, Exit<C, N, In<C, N, X> & Done<C, Get<X, "tool">>> {
+  kind: "action";
+  tool: ToolName<C>;
+  args: (scope: In<C, N, X>) => z.input<ToolInput<C, Get<X, "tool">>>;
+  /** Taken when the call is denied, rejected or not approved in time; else `onError`. */
+  rejected?: Route<C, N, In<C, N, X> & { error: Failure }>;
+}
+
+/** An action without a tool. */
+interface BranchState<C extends Contract, N extends string, X> extends Step<C, N, X>, Exit<C, N, In<C, N, X>> {
+  kind: "action";
+}
+
+interface WaitState<C extends Contract, N extends string, X> extends Waiting<C, N, X> {
+  kind: "wait";
+  on?: {
+    [E in EventName<C> | "message"]?: Route<
+      C,
+      N,
+      In<C, N, X> & (E extends "message" ? { text: string } : { payload: z.output<Get<C["events"], E>> })
+    >;
+  };
+}
+
+export interface AskPeople {
+  /** Any one of these roles may decide; anyone if left out. */
+  roles?: readonly string[];
+  /** Distinct people who must approve (default 1). One rejection rejects. */
+  quorum?: number;
+  /** Adds roles that may decide. */
+  escalate?: { after: Duration; roles: readonly string[] };
+  askUser?: never;
+}
+
+export interface AskUser {
+  /** Sends `reason` as a reply. A model reads the next message; all but a clear yes rejects. */
+  askUser: true | { model: string };
+  roles?: never;
+  quorum?: never;
+  escalate?: never;
+}
+
+interface ApprovalState<C extends Contract, N extends string, X> extends Waiting<C, N, X> {
+  kind: "approval";
+  reason: Text<In<C, N, X>>;
+  /** Plain JSON, fixed on entry. */
+  subject: (scope: In<C, N, X>) => unknown;
+  approved: Route<C, N, In<C, N, X> & { votes: Vote[] }>;
+  rejected: Route<C, N, In<C, N, X> & { vote: Vote }>;
+}
+
+interface ChildState<C extends Contract, N extends string, X>
+  extends Waiting<C, N, X>, Exit<C, N, In<C, N, X> & { result: AgentOutput<Get<X, "agent">> }> {
+  kind: "child";
+  agent: Agent;
+  input: (scope: In<C, N, X>) => AgentInput<Get<X, "agent">>;
+}
+
+type MaybeOutput<X> = AgentOutput<Get<X, "agent">> | If<X, "allowFailures", undefined, never>;
+
+/** One child for each input. Results keep the order of the inputs. */
+interface FanOutState<C extends Contract, N extends string, X>
+  extends Waiting<C, N, X>, Exit<C, N, In<C, N, X> & { results: MaybeOutput<X>[] }> {
+  kind: "parallel";
+  agent: Agent;
+  inputs: (scope: In<C, N, X>) => readonly AgentInput<Get<X, "agent">>[];
+  /** 10 if left out. */
+  concurrency?: number;
+  /** A failed child gives `undefined`, instead of cancelling the others and failing the state. */
+  allowFailures?: true;
+}
+
+type Inputs<G> = { [B in keyof G]: AgentInput<G[B]> };
+type Outputs<G> = { [B in keyof G]: AgentOutput<G[B]> };
+
+interface NamedBranchesState<C extends Contract, N extends string, X>
+  extends Waiting<C, N, X>, Exit<C, N, In<C, N, X> & { results: Outputs<Get<X, "agents">> }> {
+  kind: "parallel";
+  agents: Record<string, Agent>;
+  inputs: (scope: In<C, N, X>) => Inputs<Get<X, "agents">>;
+}
+
+interface CompletedState<C extends Contract, N extends string, X> extends Entry<C, N, X> {
+  kind: "final";
+  outcome?: "completed";
+  output: (scope: In<C, N, X>) => z.input<C["output"]>;
+}
+
+interface StoppedState<C extends Contract, N extends string, X> extends Entry<C, N, X> {
+  kind: "final";
+  outcome: Outcome;
+  /** The message of the workflow's failure; if left out, that of the error which led here. */
+  reason?: Text<In<C, N, X>>;
+}
+
+interface Kinds<C extends Contract, N extends string, X> {
+  model: Ends<X> extends true ? EndingModelState<C, N, X> : ModelState<C, N, X>;
+  action: If<X, "tool" | "args", ActionState<C, N, X>, BranchState<C, N, X>>;
+  wait: WaitState<C, N, X>;
+  approval: ApprovalState<C, N, X> & If<X, "askUser", AskUser, AskPeople>;
+  child: ChildState<C, N, X>;
+  parallel: If<X, "agents", NamedBranchesState<C, N, X>, FanOutState<C, N, X>>;
+  final: Get<X, "outcome", "completed"> extends "completed" ? CompletedState<C, N, X> : StoppedState<C, N, X>;
+}
+
+export interface UnknownState {
+  kind: "model" | "action" | "wait" | "approval" | "child" | "parallel" | "final";
+  [key: string]: unknown;
+}
+
+export type State<C extends Contract, N extends string, X> = Get<Kinds<C, N, X>, Get<X, "kind", "">, UnknownState>;

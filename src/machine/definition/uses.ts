@@ -1,0 +1,40 @@
+// What a machine needs from its worker: tools, models and other agents.
+import { kindNamed, kindOf, type StateDef } from "../states/kind.js";
+import { definitionOf, isAgent, readerOf, type Definition } from "./definition.js";
+import type { Agent } from "./types/contract.js";
+
+/** The tools that a state may call. */
+export function toolsOf(state: StateDef): readonly string[] {
+  return kindOf(state).uses?.(state).tools ?? [];
+}
+
+/** The agents that a state starts as children. It is asked before `check`, so the state may be of no known kind. */
+export function childrenOf(state: StateDef): Agent[] {
+  return (kindNamed(state.kind)?.uses?.(state).agents ?? []).filter(isAgent);
+}
+
+/** The keys of the worker's `models` that a machine uses, not counting its children. */
+export function modelsOf(machine: Definition): string[] {
+  const keys = [
+    ...Object.values(machine.states).map((state) => kindNamed(state.kind)?.uses?.(state).model),
+    ...Object.values(machine.policies ?? {}).map((policy) => policy?.approval && readerOf(policy.approval)),
+  ];
+  return [...new Set(keys.filter((key) => key !== undefined))];
+}
+
+/** The given agents and all their descendants, each once. */
+export function withDescendants(agents: Iterable<Agent>): Agent[] {
+  const found = new Set(agents);
+  for (const agent of found) {
+    for (const state of Object.values(definitionOf(agent).states ?? {})) {
+      if (state) for (const child of childrenOf(state)) found.add(child);
+    }
+  }
+  return [...found];
+}
+
+/** The agents that a module exports, by name or in its default export, and their descendants. */
+export function agentsIn(module: { default?: unknown }): Agent[] {
+  // A module that was compiled to CommonJS shows its exports under `default` too.
+  return withDescendants([...Object.values(module), ...Object.values(module.default ?? {})].filter(isAgent));
+}

@@ -1,0 +1,73 @@
+// Writes an event into the snapshot. This half of `step` never throws, so no event is lost to a bug.
+import type { TimedEvent } from "../format/events.js";
+import { afterCompaction, compact, sizeOf, squeeze } from "../prompt/compaction.js";
+import { tickApprovals } from "./approvals.js";
+import { receiveCancel } from "./cancel.js";
+import { receiveGone, receiveReport } from "./child-runs.js";
+import type { RunDraft } from "./draft.js";
+import { receiveInput } from "./inputs.js";
+import { receiveModelOutcome } from "./model-calls.js";
+import { tickOutage } from "./outage.js";
+import { tickParentLink } from "./parent-link.js";
+import { fail } from "./stop.js";
+import { receiveToolOutcome } from "./tool-calls.js";
+
+export function applyEvent(draft: RunDraft, event: TimedEvent): void {
+  const { run } = draft;
+  switch (event.type) {
+    case "start":
+    case "fork":
+    case "resume":
+      return;
+    case "input": {
+      const at = event.sentAt ?? event.now;
+      moveClock(draft, at);
+      return receiveInput(draft, event, at);
+    }
+    case "wake":
+      return moveClock(draft, event.at);
+    case "heard":
+      if (run.family)
+        run.family = {
+          ...run.family,
+          heardUntil: Math.max(event.until, run.family.heardUntil ?? 0),
+          patience: undefined,
+        };
+      return tickApprovals(draft);
+    case "cancel":
+      return receiveCancel(draft);
+    case "model":
+      return receiveModelOutcome(draft, event.id, event.outcome);
+    case "tool":
+      return receiveToolOutcome(draft, event.id, event.outcome);
+    case "report":
+      return receiveReport(draft, event.report);
+    case "gone":
+      return receiveGone(draft, event.run, event.why);
+    case "shrink":
+      return shrink(draft, event.bytes);
+    case "overgrown":
+      if (run.ending || draft.visit.stop) return;
+      // Routing this failure would only let the history grow further.
+      run.routed = [...run.routed, "budget"];
+      return fail(draft, { kind: "budget", code: "size", message: event.message });
+  }
+}
+
+function moveClock(draft: RunDraft, time: number): void {
+  draft.run.clock = Math.max(draft.run.clock, time);
+  tickParentLink(draft);
+  tickOutage(draft);
+  tickApprovals(draft);
+}
+
+function shrink(draft: RunDraft, size: number): void {
+  const share = draft.transcript.fresh ? size / 2 : size;
+  for (const name of ["shared", "fresh"] as const) {
+    const thread = draft.transcript[name];
+    if (!thread || sizeOf(thread) <= share) continue;
+    const compacted = compact(thread, share);
+    draft.transcript = { ...draft.transcript, [name]: squeeze(afterCompaction(thread, compacted), share) };
+    draft.trace({ type: "compacted", messages: compacted?.drop ?? 0 });
+  }
+}

@@ -1,0 +1,124 @@
+// The life of an approval, for approval states and tool calls alike.
+import { iso, millis } from "../../util/duration.js";
+import { digest } from "../../util/json.js";
+import { readerOf, type Approvers } from "../definition/definition.js";
+import type { Duration } from "../definition/types/contract.js";
+import type { Vote } from "../definition/types/scope.js";
+import type { ApprovalOutcome } from "../definition/types/status.js";
+import type { Closed, OpenApproval } from "../format/snapshot.js";
+import type { RunDraft } from "./draft.js";
+import { approvalOf, rolesOf } from "./status.js";
+import { reply } from "./transitions.js";
+
+const REMEMBERED = 500;
+
+type Request = Pick<OpenApproval, "call" | "tool" | "subject" | "reason">;
+type Notice =
+  { type: "approval.opened" | "approval.escalated" } | { type: "approval.closed"; outcome: ApprovalOutcome };
+
+export function requestApproval(
+  draft: RunDraft,
+  request: Request,
+  approvers: Approvers,
+  deadline: Duration | undefined,
+): void {
+  const { roles = [], quorum = 1, escalate } = approvers;
+  const reader = readerOf(approvers);
+  open(draft, {
+    ...request,
+    state: draft.run.state,
+    roles: [...roles],
+    quorum,
+    votes: [],
+    requestedAt: draft.now,
+    deadline: deadline === undefined ? undefined : draft.now + millis(deadline),
+    escalation: escalate && { at: draft.now + millis(escalate.after), roles: [...escalate.roles] },
+    reader,
+  });
+  if (reader === undefined) return;
+  reply(draft, request.reason);
+  draft.appendAfterRound({ role: "assistant", text: request.reason });
+}
+
+/** The id depends on the subject, so it never stands for another one, even after a reset of the workflow. */
+export function open(draft: RunDraft, approval: OpenApproval): string {
+  const id = `a${++draft.run.serial}_${digest([draft.run.self.key, draft.run.serial, approval.tool, approval.subject])}`;
+  draft.run.approvals[id] = approval;
+  draft.trace({ type: "approval", approval: approvalOf(draft.run, id, approval) });
+  notify(draft, id, { type: "approval.opened" });
+  return id;
+}
+
+/** Counts a vote that has been found valid. */
+export function castVote(draft: RunDraft, id: string, vote: Vote): void {
+  const approval = draft.run.approvals[id]!;
+  approval.votes.push(vote);
+  draft.trace({ type: "vote", approval: id, vote });
+  if (vote.verdict === "reject") close(draft, id, "rejected");
+  else if (approval.votes.length >= approval.quorum) close(draft, id, "approved");
+}
+
+export function close(draft: RunDraft, id: string, outcome: ApprovalOutcome): void {
+  const { run, visit } = draft;
+  const approval = run.approvals[id]!;
+  draft.trace({ type: "closed", approval: id, outcome });
+  notify(draft, id, { type: "approval.closed", outcome });
+  delete run.approvals[id];
+  rememberClosed(draft, [{ id, outcome }]);
+  if (outcome === "replaced" || outcome === "withdrawn") return;
+
+  const call = approval.call === undefined ? undefined : visit.calls[approval.call];
+  if (!call) visit.verdict = { outcome, votes: approval.votes };
+  else if (outcome === "approved") Object.assign(call, { status: "new", approved: true });
+  else {
+    const error = { kind: outcome, message: whyNot(approval), state: run.state };
+    Object.assign(call, { status: "done", error });
+    draft.trace({ type: "call", call: approval.call!, tool: call.tool, args: call.args });
+    draft.trace({ type: "result", call: approval.call!, attempts: 0, error });
+  }
+}
+
+function whyNot({ tool, votes }: OpenApproval): string {
+  const vote = votes.find(({ verdict }) => verdict === "reject");
+  if (!vote) return `The call to ${tool} was not approved in time, so it did not run.`;
+  return `The call to ${tool} was rejected by ${vote.by.id}, so it did not run.${vote.comment ? ` Comment: ${vote.comment}` : ""}`;
+}
+
+export function rememberClosed(draft: RunDraft, closed: Closed[]): void {
+  draft.closed.push(...closed);
+  draft.run.closed = [...draft.run.closed, ...closed].slice(-REMEMBERED);
+}
+
+/** Escalates and expires what is due. A child expires only what its root can have no timely vote for. */
+export function tickApprovals(draft: RunDraft): void {
+  const { run } = draft;
+  const heardUntil = run.family ? (run.family.heardUntil ?? 0) : run.clock;
+  for (const [id, approval] of Object.entries(run.approvals)) {
+    const { escalation } = approval;
+    const deadline = deadlineOf(approval);
+    if (escalation && !escalation.done && escalation.at <= run.clock && escalation.at < deadline) {
+      escalation.done = true;
+      draft.trace({ type: "escalated", approval: id, roles: rolesOf(approval, true) });
+      notify(draft, id, { type: "approval.escalated" });
+    }
+    if (deadline <= Math.min(run.clock, heardUntil)) close(draft, id, "expired");
+  }
+}
+
+/** The user's answer stops the clock, however long it then takes to read. */
+export function deadlineOf({ deadline, userAnswer }: OpenApproval): number {
+  return deadline === undefined || userAnswer !== undefined ? Infinity : deadline;
+}
+
+function notify(draft: RunDraft, id: string, notice: Notice): void {
+  const { run } = draft;
+  const notification = {
+    id: `${id}_${notice.type.slice("approval.".length)}`,
+    at: iso(draft.now),
+    agent: run.self.agent,
+    rootId: run.self.rootId,
+    approval: approvalOf(run, id, run.approvals[id]!),
+    ...notice,
+  };
+  draft.commands.push({ type: "notify", notification });
+}

@@ -1,0 +1,104 @@
+// `maxSteps`, budgets and loops.
+import { millis } from "../../util/duration.js";
+import { digest, own } from "../../util/json.js";
+import type { Failure } from "../definition/types/scope.js";
+import type { Usage } from "../definition/types/status.js";
+import type { Amounts, Call, Snapshot } from "../format/snapshot.js";
+import { addUsage, NO_USAGE } from "../format/usage.js";
+import { kindOf, type StateDef } from "../states/kind.js";
+import type { RunDraft } from "./draft.js";
+
+export type Cause = Omit<Failure, "state">;
+
+const DEFAULT_MAX_STEPS = 100;
+const AMOUNTS = ["modelCalls", "tokens", "dollars"] as const;
+const AMOUNT_NAMES = { modelCalls: "model calls", tokens: "tokens", dollars: "dollars" };
+
+/** An input or a timer: whatever repeats after this is not the run going round by itself. */
+export function resetStepCount(run: Snapshot): void {
+  run.stepsSinceInput = 0;
+  delete run.streak;
+}
+
+/** `more` counts the steps about to be taken. */
+export function pastMaxSteps(draft: RunDraft, more: number): Cause | undefined {
+  const max = draft.machine.maxSteps ?? DEFAULT_MAX_STEPS;
+  if (draft.run.stepsSinceInput + more <= max) return undefined;
+  return {
+    kind: "steps",
+    message: `The run took ${max} steps with no input or timer. Raise \`maxSteps\` if it needs more.`,
+  };
+}
+
+function limitOf(draft: RunDraft, amount: keyof Amounts): number {
+  return Math.min(draft.machine.budget?.[amount] ?? Infinity, draft.run.allowance?.[amount] ?? Infinity);
+}
+
+export function budgetDeadline(draft: RunDraft): number {
+  const time = draft.definition?.budget?.time;
+  return time === undefined ? Infinity : draft.run.startedAt + millis(time);
+}
+
+export function outOfTime(draft: RunDraft): Cause {
+  return { kind: "budget", message: `The run has used its time budget of ${draft.machine.budget?.time}.` };
+}
+
+/** Asked before each model call. */
+export function overBudget(draft: RunDraft): Cause | undefined {
+  if (draft.now >= budgetDeadline(draft)) return outOfTime(draft);
+  for (const amount of AMOUNTS) {
+    const [spent, limit] = [draft.run.spent[amount] ?? 0, limitOf(draft, amount)];
+    if (spent < limit - 1e-12) continue;
+    const whose = limit === draft.run.allowance?.[amount] ? "its share of its parent's budget" : "its budget";
+    const round = (value: number): number => Number(value.toPrecision(6));
+    return {
+      kind: "budget",
+      message: `The run has used ${whose}: ${round(spent)} of ${round(limit)} ${AMOUNT_NAMES[amount]}.`,
+    };
+  }
+  return undefined;
+}
+
+/** An equal share, among `count` children still to start, of what is neither spent nor reserved. */
+export function shareOfBudget(draft: RunDraft, count: number): Amounts {
+  const share: Amounts = {};
+  for (const amount of AMOUNTS) {
+    const reserved = Object.values(draft.run.children).reduce((sum, child) => sum + (child.allowance[amount] ?? 0), 0);
+    const left = Math.max(0, limitOf(draft, amount) - (draft.run.spent[amount] ?? 0) - reserved);
+    if (left !== Infinity) share[amount] = amount === "dollars" ? left / count : Math.ceil(left / count);
+  }
+  return share;
+}
+
+export function amountsOf({ modelCalls, inputTokens, outputTokens, dollars }: Usage): Amounts {
+  return { modelCalls, tokens: inputTokens + outputTokens, dollars };
+}
+
+export function charge(run: Snapshot, usage: Usage, spent: Amounts = amountsOf(usage)): void {
+  for (const amount of AMOUNTS) if (spent[amount]) run.spent[amount] = (run.spent[amount] ?? 0) + spent[amount];
+  if (usage.modelCalls === 0) return;
+  run.usage = addUsage(run.usage, usage);
+  run.usageByState = {
+    ...run.usageByState,
+    [run.state]: addUsage(own(run.usageByState, run.state) ?? NO_USAGE, usage),
+  };
+}
+
+/** Counts how many times running the model has made this same call with this same result. */
+export function countRepeats(run: Snapshot, { tool, args, result, error }: Call): number {
+  const key = digest([tool, args, result, error?.message]);
+  run.streak = { key, count: run.streak?.key === key ? run.streak.count + 1 : 1 };
+  return run.streak.count;
+}
+
+/** No new work starts once the state's time is up. */
+export function isOverdue({ visit, clock }: Snapshot): boolean {
+  return visit.deadline !== undefined && visit.deadline <= clock;
+}
+
+/** Starts the state's `timeout` if it counts now and has not begun, and drops it if it does not count. */
+export function updateDeadline({ visit, now }: RunDraft, state: StateDef): void {
+  const isTimed = kindOf(state).isTimed?.(state, visit) ?? true;
+  if (isTimed && state.timeout) visit.deadline ??= now + millis(state.timeout.after);
+  else delete visit.deadline;
+}

@@ -1,0 +1,57 @@
+// Cancelling. The first cancel takes `onCancel`; a second ends whatever that has led to.
+import type { Snapshot } from "../format/snapshot.js";
+import { resetStepCount } from "./budget.js";
+import type { RunDraft } from "./draft.js";
+import { summarize } from "./status.js";
+import { stop } from "./stop.js";
+import { follow } from "./transitions.js";
+import { end } from "./undo.js";
+
+/** The reason of a cancelled run that has no `onCancel`. */
+export const CANCELLED = "The run was cancelled.";
+
+export function receiveCancel(draft: RunDraft): void {
+  const { run, visit } = draft;
+  if (run.ended) return;
+  if (run.ending) return draft.trace({ type: "ignored", reason: "A cancel came while the run was already ending." });
+  // Children that are still there have been cancelled once, and may be waiting where their `onCancel` led.
+  for (const child of visit.stop ? Object.keys(run.children) : [])
+    draft.commands.push({ type: "cancelChild", run: child, again: true });
+  if (run.cancel) {
+    run.cancelledAgain = true;
+  } else {
+    run.cancel = run.bug ? "urgent" : "requested";
+    stop(draft, { why: "cancel" });
+  }
+}
+
+/**
+ * Acts on a second cancel, and says whether it did. It does so only once the run would wait or has met a bug, so that
+ * a cancel that is sent twice does not cut short the clean-up that `onCancel` began.
+ */
+export function insistOnCancel(draft: RunDraft, hasBug: boolean): boolean {
+  const { run } = draft;
+  if (!run.cancelledAgain || run.cancel !== "taken" || run.ending || !(hasBug || summarize(run).settled)) return false;
+  run.cancel = "repeated";
+  stop(draft, { why: "cancel" });
+  return true;
+}
+
+/** The run is to end with no machine function run, but for its undo. */
+export function isForced({ cancel }: Snapshot): boolean {
+  return cancel === "forced" || cancel === "repeated";
+}
+
+/** The way out of a state whose work a cancel has stopped. */
+export function leaveCancelled(draft: RunDraft): void {
+  const { run, definition } = draft;
+  const route = isForced(run) || run.start ? undefined : draft.machine.onCancel;
+  const isSkipped = run.cancel === "forced" && !run.start && (!definition || definition.onCancel !== undefined);
+  run.cancel = "taken";
+  resetStepCount(run);
+  if (route !== undefined) return follow(draft, "onCancel", route);
+  if (!isSkipped) return end(draft, { outcome: "cancelled", reason: CANCELLED });
+  const reason = `\`onCancel\` was skipped, as this worker could not step the run. ${run.bug?.message ?? ""}`.trim();
+  draft.trace({ type: "ignored", reason });
+  end(draft, { outcome: "cancelled", reason });
+}

@@ -1,0 +1,147 @@
+// The working copy of a run during one `step`, and what the step has to report.
+import { iso } from "../../util/duration.js";
+import { copy, deepFreeze, own } from "../../util/json.js";
+import { messageOf, quote } from "../../util/text.js";
+import type { Definition, Fn, TextDef } from "../definition/definition.js";
+import type { TraceDetail, TraceEvent } from "../definition/types/status.js";
+import type { Command } from "../format/events.js";
+import { migrate } from "../format/migrate.js";
+import type { Closed, Receipt, RunState, Snapshot, Visit } from "../format/snapshot.js";
+import { threadOf, withThread, type Message, type Transcript } from "../format/transcript.js";
+import type { StateDef } from "../states/kind.js";
+
+export class RunDraft {
+  /** The parts that `editableCopy` names may be changed in place. Any other must be replaced. */
+  run: Snapshot;
+  transcript: Transcript;
+  /** The trace events of this step. */
+  traced: TraceEvent[] = [];
+  commands: Command[] = [];
+  /** Whether each input was accepted, for the updates that wait and for the parent that forwarded it. */
+  readonly receipts: Record<"update" | "parent", Receipt[]> = { update: [], parent: [] };
+  /** The approvals and blocks that closed in this step, here or in a descendant. */
+  closed: Closed[] = [];
+  /** The bytes of the tool results that have joined the transcript in this step. */
+  resultBytes = 0;
+
+  constructor(
+    /** Undefined when the worker does not have this run's agent. */
+    readonly definition: Definition | undefined,
+    state: RunState,
+    readonly now: number,
+  ) {
+    this.run = editableCopy(migrate(state.snapshot));
+    this.transcript = state.transcript;
+  }
+
+  get machine(): Definition {
+    if (this.definition) return this.definition;
+    throw new Error(
+      `This worker has no agent named ${quote(this.run.self.agent)}. Export it from the agents module, or cancel the run if the name is a mistake.`,
+    );
+  }
+
+  get visit(): Visit {
+    return this.run.visit;
+  }
+
+  get state(): StateDef {
+    const state = own(this.machine.states, this.run.state);
+    if (state) return state;
+    throw new Error(`The state ${quote(this.run.state)} is gone. Restore it, or map it to another with \`renamed\`.`);
+  }
+
+  /** Returns a function that takes back everything done from now on. */
+  checkpoint(): () => void {
+    const { transcript } = this;
+    const [run, traced, commands, closed] = [
+      editableCopy(this.run),
+      [...this.traced],
+      [...this.commands],
+      [...this.closed],
+    ];
+    return () => void Object.assign(this, { run, transcript, traced, commands, closed });
+  }
+
+  trace(detail: TraceDetail): void {
+    this.traced.push({ seq: ++this.run.seq, at: iso(this.now), state: this.run.state, ...detail });
+  }
+
+  /** An id that is unique in the whole tree of runs. */
+  nextId(prefix: string): string {
+    return `${prefix}${++this.run.serial}_${this.run.self.key.slice(-10)}`;
+  }
+
+  append(message: Message): void {
+    const thread = threadOf(this.transcript);
+    this.transcript = withThread(this.transcript, { ...thread, messages: [...thread.messages, message] });
+  }
+
+  /** Appends a message, but never between a model's call and its result. */
+  appendAfterRound(message: Message): void {
+    if (this.visit.round) this.visit.aside = [...(this.visit.aside ?? []), message];
+    else this.append(message);
+  }
+
+  /** Runs one of the machine's functions, which `label` names in errors. It gets a copy of `extra` beside its scope. */
+  runUserFunction(label: string, fn: Fn, extra: object = {}): unknown {
+    const { data, visits, error, bug } = this.run;
+    const scope = {
+      data: deepFreeze(data),
+      visits: Object.fromEntries(Object.keys(this.machine.states).map((name) => [name, own(visits, name) ?? 0])),
+      // The move that met a bug is made again as of then. A policy guards a call that is made now.
+      now: bug && !label.startsWith("policies.") ? bug.since : this.now,
+      error: copy(error),
+      ...copy(extra),
+    };
+    let value: unknown;
+    try {
+      value = fn(scope);
+    } catch (cause) {
+      throw new Error(`\`${label}\` threw: ${messageOf(cause)}`, { cause });
+    }
+    if (value instanceof Promise) {
+      value.catch(() => undefined);
+      throw new Error(`\`${label}\` returned a promise. Machine functions are synchronous; do I/O in a tool.`);
+    }
+    return value;
+  }
+
+  /** The value of an option that is a string, or a function that returns one. */
+  userText(label: string, text: TextDef, extra?: object): string {
+    const value = typeof text === "string" ? text : this.runUserFunction(label, text, extra);
+    if (typeof value !== "string") throw new Error(`\`${label}\` must return a string, not ${typeof value}.`);
+    return value;
+  }
+
+  /** Runs a function such as `verify` or `deny`, which returns what is wrong, if anything is. */
+  userObjection(label: string, fn: Fn | undefined, extra?: object): string | undefined {
+    const value = fn && this.runUserFunction(label, fn, extra);
+    if (value === undefined || typeof value === "string") return value;
+    throw new Error(`\`${label}\` must return what is wrong as a string, or undefined; not ${typeof value}.`);
+  }
+}
+
+/** Copies the small parts of a snapshot that the engine changes in place. The rest, such as the data, is shared. */
+function editableCopy(run: Snapshot): Snapshot {
+  const visit = copyFields(run.visit, "round", "brood");
+  visit.calls = mapValues(visit.calls, (call) => ({ ...call }));
+  if (visit.brood) visit.brood = copyFields(visit.brood, "outcomes");
+  return {
+    ...copyFields(run, "family", "spent", "bug", "ending"),
+    visit,
+    approvals: mapValues(run.approvals, (open) => ({ ...copyFields(open, "escalation"), votes: [...open.votes] })),
+    children: mapValues(run.children, (child) => copyFields(child, "forwarded")),
+  };
+}
+
+/** A shallow copy, in which the named fields are shallow copies too. */
+function copyFields<T extends object>(value: T, ...fields: (keyof T)[]): T {
+  const result = { ...value };
+  for (const field of fields) if (result[field]) result[field] = { ...result[field] };
+  return result;
+}
+
+function mapValues<T>(record: Record<string, T>, change: (value: T) => T): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}

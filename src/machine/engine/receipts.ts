@@ -1,0 +1,17 @@
+import type { Refusal } from "../definition/types/status.js";
+import type { Via } from "../format/snapshot.js";
+import type { RunDraft } from "./draft.js";
+
+interface Sender {
+  via: Via;
+  ticket?: string;
+}
+
+/** Tells the sender of an input the verdict. A signal's sender cannot be told, so the trace is. */
+export function answer(draft: RunDraft, { via, ticket }: Sender, refusal?: Refusal): void {
+  if (via === "signal") {
+    if (refusal) draft.trace({ type: "ignored", reason: `A signal was refused (${refusal.code}): ${refusal.message}` });
+  } else if (ticket !== undefined) {
+    draft.receipts[via].push({ ticket, ...(refusal && { refusal }) });
+  }
+}

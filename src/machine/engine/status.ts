@@ -1,0 +1,123 @@
+// What a snapshot means to the outside. No machine function runs here, so queries can use it.
+import { iso } from "../../util/duration.js";
+import { copy } from "../../util/json.js";
+import type { Approval, Blocked, Phase, Status, Waiting } from "../definition/types/status.js";
+import type { Call, ChildSummary, OpenApproval, Snapshot } from "../format/snapshot.js";
+import { addUsage } from "../format/usage.js";
+
+export function statusOf(run: Snapshot): Status {
+  const { approvals, blocks, settled, usage } = summarize(run);
+  return {
+    id: run.self.id,
+    agent: run.self.agent,
+    state: run.state,
+    phase: phaseOf(run),
+    settled,
+    data: run.data,
+    step: run.step,
+    seq: run.seq,
+    usage,
+    usageByState: run.usageByState,
+    path: run.path,
+    replies: run.replies,
+    approvals,
+    children: Object.keys(run.children),
+    ...(blocks[0] && { blocked: blocks[0].blocked }),
+    ...(run.error && { error: run.error }),
+    ...(run.ending?.reason !== undefined && { reason: run.ending.reason }),
+    ...(run.ended && run.ending?.outcome === "completed" && { output: run.ending.output }),
+  };
+}
+
+/** This run together with its descendants. */
+export function summarize(run: Snapshot): ChildSummary {
+  const views = Object.values(run.children).map(({ view }) => view);
+  return {
+    approvals: [...ownApprovals(run), ...views.flatMap(({ approvals }) => approvals)],
+    blocks: [...ownBlocks(run), ...views.flatMap(({ blocks }) => blocks)].sort((a, b) => a.since - b.since),
+    settled: !isWorking(run) && views.every(({ settled }) => settled),
+    usage: views.reduce((sum, { usage }) => addUsage(sum, usage), run.usage),
+  };
+}
+
+function isWorking(run: Snapshot): boolean {
+  return Boolean(run.busy ?? run.visit.asking) || isCalling(run);
+}
+
+function isCalling(run: Snapshot): boolean {
+  return Object.values(run.visit.calls).some(({ status }) => status === "running");
+}
+
+function phaseOf(run: Snapshot): Phase {
+  if (run.ended && run.ending) return run.ending.outcome;
+  const children = Object.values(run.children);
+  if (ownBlocks(run).length > 0 || children.some(({ view }) => view.blocks.length > 0)) return "blocked";
+  if (run.visit.asking) return "thinking";
+  if (isCalling(run)) return "calling_tool";
+  if (Object.keys(run.approvals).length > 0) return "waiting_approval";
+  if (children.length > 0) return "waiting_children";
+  return run.busy ? "ready" : "waiting_input";
+}
+
+const WAITING: Partial<Record<Phase, Waiting>> = {
+  waiting_input: "input",
+  waiting_approval: "approval",
+  waiting_children: "children",
+  blocked: "blocked",
+};
+
+/** An open approval counts even while other calls run, so that approvers can find it. */
+export function waitingOf(run: Snapshot): Waiting | undefined {
+  return WAITING[phaseOf(run)] ?? (Object.keys(run.approvals).length > 0 ? "approval" : undefined);
+}
+
+export function ownApprovals(run: Snapshot): Approval[] {
+  return Object.entries(run.approvals).map(([id, open]) => approvalOf(run, id, open));
+}
+
+export function approvalOf(run: Snapshot, id: string, open: OpenApproval): Approval {
+  return {
+    id,
+    run: run.self.id,
+    state: open.state,
+    ...(open.tool !== undefined && { tool: open.tool }),
+    subject: open.subject,
+    reason: open.reason,
+    roles: rolesOf(open, Boolean(open.escalation?.done)),
+    quorum: open.quorum,
+    votes: copy(open.votes),
+    askUser: open.reader !== undefined,
+    requestedAt: iso(open.requestedAt),
+    ...(open.deadline !== undefined && { deadline: iso(open.deadline) }),
+  };
+}
+
+/** Where anyone may decide, escalation narrows nothing. */
+export function rolesOf({ roles, escalation }: OpenApproval, escalated: boolean): string[] {
+  return roles.length > 0 && escalated ? [...new Set([...roles, ...(escalation?.roles ?? [])])] : [...roles];
+}
+
+export function ownBlocks(run: Snapshot): ChildSummary["blocks"] {
+  const { bug, modelBlock, self } = run;
+  const blocks: ChildSummary["blocks"] = [];
+  for (const [id, call] of Object.entries(run.visit.calls))
+    if (call.block) blocks.push({ blocked: blockedOn(run, id, call), since: call.block.since });
+  if (bug) blocks.push({ blocked: { kind: "bug", run: self.id, message: bug.message }, since: bug.since });
+  if (modelBlock) blocks.push({ blocked: blockedOnModel(run), since: modelBlock.since });
+  return blocks;
+}
+
+export function blockedOn(run: Snapshot, id: string, call: Call): Blocked {
+  const { block, tool, args } = call;
+  return { kind: "call", run: run.self.id, message: block!.message, call: blockIdOf(id, call), tool, args };
+}
+
+export function blockedOnModel({ self, modelBlock }: Snapshot): Blocked {
+  const { message, retryAt } = modelBlock!;
+  return { kind: "model", run: self.id, message, ...(retryAt !== undefined && { retryAt: iso(retryAt) }) };
+}
+
+/** Each block has an id of its own, so that an answer to one is never taken for an answer to the next. */
+export function blockIdOf(callId: string, { retries }: Call): string {
+  return retries ? `${callId}.${retries + 1}` : callId;
+}

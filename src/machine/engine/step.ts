@@ -1,0 +1,108 @@
+import { waitAfter, type Backoff } from "../../util/backoff.js";
+import { messageOf } from "../../util/text.js";
+import type { Definition } from "../definition/definition.js";
+import type { Decision, TimedEvent } from "../format/events.js";
+import { diff } from "../format/patch.js";
+import type { RunState } from "../format/snapshot.js";
+import { advance } from "./advance.js";
+import { applyEvent } from "./apply-event.js";
+import { insistOnCancel, isForced } from "./cancel.js";
+import { RunDraft } from "./draft.js";
+import { initialStateOf } from "./initial-state.js";
+import { updateRelatedRuns } from "./parent-link.js";
+import { refuseRerun } from "./rerun.js";
+import { upgrade } from "./upgrade.js";
+import { nextWake } from "./wake.js";
+
+/** These keep one decision, and the time that it takes, small. One late result can free many that waited behind it. */
+const MAX_MOVES = 400;
+const MAX_RESULT_BYTES = 400_000;
+const BUG_BACKOFF: Backoff = { initialInterval: 10_000, backoffCoefficient: 2, maximumInterval: 3_600_000 };
+
+/**
+ * Decides what one event does to a run. It is pure, and the only place where a machine's functions run.
+ * `state` is undefined for a run's first event, and `machine` where the worker lacks the run's agent.
+ */
+export function step(machine: Definition | undefined, state: RunState | undefined, event: TimedEvent): Decision {
+  const draft = new RunDraft(machine, state ?? initialStateOf(machine, event), event.now);
+  const hadEnded = draft.run.ended;
+  if (!hadEnded) traceVersion(draft);
+  if (event.type === "fork") draft.trace({ type: "entered", step: draft.run.step, via: "fork" });
+  if (event.rerun) refuseRerun(draft);
+
+  // An edit of arguments faces `deny`, which needs today's data. So the upgrade comes first, where it can.
+  const upgradeError = hadEnded || event.tooLarge ? event.tooLarge : tryAtomically(draft, upgrade);
+  applyEvent(draft, event);
+  if (!hadEnded) {
+    // Temporal delivers a cancel once, so it must get past a machine that does not fit. An `onCancel` is given until
+    // the next try, in case this is only an old worker in a rolling deploy.
+    const hopeless =
+      upgradeError !== undefined && !event.tooLarge && (draft.run.bug !== undefined || !machine?.onCancel);
+    if (hopeless && draft.run.cancel === "requested") draft.run.cancel = "urgent";
+    let bug = upgradeError ?? advanceUntilWaiting(draft);
+    if (bug !== undefined && draft.run.cancel === "urgent") draft.run.cancel = "forced";
+    const insists = insistOnCancel(draft, bug !== undefined);
+    if ((insists || (bug !== undefined && isForced(draft.run))) && !event.tooLarge) bug = advanceUntilWaiting(draft);
+    if (bug !== undefined) block(draft, bug);
+    updateRelatedRuns(draft);
+    draft.run.wake = nextWake(draft);
+  }
+
+  const { run: snapshot, transcript, traced: trace, commands, receipts } = draft;
+  return {
+    patch: diff(state, { snapshot, transcript }),
+    ...(trace.length > 0 && { trace }),
+    ...(commands.length > 0 && { commands }),
+    ...(receipts.update.length > 0 && { receipts: receipts.update }),
+  };
+}
+
+function traceVersion(draft: RunDraft): void {
+  const { run, definition } = draft;
+  if (!definition || definition.version === run.version) return;
+  run.version = definition.version;
+  draft.trace({ type: "version", version: definition.version ?? "unlabelled" });
+}
+
+/** Does all of the work or none of it. Returns the bug, if there was one. */
+function tryAtomically(draft: RunDraft, work: (draft: RunDraft) => void): string | undefined {
+  const rollBack = draft.checkpoint();
+  try {
+    work(draft);
+    return undefined;
+  } catch (error) {
+    rollBack();
+    return messageOf(error);
+  }
+}
+
+function advanceUntilWaiting(draft: RunDraft): string | undefined {
+  delete draft.run.busy;
+  let moved = true;
+  for (let moves = 0; moved; moves++) {
+    if (moves === MAX_MOVES || draft.resultBytes > MAX_RESULT_BYTES) {
+      draft.run.busy = true;
+      break;
+    }
+    const bug = tryAtomically(draft, () => (moved = advance(draft)));
+    if (bug !== undefined) return bug;
+    delete draft.run.bug;
+  }
+  return undefined;
+}
+
+function block(draft: RunDraft, problem: string): void {
+  const { run, now } = draft;
+  const message = run.state === "" || run.start ? problem : `In the state ${JSON.stringify(run.state)}: ${problem}`;
+  const before = run.bug;
+  delete run.busy;
+  if (before?.message !== message)
+    draft.trace({ type: "blocked", blocked: { kind: "bug", run: run.self.id, message } });
+  if (before && before.retryAt > run.clock) {
+    before.message = message;
+    return;
+  }
+  const tries = (before?.tries ?? 0) + 1;
+  const delay = waitAfter(tries, BUG_BACKOFF);
+  run.bug = { message, since: before?.since ?? now, tries, retryAt: Math.max(now, run.clock) + delay };
+}

@@ -1,0 +1,88 @@
+// The end of a run. Where it has not completed, its calls are undone first.
+import { own } from "../../util/json.js";
+import { clip, quote } from "../../util/text.js";
+import { toolOf } from "../definition/definition.js";
+import { parse } from "../definition/schema.js";
+import type { Call, Ending, Snapshot } from "../format/snapshot.js";
+import type { RunDraft } from "./draft.js";
+import { firstCall, policyOf, startCall } from "./tool-calls.js";
+
+export const MAX_REASON = 10_000;
+
+export function end(draft: RunDraft, ending: Ending): void {
+  draft.run.ending = ending;
+  draft.run.visit = { kind: "final", begun: true, calls: {} };
+}
+
+export function advanceEnding(draft: RunDraft, ending: Ending): boolean {
+  const { run, visit } = draft;
+  const [id, call] = firstCall(draft) ?? [];
+  if (id !== undefined && call) {
+    if (call.status !== "done") return false;
+    // Only a person's answer ends an undo with an error: it has been given up.
+    if (call.error)
+      reportNotUndone(draft, ending, `Call ${call.undoes} was not undone by ${call.tool}: ${call.error.message}`);
+    delete visit.calls[id];
+  } else if (ending.outcome !== "completed" && run.undos.length > 0) {
+    undoLatest(draft, ending);
+  } else {
+    if (ending.outcome !== "completed") reportEarlierWrites(draft, ending);
+    for (const { name, payload } of run.inbox) {
+      const what = name === "message" ? `The message ${quote(payload as string)}` : `The event ${quote(name)}`;
+      draft.trace({ type: "ignored", reason: `${what} was still in the inbox when the run ended.` });
+    }
+    run.inbox = [];
+    run.ended = true;
+    draft.trace({ type: "ended", outcome: ending.outcome });
+    draft.commands.push({ type: "finish", ending: { ...ending } });
+  }
+  return true;
+}
+
+function undoLatest(draft: RunDraft, ending: Ending): void {
+  const { run } = draft;
+  const done = run.undos.at(-1)!;
+  run.undos = run.undos.slice(0, -1);
+  const call = undoOf(draft, done);
+  if (call) {
+    const id = draft.nextId("c");
+    draft.visit.calls[id] = call;
+    draft.trace({ type: "call", call: id, tool: call.tool, args: call.args, undoes: done.call });
+    startCall(draft, id, call);
+  } else if (toolOf(draft.machine, done.tool)?.effect !== "read") {
+    reportNotUndone(draft, ending, `Call ${done.call} was not undone: ${done.tool} has no \`undo\` now.`);
+  }
+}
+
+/** A run keeps a call's arguments and result only if there is an `undo` to use them. */
+function reportEarlierWrites(draft: RunDraft, ending: Ending): void {
+  for (const [tool, count] of Object.entries(draft.run.withoutUndo ?? {})) {
+    if (!own(draft.definition?.policies, tool)?.undo) continue;
+    const calls = count === 1 ? `A call to ${tool} was` : `${count} calls to ${tool} were`;
+    reportNotUndone(draft, ending, `${calls} not undone: the tool had no \`undo\` then. The trace has the arguments.`);
+  }
+}
+
+/** The call that reverses an earlier one, if the machine has one for it. */
+export function undoOf(
+  draft: RunDraft,
+  { call: undoes, tool, args, result }: Snapshot["undos"][number],
+): Call | undefined {
+  const { undo } = policyOf(draft, tool);
+  if (!undo) return undefined;
+  const label = `policies.${tool}.undo.args`;
+  const contract = toolOf(draft.machine, undo.tool)!;
+  const parsed = parse(contract.input, draft.runUserFunction(label, undo.args, { args, result }), "args");
+  if (parsed.problem !== undefined)
+    throw new Error(`\`${label}\` does not fit the tool ${undo.tool}: ${parsed.problem}.`);
+  return { tool: undo.tool, args: parsed.value, effect: contract.effect, status: "new", undoes };
+}
+
+/** Temporal keeps no reason for a cancel, so there the status says it. A failed run's status keeps its cause. */
+function reportNotUndone(draft: RunDraft, ending: Ending, message: string): void {
+  const { run } = draft;
+  const error = { kind: "tool", code: "not-undone", message, state: run.state } as const;
+  draft.trace({ type: "error", error });
+  if (ending.outcome === "cancelled" || !run.error) run.error = error;
+  ending.reason = clip(`${ending.reason ?? ""} ${message}`.trim(), 2 * MAX_REASON);
+}

@@ -1,0 +1,97 @@
+// Fits a run that an earlier version of its machine left to today's.
+import { formatPath, identical, own, type Fields } from "../../util/json.js";
+import { quote } from "../../util/text.js";
+import type { Definition } from "../definition/definition.js";
+import { droppedField } from "../definition/schema.js";
+import type { Snapshot } from "../format/snapshot.js";
+import { addUsage, NO_USAGE } from "../format/usage.js";
+import { kindOf, type StateDef } from "../states/kind.js";
+import { updateDeadline } from "./budget.js";
+import { parseData, setData } from "./data.js";
+import type { RunDraft } from "./draft.js";
+import { stop } from "./stop.js";
+
+/** The machine that each value of `data` is known to fit. It only saves work. */
+const fitted = new WeakMap<Fields, Definition>();
+
+/** Throws where the run cannot go on with this machine. It changes nothing where the machine is the same. */
+export function upgrade(draft: RunDraft): void {
+  upgradeState(draft);
+  upgradeWork(draft);
+}
+
+/** The state's name, and the data. */
+export function upgradeState(draft: RunDraft): void {
+  const { run, machine } = draft;
+  if (run.start || run.ending) return;
+  const storedName = run.state;
+  rename(run, machine);
+  upgradeData(draft, draft.state, storedName);
+}
+
+/** What the state has under way. */
+export function upgradeWork(draft: RunDraft): void {
+  const { run, visit } = draft;
+  if (run.start || run.ending || visit.stop) return;
+  const { state } = draft;
+  if (state.kind !== visit.kind) return stop(draft, { why: "restart" });
+  if (!visit.begun) return;
+  updateDeadline(draft, state);
+  kindOf(state).upgrade?.(draft, state);
+}
+
+function rename(run: Snapshot, { renamed, states }: Definition): void {
+  if (!renamed) return;
+  const isOld = (name: string): boolean => !own(states, name) && own(renamed, name) !== undefined;
+  if (!Object.keys(run.visits).some(isOld)) return;
+  const current = (name: string): string => (isOld(name) ? renamed[name]! : name);
+  const merge = <T>(record: Record<string, T>, none: T, add: (a: T, b: T) => T): Record<string, T> => {
+    const merged: Record<string, T> = {};
+    for (const [name, value] of Object.entries(record))
+      merged[current(name)] = add(own(merged, current(name)) ?? none, value);
+    return merged;
+  };
+  run.state = current(run.state);
+  run.path = run.path.map(current);
+  // Where the run has been in both states, passing the old one does not vouch for the other.
+  const passed = run.passed.filter((name) => !isOld(name) || !own(run.visits, current(name)));
+  run.passed = [...new Set(passed.map(current))].filter((name) => name !== run.state);
+  if (run.error) run.error = { ...run.error, state: current(run.error.state) };
+  run.visits = merge(run.visits, 0, (a, b) => a + b);
+  run.usageByState = merge(run.usageByState, NO_USAGE, addUsage);
+  for (const approval of Object.values(run.approvals)) approval.state = current(approval.state);
+}
+
+function upgradeData(draft: RunDraft, state: StateDef, storedName: string): void {
+  const { run, machine } = draft;
+  if (fitted.get(run.data) === machine) return;
+  const parsed = parseData(machine, run.data);
+  const problem = parsed.problem ?? lostField(run.data, parsed.value) ?? unmetRequirement(run, state, parsed.value);
+  if (problem === undefined && "value" in parsed) {
+    if (!identical(parsed.value, run.data)) run.data = parsed.value;
+  } else if (machine.migrate) {
+    const migrate = (): unknown =>
+      machine.migrate!(JSON.parse(JSON.stringify({ data: run.data, state: storedName })) as object);
+    setData(draft, "migrate", draft.runUserFunction("migrate", migrate));
+    const unmet = unmetRequirement(run, state, run.data);
+    if (unmet) throw new Error(`After \`migrate\`, ${unmet}.`);
+  } else {
+    throw new Error(
+      `The stored data no longer fits: ${problem}. Give a new field a default, or mend the data with \`migrate\`.`,
+    );
+  }
+  fitted.set(run.data, machine);
+}
+
+function unmetRequirement(run: Snapshot, state: StateDef, data: Fields): string | undefined {
+  const unset = state.requires?.find(
+    (field) => own(data, field) === undefined && !kindOf(state).mayClear?.(state, field),
+  );
+  return unset === undefined ? undefined : `the state ${quote(run.state)} requires data.${unset}, which is not set`;
+}
+
+/** Stored data must not be lost in silence. */
+function lostField(stored: Fields, parsed: Fields): string | undefined {
+  const path = droppedField(stored, parsed, () => true);
+  return path && `${formatPath("data", path)} is not in the schema`;
+}

@@ -1,0 +1,198 @@
+// Judges an input against a snapshot. It changes nothing and runs no machine function, so update validators use it too.
+import { iso } from "../../util/duration.js";
+import { bytes, own } from "../../util/json.js";
+import { formatSize, listOf, messageOf, quote } from "../../util/text.js";
+import { toolOf, type Definition } from "../definition/definition.js";
+import { parse, type Parsed } from "../definition/schema.js";
+import type { Schema } from "../definition/types/contract.js";
+import type { Vote } from "../definition/types/scope.js";
+import type { Refusal, RefusalCode } from "../definition/types/status.js";
+import type { ChildSummary, Snapshot } from "../format/snapshot.js";
+import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../format/wire.js";
+import { isRepeat, openQuestions, type Delivery } from "./inbox.js";
+import { blockIdOf, ownBlocks, rolesOf, summarize } from "./status.js";
+
+export type InputVerdict =
+  | { refusal: Refusal }
+  | { repeat: string }
+  | { deliver: Delivery }
+  | { approval: string; vote: Vote; args?: unknown }
+  | { call: string; outcome: { result: unknown } | { error: string } | { retry: true } }
+  | { retry: true }
+  /** It is for this child, or for one of its descendants. */
+  | { forward: string };
+
+const AGAIN = " If the call has blocked again, the status has the new block's id.";
+
+const refuse = (code: RefusalCode, message: string): InputVerdict => ({ refusal: { code, message } });
+
+/** What can be told from the input alone. */
+export function parseInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
+  const parsed = parse(INPUTS[name], body, name) as Parsed<InputBody<K>>;
+  if (parsed.problem !== undefined) return parsed;
+  const size = bytes(body);
+  if (size <= LIMITS.input) return parsed;
+  const remedy = "Store the content elsewhere, and send a reference to it.";
+  return { problem: `The ${name} is ${formatSize(size)}, and the limit is ${formatSize(LIMITS.input)}. ${remedy}` };
+}
+
+export function validateInput(
+  machine: Definition | undefined,
+  run: Snapshot,
+  name: string,
+  body: unknown,
+  at: number,
+): InputVerdict {
+  if (!INPUT_NAMES.includes(name as InputName)) {
+    return refuse("unknown", `A run takes no signal named ${quote(name)}. It takes: ${listOf(INPUT_NAMES)}.`);
+  }
+  const parsed = parseInput(name as InputName, body);
+  if (parsed.problem !== undefined) return refuse("invalid", parsed.problem);
+  if (name === "decide") return validateVote(machine, run, parsed.value as InputBody<"decide">, at);
+  if (name === "resolve") return validateResolution(machine, run, parsed.value as InputBody<"resolve">);
+  if (name === "event") return validateEvent(machine, run, parsed.value as InputBody<"event">, at);
+  const { text, id } = parsed.value as InputBody<"message">;
+  return validateDelivery(run, { name, payload: text, id }, at);
+}
+
+/** A refinement is the user's code, and its throw must not fail the workflow task. */
+function parseSafely(schema: Schema, value: unknown, root: string): Parsed {
+  try {
+    return parse(schema, value, root);
+  } catch (error) {
+    return { problem: `${root} could not be validated: ${messageOf(error)}` };
+  }
+}
+
+function validateEvent(
+  machine: Definition | undefined,
+  run: Snapshot,
+  event: InputBody<"event">,
+  at: number,
+): InputVerdict {
+  const { name, id } = event;
+  // With no machine at hand the event is kept; the state that takes it validates it again.
+  if (!machine && name !== "message") return validateDelivery(run, { name, payload: event.payload ?? null, id }, at);
+  const { events = {} } = machine?.contract ?? {};
+  const schema = own(events, name);
+  if (!schema)
+    return refuse("unknown", `This agent has no event named ${quote(name)}. It has: ${listOf(Object.keys(events))}.`);
+  const parsed = parseSafely(schema, event.payload ?? null, "payload");
+  return parsed.problem === undefined
+    ? validateDelivery(run, { name, payload: parsed.value, id }, at)
+    : refuse("invalid", parsed.problem);
+}
+
+function validateDelivery(run: Snapshot, delivery: Delivery, at: number): InputVerdict {
+  if (isRepeat(run, delivery)) return { repeat: delivery.id! };
+  if (run.ending) return refuse("ended", "The run has ended.");
+  // An answer to a question takes no room in the inbox.
+  if (delivery.name === "message" && openQuestions(run, at).length > 0) return { deliver: delivery };
+  // Messages and events each have their own room, so that events which no state takes cannot silence the user.
+  const isMessage = delivery.name === "message";
+  const waiting = run.inbox.filter(({ name }) => (name === "message") === isMessage);
+  const size = waiting.reduce((sum, item) => sum + item.size, bytes(delivery.payload));
+  if (waiting.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
+  const limit = `${LIMITS.inboxItems} ${isMessage ? "messages" : "events"} or ${formatSize(LIMITS.inboxBytes)}`;
+  return refuse("full", `The inbox is full (${limit}). Send it again once the run has taken some.`);
+}
+
+function childWith(run: Snapshot, has: (view: ChildSummary) => boolean): string | undefined {
+  return Object.keys(run.children).find((id) => has(run.children[id]!.view));
+}
+
+function notOpen(run: Snapshot, what: string, id: string): InputVerdict {
+  const outcome = run.closed.find((closed) => closed.id === id)?.outcome;
+  if (outcome === "expired") return refuse("expired", `The ${what} ${id} has expired.`);
+  if (outcome === "replaced")
+    return refuse("decided", `The ${what} ${id} was replaced by an edit. Decide on the new one.`);
+  if (outcome)
+    return refuse("decided", `The ${what} ${id} has already been ${outcome}.${outcome === "resolved" ? AGAIN : ""}`);
+  if (run.ended) return refuse("ended", "The run has ended.");
+  return refuse("unknown", `This run has no open ${what} ${quote(id)}. Its status lists what is open.`);
+}
+
+function validateVote(
+  machine: Definition | undefined,
+  run: Snapshot,
+  decision: InputBody<"decide">,
+  at: number,
+): InputVerdict {
+  const { approval: id, args, ...vote } = decision;
+  const approval = own(run.approvals, id);
+  const shown = summarize(run).approvals.find((open) => open.id === id);
+  // A state's timeout withdraws what was asked before it, here or in a child, even if no worker was up to do so.
+  const { deadline: timeout = Infinity } = run.visit;
+  if (shown && Date.parse(shown.requestedAt) < timeout && timeout <= at)
+    return refuse("expired", `The approval ${id} expired with its state, at ${iso(timeout)}.`);
+  if (!approval) {
+    const child = childWith(run, (view) => view.approvals.some((open) => open.id === id));
+    return child === undefined ? notOpen(run, "approval", id) : { forward: child };
+  }
+
+  const { deadline = Infinity, escalation, reader, votes, tool } = approval;
+  if (at >= deadline) return refuse("expired", `The approval ${id} expired at ${iso(deadline)}.`);
+  if (reader !== undefined && vote.by.id !== "user") {
+    return refuse(
+      "unentitled",
+      'Only the user answers this question: by a message, or by a decision whose `by.id` is "user".',
+    );
+  }
+  const roles = rolesOf(approval, at >= (escalation?.at ?? Infinity));
+  if (roles.length > 0 && !roles.some((role) => vote.by.roles?.includes(role))) {
+    return refuse(
+      "unentitled",
+      `${quote(vote.by.id)} has none of the roles that may decide: ${listOf(roles)}. The vote named: ${listOf((vote.by.roles ?? []).map(quote))}.`,
+    );
+  }
+  if (votes.some(({ by }) => by.id === vote.by.id) && args === undefined) {
+    return refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`);
+  }
+  if (args === undefined) return { approval: id, vote };
+
+  if (tool === undefined)
+    return refuse("invalid", "decide.args: this approval is not of a tool call, so it has no arguments to edit.");
+  const contract = toolOf(machine, tool);
+  if (!contract)
+    return refuse("invalid", `decide.args: the worker has no tool ${tool} to check the arguments against.`);
+  const parsed = parseSafely(contract.input, args, "args");
+  return parsed.problem === undefined ? { approval: id, vote, args: parsed.value } : refuse("invalid", parsed.problem);
+}
+
+function validateResolution(
+  machine: Definition | undefined,
+  run: Snapshot,
+  resolution: InputBody<"resolve">,
+): InputVerdict {
+  const { call: id, result, error, retry } = resolution;
+  if (id === undefined) {
+    if (run.ended) return refuse("ended", "The run has ended.");
+    const blocks = [...ownBlocks(run), ...Object.values(run.children).flatMap(({ view }) => view.blocks)];
+    const calls = blocks.flatMap(({ blocked }) => (blocked.kind === "call" ? [blocked.call] : []));
+    if (calls.length === 0 || calls.length < blocks.length) return { retry: true };
+    return refuse(
+      "invalid",
+      `The run is blocked on a call, which could take effect twice. Resolve it by its id: ${listOf(calls)}.`,
+    );
+  }
+
+  const blocked = Object.entries(run.visit.calls).find(
+    ([callId, call]) => call.status === "blocked" && blockIdOf(callId, call) === id,
+  );
+  if (!blocked) {
+    const child = childWith(run, (view) =>
+      view.blocks.some(({ blocked }) => blocked.kind === "call" && blocked.call === id),
+    );
+    return child === undefined ? notOpen(run, "blocked call", id) : { forward: child };
+  }
+  const [callId, call] = blocked;
+  if (retry) return { call: callId, outcome: { retry } };
+  if (error !== undefined) return { call: callId, outcome: { error } };
+  const contract = toolOf(machine, call.tool);
+  if (!contract)
+    return refuse("invalid", `resolve.result: the worker has no tool ${call.tool} to check the result against.`);
+  const parsed = parseSafely(contract.output, result, "result");
+  return parsed.problem === undefined
+    ? { call: callId, outcome: { result: parsed.value } }
+    : refuse("invalid", parsed.problem);
+}

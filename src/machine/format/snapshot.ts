@@ -1,0 +1,268 @@
+// What controls a run. It is stored, as patches in the journal and whole at a rollover: see docs/architecture.md
+// before changing a field. Times are milliseconds since the epoch.
+import type { Fields } from "../../util/json.js";
+import type { Outcome, Tool } from "../definition/types/contract.js";
+import type { Failure, Vote } from "../definition/types/scope.js";
+import type { UnknownState } from "../definition/types/states.js";
+import type { Approval, ApprovalOutcome, Blocked, Refusal, Usage } from "../definition/types/status.js";
+import type { Message, Transcript } from "./transcript.js";
+
+/** What this version writes. It also reads every earlier format: see `migrate.ts`. */
+export const FORMAT = 2;
+
+export interface RunState {
+  snapshot: Snapshot;
+  transcript: Transcript;
+}
+
+export interface Identity {
+  id: string;
+  agent: string;
+  /** Unique to this run, even where its id is used again. */
+  key: string;
+  rootId: string;
+  parent?: string;
+}
+
+export interface Amounts {
+  modelCalls?: number;
+  tokens?: number;
+  dollars?: number;
+}
+
+export interface Snapshot {
+  format: number;
+  self: Identity;
+  startedAt: number;
+  /** Deadlines up to here have passed. Only inputs and timers move it, so work that ended in time counts. */
+  clock: number;
+  version?: string;
+  /** Held until `init` has run. */
+  start?: { input?: unknown };
+  /** In a fork that has yet to begin: the inherited approval states that have been approved anew. */
+  reasked?: string[];
+
+  state: string;
+  visit: Visit;
+  data: Fields;
+  visits: Record<string, number>;
+  /** States whose latest visit left by `next`, `on` or `approved`. */
+  passed: string[];
+  path: string[];
+  error?: Failure;
+  /** Since `error`, a timer, an input or a choice has moved the run, so it is not why the run ends. */
+  errorIsPast?: true;
+
+  /** The last number given to a call, approval or child; to a trace event; and to a step. */
+  serial: number;
+  seq: number;
+  step: number;
+  stepsSinceInput: number;
+  /** The latest tool call with its result, and how many times running it has come. */
+  streak?: { key: string; count: number };
+  /** How many calls each tool has had, and how many children each agent. Idempotency keys are made from these. */
+  callCounts?: Record<string, number>;
+  childCounts?: Record<string, number>;
+  /** The run began in format 1, whose keys hold a call's serial number. It may have to send one of them again. */
+  serialKeys?: true;
+  /** The kinds of failure that are routed only once, and have been. */
+  routed: string[];
+
+  inbox: InboxItem[];
+  /** Digests of the ids of recent inputs. */
+  seen: string[];
+  replies: string[];
+  userHasSpoken?: true;
+
+  approvals: Record<string, OpenApproval>;
+  /** Recent approvals and resolved calls, to say why a late answer is refused. */
+  closed: Closed[];
+  children: Record<string, Child>;
+  family?: ParentLink;
+
+  usage: Usage;
+  usageByState: Record<string, Usage>;
+  /** What counts against the budget: the usage, and the shares of children that vanished. */
+  spent: Amounts;
+  /** A child's share of its parent's budget. */
+  allowance?: Amounts;
+
+  /** Successful calls that have an `undo`, oldest first. */
+  undos: { call: string; tool: string; args: unknown; result: unknown }[];
+  /** How many writes of each tool succeeded while it had no `undo`. */
+  withoutUndo?: Record<string, number>;
+  /**
+   * - `urgent`: it met a bug.
+   * - `forced`: the bug is still there, so no machine function runs.
+   * - `taken`: the run has left its state for `onCancel`.
+   * - `repeated`: a second cancel is ending what `onCancel` led to, and no machine function runs.
+   */
+  cancel?: "requested" | "urgent" | "forced" | "taken" | "repeated";
+  /** A second cancel has come. The run ends when it would next wait. */
+  cancelledAgain?: true;
+  bug?: { message: string; since: number; tries: number; retryAt: number };
+  /** A model cannot be used until `retryAt`; with none, until someone mends its set-up. */
+  modelBlock?: { message: string; since: number; retryAt?: number };
+  ending?: Ending;
+  ended?: true;
+  /** There is more to do at once, in another decision. */
+  busy?: true;
+  /** The run's one timer. */
+  wake?: { at: number; why: string };
+}
+
+export type Stop = { why: "timeout" | "cancel" | "restart" } | { why: "failure"; failure: Failure };
+
+/** One stay in one state. */
+export interface Visit {
+  kind: UnknownState["kind"];
+  /** The work of entering is done. */
+  begun?: true;
+  /** In a final state: the state whose time-out led here. */
+  timedOut?: string;
+  deadline?: number;
+  /** The state's work is being stopped, and this is the way out. */
+  stop?: Stop;
+  /** Calls that are not settled, in order. */
+  calls: Record<string, Call>;
+  /** Said while calls were open; it joins the transcript after their results. */
+  aside?: Message[];
+
+  /** The model call in flight. It reads the answer to `approval`, if that is set. */
+  asking?: { id: string; step: number; approval?: string };
+  /** The provider has been failing since then, over this many attempts. */
+  outage?: { since: number; attempts: number };
+  /** The model's turn, not yet read. */
+  answer?: Answer;
+  /** A model turn with tool calls is being worked through. */
+  round?: { bad?: string };
+  listening?: true;
+  callsMade?: number;
+  badTurns?: number;
+  objections?: number;
+  /** Calls from which an ungrounded value was dropped, since the user last spoke. */
+  guesses?: number;
+  /** The fields that `record` has set and `verify` has yet to pass, each with the value that it had before. */
+  recorded?: Record<string, { was?: unknown }>;
+  lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
+
+  verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
+  brood?: ChildBatch;
+}
+
+export interface Answer {
+  model: string;
+  text: string;
+  calls?: { name: string; args: unknown }[];
+  finish?: "length" | "refusal";
+  opaque?: unknown;
+}
+
+export interface Call {
+  tool: string;
+  args: unknown;
+  /** Absent for a built-in tool, and for a call that was refused as malformed. */
+  effect?: Tool["effect"];
+  status: "new" | "asking" | "running" | "blocked" | "done";
+  approved?: true;
+  edited?: true;
+  /** The call that this one reverses. */
+  undoes?: string;
+  /** Its part of the idempotency key, fixed when it first starts. */
+  key?: string;
+  attempts?: number;
+  /** How often a person has had it run again. */
+  retries?: number;
+  block?: { message: string; since: number };
+  result?: unknown;
+  error?: Failure;
+}
+
+export interface InboxItem {
+  /** An event's name, or "message". */
+  name: string;
+  /** An event's payload, or the text. */
+  payload: unknown;
+  at: number;
+  size: number;
+  /** It came while a call of the visit then current awaited approval. */
+  duringApproval?: true;
+}
+
+export interface OpenApproval {
+  state: string;
+  call?: string;
+  tool?: string;
+  subject: unknown;
+  reason: string;
+  roles: string[];
+  quorum: number;
+  votes: Vote[];
+  requestedAt: number;
+  deadline?: number;
+  escalation?: { at: number; roles: string[]; done?: true };
+  /** The key of the model that reads the user's answer, and that answer once it has come. */
+  reader?: string;
+  userAnswer?: string;
+  /** The other questions that the same message answered. It may name their values too. */
+  otherQuestions?: string[];
+}
+
+export interface Closed {
+  id: string;
+  outcome: ApprovalOutcome | "resolved";
+}
+
+/** The children of one visit. */
+export interface ChildBatch {
+  inputs: { agent: string; input: unknown; branch?: string }[];
+  started: number;
+  /** By the index of the input. */
+  outcomes: Record<number, { output: unknown } | { failure: string }>;
+}
+
+export type Via = "signal" | "update" | "parent";
+
+export interface Child {
+  agent: string;
+  index: number;
+  allowance: Amounts;
+  view: ChildSummary;
+  /** Answers forwarded to it that await its verdict, by ticket. */
+  forwarded: Record<string, Via>;
+  heardUntil?: number;
+}
+
+/** What a parent knows of a child and its descendants. */
+export interface ChildSummary {
+  approvals: Approval[];
+  blocks: { blocked: Blocked; since: number }[];
+  settled: boolean;
+  /** It has had a cancel, or is ending anyway. */
+  stopping?: true;
+  /** A deadline has come; it wants every vote that the root received until then. */
+  syncTo?: number;
+  usage: Usage;
+}
+
+/** A child's side of the tie to its parent. */
+export interface ParentLink {
+  /** A digest of the last view that the parent was sent. */
+  reported?: string;
+  /** Every vote that the root received up to this time has been forwarded. */
+  heardUntil?: number;
+  /** When it stops waiting for that assurance, because the parent may be gone. */
+  patience?: number;
+}
+
+export interface Receipt {
+  ticket: string;
+  refusal?: Refusal;
+}
+
+export interface Ending {
+  outcome: Outcome;
+  output?: unknown;
+  reason?: string;
+  failure?: Failure;
+}

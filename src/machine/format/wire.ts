@@ -1,0 +1,164 @@
+// The names and shapes that cross Temporal. Outside programs and stored histories rely on them.
+import { z } from "zod";
+import type { Approval, TraceEvent } from "../definition/types/status.js";
+import type { RunState } from "./snapshot.js";
+
+export const DEFAULT_TASK_QUEUE = "stateline";
+
+export const ATTRIBUTES = { state: "AgentState", waiting: "AgentWaiting" } as const;
+
+export const MEMO = {
+  prefix: "stateline.",
+  stream: "stateline.stream",
+  /** Marks a run as an agent's where the search attributes cannot. */
+  agent: "stateline.agent",
+  /** Why a run ended as cancelled, which Temporal does not keep. */
+  reason: "stateline.reason",
+  /** Set at a rollover, which gives the workflow a new start time. */
+  startedAt: "stateline.startedAt",
+  /** The run and step that a fork began from. */
+  forkOf: "stateline.forkOf",
+  /** The run's open approvals, so that listing them needs no worker. */
+  approvals: "stateline.approvals",
+} as const;
+
+export const ACTIVITIES = {
+  journal: "stateline.journal",
+  model: "stateline.model",
+  tool: "stateline.tool",
+  notify: "stateline.notify",
+  signalTimes: "stateline.signalTimes",
+  findClosed: "stateline.findClosed",
+  cancelSelf: "stateline.cancelSelf",
+  unstick: "stateline.unstick",
+} as const;
+
+export const QUERIES = { status: "status", trace: "trace", read: "stateline.read" } as const;
+
+/** A cancel that can be sent again. Temporal's own reaches an execution only once. */
+export const CANCEL_SIGNAL = "stateline.cancel";
+
+/** Between a parent and its children. */
+export const FAMILY_SIGNALS = { report: "stateline.report", parent: "stateline.parent" } as const;
+
+/** The workflow that delivers the notifications that a run could not before it ended. */
+export const COURIER_WORKFLOW = "statelineCourier";
+
+/** Sizes are bytes of JSON. */
+export const LIMITS = {
+  /** One message, event, decision or resolution. */
+  input: 1_000_000,
+  inboxItems: 1000,
+  inboxBytes: 4_000_000,
+  /** The ids of messages and events that a run remembers. */
+  seenIds: 10_000,
+  /** One value in history, with no store. Temporal's own limit is 2 MiB; the rest is room for a codec. */
+  inlineValue: 1_500_000,
+  /** One value with a store. */
+  storedValue: 50_000_000,
+  /** One answer to a query. It stays under the size at which a store takes a payload. */
+  page: 200_000,
+} as const;
+
+/** Other languages send `null` for what they leave out. */
+const optional = <S extends z.ZodType>(schema: S): z.ZodType<z.output<S> | undefined> =>
+  schema
+    .nullish()
+    .transform((value) => value ?? undefined)
+    .optional();
+
+const id = z.string().min(1).max(1000);
+
+export const INPUTS = {
+  message: z.strictObject({ text: z.string().regex(/\S/, "must not be empty"), id: optional(id) }),
+  event: z.strictObject({ name: id, payload: z.unknown().optional(), id: optional(id) }),
+  decide: z
+    .strictObject({
+      approval: id,
+      verdict: z.enum(["approve", "reject"]),
+      by: z.object({ id: id.regex(/\S/, "must not be empty"), roles: optional(z.array(id).max(200)) }),
+      comment: optional(z.string().max(10_000)),
+      args: optional(z.record(z.string(), z.unknown())),
+    })
+    .refine(({ verdict, args }) => verdict === "approve" || !args, {
+      path: ["args"],
+      error: "only an approval can edit the arguments",
+    }),
+  resolve: z
+    .strictObject({
+      call: optional(id),
+      result: z.unknown().optional(),
+      error: optional(z.string().min(1).max(10_000)),
+      retry: optional(z.literal(true)),
+    })
+    .refine(({ result, error, retry }) => [result, error, retry].filter((it) => it !== undefined).length === 1, {
+      error: "give exactly one of `result`, `error` and `retry`",
+    })
+    .refine(({ call, retry }) => call !== undefined || retry, { path: ["call"], error: "name the blocked call" }),
+};
+
+export type InputName = keyof typeof INPUTS;
+export type InputBody<K extends InputName> = z.output<(typeof INPUTS)[K]>;
+
+export const INPUT_NAMES = Object.keys(INPUTS) as InputName[];
+
+/** What `stateline.read` can return: one JSON document, in pages. */
+export type Document =
+  | { what: "status" }
+  | { what: "snapshot" }
+  /** The machine of the worker that answers. */
+  | { what: "diagram" }
+  | { what: "trace"; after: number }
+  /** The patch from the model context that a worker has cached to the one that its call needs. */
+  | { what: "context"; version: number; have?: number }
+  /** The run as it stood once it had reached a step. */
+  | { what: "past"; step: number };
+
+export type ReadRequest = Document & {
+  offset?: number;
+  revision?: string;
+  /** The reader has the store. */
+  store?: boolean;
+};
+
+export interface ReadPage {
+  text: string;
+  /** The offset of the next page, if there is one. */
+  next?: number;
+  /** Pages of one document share it. */
+  revision: string;
+}
+
+/** An execution that has rolled over, and how far it got. */
+export interface Earlier {
+  runId: string;
+  seq: number;
+  step: number;
+}
+
+/** The heartbeat of a model call in a run that streams. */
+export interface DraftBeat {
+  state: string;
+  /** The trace had reached this event when the call began. */
+  seq: number;
+  attempt: number;
+  text: string;
+}
+
+/** The answer to a `trace` read. It is empty where the events wanted are with one of the `earlier` executions. */
+export interface TracePage {
+  events: TraceEvent[];
+  /** The `seq` of the first event that this execution holds, and of the last. */
+  first: number;
+  last: number;
+  earlier: Earlier[];
+}
+
+/** The answer to a `past` read. With no state, the step is yet to come or with one of the `earlier` executions. */
+export interface PastPage {
+  state?: RunState;
+  earlier: Earlier[];
+}
+
+/** `"query"` stands for a list too long for a memo. */
+export type ApprovalsMemo = Approval[] | "query";

@@ -1,0 +1,109 @@
+// What `finish`, `record` and `choose` do.
+import { z } from "zod";
+import { copy, equal, isRecord, own, type Fields } from "../../../util/json.js";
+import { listOf } from "../../../util/text.js";
+import { isObjectSchema, parse } from "../../definition/schema.js";
+import { parseData } from "../../engine/data.js";
+import type { RunDraft } from "../../engine/draft.js";
+import { leaveByNext, take } from "../../engine/transitions.js";
+import { NOTES, REPAIRS, RESULTS } from "../../prompt/sentences.js";
+import { keepGrounded, traceKept } from "./grounding/arguments.js";
+import type { ModelDef } from "./model.js";
+import { finishSchema, optionsOf } from "./request-spec.js";
+
+type Judgement =
+  /** The call is malformed. */
+  | { bad: string }
+  /** `verify` refuses it. */
+  | { objection: string }
+  | { said: string; leave?: () => void };
+
+export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args: unknown): Judgement {
+  if (name !== "choose" && JSON.stringify(args).includes(NOTES.dataHeading)) return { bad: REPAIRS.copiedNote };
+  if (name === "finish" && state.output) return finish(draft, state, args);
+  if (name === "record" && state.collect) return record(draft, state, args);
+  if (name === "choose" && state.choose) return choose(draft, state, args);
+  return { bad: REPAIRS.noBuiltIn(name) };
+}
+
+/** Ends the state with its answer, unless `verify` objects. */
+export function conclusion(draft: RunDraft, state: ModelDef, answer: object, said: string): Judgement {
+  const objection = draft.userObjection("verify", state.verify, answer);
+  if (objection !== undefined) return { objection };
+  return { said, leave: () => leaveByNext(draft, { ...answer, call: draft.visit.lastCall }) };
+}
+
+function finish(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
+  const grounded = isRecord(args) ? keepGrounded(draft, state, args, {}) : undefined;
+  if (grounded?.dropped !== undefined) return afterGuess(draft, state, grounded.dropped);
+  const parsed = parse(finishSchema(state.output!), grounded?.args ?? args, "args");
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+  const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
+  const judgement = conclusion(draft, state, { output }, RESULTS.finished);
+  if (grounded && "said" in judgement) traceKept(draft, grounded);
+  return judgement;
+}
+
+function record(draft: RunDraft, state: ModelDef, given: unknown): Judgement {
+  const { run, visit } = draft;
+  const fields = state.collect!;
+  if (!isRecord(given)) return { bad: REPAIRS.notObject };
+  const grounded = keepGrounded(draft, state, given, run.data);
+  const { args, dropped } = grounded;
+  const stray = Object.keys(args).find((field) => !fields.includes(field));
+  if (stray !== undefined) return { bad: REPAIRS.strayField(stray, listOf(fields)) };
+  const parsed = parseData(draft.machine, { ...run.data, ...args });
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+
+  const before = run.data;
+  const unverified = Object.keys(args).map((field) => [field, { was: own(run.data, field) }] as const);
+  if (state.verify) visit.recorded = { ...Object.fromEntries(unverified), ...visit.recorded };
+  run.data = parsed.value;
+  const missing = fields.filter((field) => own(run.data, field) === undefined);
+  const lacking = missing.length > 0 ? RESULTS.missing(listOf(missing)) : "";
+  let judgement: Judgement;
+  // A dropped value may have been meant to replace one that is set, so the state stays open.
+  if (dropped !== undefined) judgement = afterGuess(draft, state, dropped + lacking);
+  else if (lacking) judgement = { said: RESULTS.recorded + lacking };
+  else judgement = conclusion(draft, state, {}, RESULTS.recorded);
+
+  if (!("objection" in judgement)) traceKept(draft, grounded);
+  else if (dropped === undefined) return { objection: judgement.objection + takeBack(draft, before) };
+  else run.data = before;
+  return judgement;
+}
+
+/**
+ * Takes out every value that `verify` has just refused. It judges the fields together, so that includes those of earlier
+ * calls. `before` is the data before the latest call. Returns what to add for the model.
+ */
+function takeBack({ run, visit }: RunDraft, before: Fields): string {
+  const earlier = Object.entries(visit.recorded ?? {}).filter(
+    ([field, { was }]) => equal(own(before, field), own(run.data, field)) && !equal(was, own(before, field)),
+  );
+  run.data = copy({ ...before, ...Object.fromEntries(earlier.map(([field, { was }]) => [field, was])) });
+  const fields = listOf(earlier.map(([field]) => field));
+  return earlier.length > 0 ? RESULTS.takenBack(fields) : "";
+}
+
+/** A chat can ask the user. Any other state can only have the model try again. */
+function afterGuess({ visit }: RunDraft, state: ModelDef, dropped: string): Judgement {
+  if (!state.chat) return { objection: dropped };
+  visit.guesses = (visit.guesses ?? 0) + 1;
+  return { said: dropped };
+}
+
+const Choice = z.object({ to: z.string(), reason: z.string().default("") });
+
+function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
+  const parsed = parse(Choice, args, "args");
+  if (parsed.problem !== undefined) return { bad: parsed.problem };
+  const { to, reason } = parsed.value;
+  const options = optionsOf(draft, state);
+  const option = options.find(({ name }) => name === to);
+  if (!option) return { bad: REPAIRS.unknownWay(listOf(options.map(({ name }) => name))) };
+  return {
+    said: RESULTS.chosen,
+    leave: () => take(draft, option.edge, { via: "choose", branch: option.branch }, { reason }),
+  };
+}

@@ -1,0 +1,41 @@
+// Checks that each grounded field exists, and has only the options that apply to it.
+import { own } from "../../../../util/json.js";
+import { listOf, quote } from "../../../../util/text.js";
+import { Checker } from "../../../definition/check/checker.js";
+import type { Definition } from "../../../definition/definition.js";
+import type { ModelDef } from "../model.js";
+import { CITATIONS, groundableFields, groundingOf, sortOf } from "./fields.js";
+
+export function checkGrounding(state: ModelDef, checker: Checker, place: string): void {
+  if (!state.grounded || !checker.hasSoundSchemas) return;
+  for (const [code, fault] of faultsOf(checker.machine, state)) checker.report(code, `${place}.${fault}`);
+}
+
+function faultsOf(machine: Definition, state: ModelDef): [code: string, fault: string][] {
+  const fields = groundableFields(machine, state);
+  if (own(fields, CITATIONS))
+    return [["reserved-name", `grounded needs the name ${quote(CITATIONS)}, which a field has. Rename the field.`]];
+  return Object.keys(state.grounded!).flatMap((field): [string, string][] => {
+    const [schema, options] = [own(fields, field), groundingOf(state, field)!];
+    if (!schema) {
+      const known = listOf(Object.keys(fields));
+      const fault = `grounded names ${quote(field)}, which is not in \`collect\` or an object \`output\`. Use one of: ${known}.`;
+      return [["unknown-field", fault]];
+    }
+    const { timeZone, past } = options;
+    if ((timeZone ?? past) !== undefined && !sortOf(schema, options).startsWith("date")) {
+      const fault = `grounded.${field} has an option for dates. Remove it, or make the field a z.iso.date().`;
+      return [["conflicting-options", fault]];
+    }
+    if (typeof timeZone !== "string" || isTimeZone(timeZone)) return [];
+    return [["invalid-option", `grounded.${field}.timeZone is no time zone. Use a name such as "Europe/Oslo".`]];
+  });
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,60 @@
+// A state's grounded fields: how each is checked, and what the model is told about them.
+import { isRecord, own, type Fields } from "../../../../util/json.js";
+import type { Definition } from "../../../definition/definition.js";
+import { fieldsOf, isObjectSchema, toJsonSchema } from "../../../definition/schema.js";
+import type { Schema } from "../../../definition/types/contract.js";
+import { DESCRIPTIONS } from "../../../prompt/sentences.js";
+import type { GroundingDef, ModelDef } from "../model.js";
+
+/** The argument of `record` and `finish` in which a model cites the user. */
+export const CITATIONS = "userWords";
+
+export type Sort = "text" | "derived" | "date" | "date-time" | "choice";
+
+/** The fields that a state may ground: those of its `output`, or those that it collects. */
+export function groundableFields(machine: Definition, { output, collect = [] }: ModelDef): Record<string, Schema> {
+  if (output) return isObjectSchema(output) ? fieldsOf(output) : {};
+  return Object.fromEntries(Object.entries(fieldsOf(machine.contract.data)).filter(([name]) => collect.includes(name)));
+}
+
+export function groundingOf(state: ModelDef, field: string): GroundingDef | undefined {
+  const options = own(state.grounded, field);
+  return options === true ? {} : options;
+}
+
+export function sortOf(schema: Schema, { among }: GroundingDef): Sort {
+  return among ? "choice" : sortOfJson(toJsonSchema(schema));
+}
+
+function sortOfJson(schema: Fields): Sort {
+  const [only, another] = Array.isArray(schema.anyOf) ? schema.anyOf.filter(({ type }) => type !== "null") : [];
+  if (isRecord(only) && !another) return sortOfJson(only);
+  if (schema.type === "array")
+    return isRecord(schema.items) && sortOfJson(schema.items) === "text" ? "text" : "derived";
+  if (![schema.type].flat().includes("string") || "enum" in schema || "const" in schema) return "derived";
+  if (schema.format === "date" || schema.format === "date-time") return schema.format;
+  // zod gives a time of day as a pattern alone.
+  const isTime = typeof schema.pattern === "string" && schema.pattern.startsWith(String.raw`^(?:[01]\d|2[0-3]):`);
+  return isTime || schema.format === "time" || schema.format === "duration" ? "derived" : "text";
+}
+
+/** The parameters of `record` or `finish`, asking for the user's words wherever a field is grounded. */
+export function askingForWords(parameters: Fields, machine: Definition, state: ModelDef): Fields {
+  const properties = { ...(parameters.properties as Record<string, Fields>) };
+  const cited: Fields = {};
+  for (const [field, schema] of Object.entries(groundableFields(machine, state))) {
+    const options = groundingOf(state, field);
+    if (!options) continue;
+    const sort = sortOf(schema, options);
+    const description = [properties[field]!.description, DESCRIPTIONS.grounded[sort]].filter(Boolean).join("\n");
+    const shape = sort.startsWith("date") ? { type: "string" } : properties[field];
+    // The comment is for `constrained`. Providers are not sent it.
+    properties[field] = { ...shape, description, $comment: `grounded: ${sort}` };
+    if (sort === "derived" || sort === "choice") cited[field] = { type: "string" };
+  }
+  if (Object.keys(cited).length > 0) {
+    const description = DESCRIPTIONS.citations;
+    properties[CITATIONS] = { type: "object", description, properties: cited };
+  }
+  return { ...parameters, properties };
+}

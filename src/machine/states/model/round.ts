@@ -1,0 +1,107 @@
+// One model turn with tool calls: planned, run, and answered in order.
+import { bytes, formatPath, own } from "../../../util/json.js";
+import { roundedNumber } from "../../../util/numbers.js";
+import { clip, listOf, quote } from "../../../util/text.js";
+import { toolOf } from "../../definition/definition.js";
+import { droppedField, parse } from "../../definition/schema.js";
+import { countRepeats } from "../../engine/budget.js";
+import { applyUpdate } from "../../engine/data.js";
+import type { RunDraft } from "../../engine/draft.js";
+import { fail } from "../../engine/stop.js";
+import { requestApprovalEarly } from "../../engine/tool-calls.js";
+import type { Answer, Call } from "../../format/snapshot.js";
+import { capText } from "../../prompt/compaction.js";
+import { REPAIRS, RESULTS } from "../../prompt/sentences.js";
+import type { ModelDef } from "./model.js";
+import { BUILT_INS } from "./request-spec.js";
+
+const DEFAULT_MAX_RESULT = 100_000;
+const REPEATS_BEFORE_WARNING = 3;
+
+export function planRound(draft: RunDraft, state: ModelDef, answer: Answer): void {
+  const { visit } = draft;
+  const calls = (answer.calls ?? []).map((call) => ({ id: draft.nextId("c"), ...call }));
+  draft.append({ role: "assistant", text: answer.text, calls, ...opaqueOf(answer) });
+  visit.round = {};
+  for (const { id, name, args } of calls) visit.calls[id] = plan(draft, state, name, args);
+  for (const [id, call] of Object.entries(visit.calls)) {
+    if (call.status !== "new") continue;
+    // What follows a call that leaves the state is unlikely to run, so nobody is asked about it yet.
+    if (call.tool === "finish" || call.tool === "choose") break;
+    if (call.effect) requestApprovalEarly(draft, id, call);
+  }
+}
+
+export function opaqueOf({ model, opaque }: Answer): { opaque?: { model: string; value: unknown } } {
+  return opaque === undefined ? {} : { opaque: { model, value: opaque } };
+}
+
+function plan(draft: RunDraft, state: ModelDef, name: string, args: unknown): Call {
+  const { visit } = draft;
+  const refuse = (message: string): Call => {
+    draft.trace({ type: "ignored", reason: `The model's call to ${quote(name)} was not run: ${message}` });
+    return { tool: name, args, status: "done", error: { kind: "repairs", message, state: draft.run.state } };
+  };
+  const bad = (message: string): Call => refuse((visit.round!.bad = message));
+
+  const offer = draft.transcript.brief?.offer ?? [];
+  const rounded = typeof args === "string" ? roundedNumber(args) : undefined;
+  if (rounded !== undefined) return bad(REPAIRS.rounded(clip(rounded, 50)));
+  if (BUILT_INS.includes(name) && offer.includes(name)) return { tool: name, args, status: "new" };
+  const tool = state.tools?.includes(name) ? toolOf(draft.machine, name) : undefined;
+  if (!tool) return bad(REPAIRS.unknownTool(quote(name), listOf(offer)));
+  if (typeof args === "string") return bad(REPAIRS.notJson(clip(args, 200)));
+  const parsed = parse(tool.input, args, "args");
+  if (parsed.problem !== undefined) return bad(REPAIRS.mend(parsed.problem));
+  // Many models write null for what they leave out.
+  const stray = droppedField(args, parsed.value, (value) => value !== null);
+  if (stray) return bad(REPAIRS.mend(REPAIRS.strayArgument(clip(formatPath("args", stray), 200))));
+  if ((visit.callsMade ?? 0) >= (state.maxCalls ?? Infinity)) return refuse(REPAIRS.tooManyCalls(state.maxCalls!));
+  if (state.maxCalls !== undefined) visit.callsMade = (visit.callsMade ?? 0) + 1;
+  return { tool: name, args: parsed.value, effect: tool.effect, status: "new" };
+}
+
+/** Gives a finished call's result to the data and to the transcript. With no state, no machine function runs. */
+export function settleCall(
+  draft: RunDraft,
+  state: ModelDef | undefined,
+  id: string,
+  call: Call,
+  settles?: string[],
+): void {
+  const { tool, args, result, error } = call;
+  const { visit } = draft;
+  delete visit.calls[id];
+  const remarks = call.edited ? [RESULTS.edited(JSON.stringify(args))] : [];
+
+  if (call.effect && state) {
+    if (!error) applyUpdate(draft, `onTool.${tool}`, own(state.onTool, tool), { args, result });
+    if (state.next !== undefined) visit.lastCall = { id, tool, args, ...(error ? { error } : { result }) };
+    const repeats = visit.stop ? 0 : countRepeats(draft.run, call);
+    if (repeats === REPEATS_BEFORE_WARNING) {
+      remarks.push(RESULTS.repeated);
+    } else if (repeats > REPEATS_BEFORE_WARNING) {
+      delete draft.run.streak;
+      fail(draft, {
+        kind: "loop",
+        message: `The model called ${tool} four times running, with the same arguments and result.`,
+      });
+    }
+  }
+  const outcome = error ? { error: clip(error.message, 10_000) } : { result };
+  const remark = remarks.length > 0 ? { remark: remarks.join("\n") } : {};
+  const limit = draft.definition?.maxResultChars ?? DEFAULT_MAX_RESULT;
+  const message = capText({ role: "tool", call: id, name: tool, ...outcome, ...remark, settles }, limit);
+  draft.resultBytes += bytes(message);
+  draft.append(message);
+}
+
+/** Settles what is left of a round whose calls are all done, then lets in what was said meanwhile. */
+export function closeRound(draft: RunDraft, state: ModelDef | undefined): void {
+  const { visit } = draft;
+  if (!visit.round) return;
+  for (const [id, call] of Object.entries(visit.calls)) settleCall(draft, state, id, call);
+  for (const message of visit.aside ?? []) draft.append(message);
+  delete visit.aside;
+  delete visit.round;
+}

@@ -1,0 +1,50 @@
+// What runs really did, counted on a diagram.
+import type { TraceEvent } from "../../machine/definition/types/status.js";
+import type { Diagram, DiagramEdge } from "./diagram.js";
+
+export type Entered = Extract<TraceEvent, { type: "entered" }>;
+
+export class Marks {
+  readonly visits = new Map<string, number>();
+  readonly taken = new Map<DiagramEdge, number>();
+  /** Edges that runs took on another version of the machine. */
+  readonly undeclared = new Map<string, { from: string; to: string; via: string; count: number }>();
+  /** How many runs that have not ended are in each state. */
+  readonly present = new Map<string, number>();
+  starts = 0;
+
+  constructor(private readonly diagram: Diagram) {}
+
+  /** Counts one run's trace. */
+  add(events: readonly TraceEvent[], isOpen: boolean): this {
+    const entries = events.filter((event) => event.type === "entered");
+    for (const entry of entries) this.enter(entry);
+    const last = entries.at(-1);
+    if (isOpen && last) increase(this.present, last.state);
+    return this;
+  }
+
+  private enter({ state: to, from, via, branch }: Entered): void {
+    increase(this.visits, to);
+    if (via === "start") this.starts++;
+    if (from === undefined || via === "deploy") return;
+    const alike = this.diagram.edges.filter((edge) => edge.via === via && edge.to === to);
+    const own = alike.filter((edge) => edge.from === from);
+    const candidates = own.length > 0 ? own : alike.filter((edge) => edge.from === undefined);
+    // A deploy may have moved an edge within its list.
+    const edge = candidates.find((each) => each.branch === branch) ?? candidates[0];
+    if (edge) return increase(this.taken, edge);
+    const key = JSON.stringify([from, via, to]);
+    this.undeclared.set(key, { from, to, via, count: (this.undeclared.get(key)?.count ?? 0) + 1 });
+  }
+}
+
+export function increase<K>(counts: Map<K, number>, key: K, amount = 1): void {
+  counts.set(key, (counts.get(key) ?? 0) + amount);
+}
+
+/** An edge's label, with how often it was taken. */
+export function markedLabel(edge: DiagramEdge, marks: Marks | undefined): string {
+  const count = marks?.taken.get(edge);
+  return [edge.label, count && `×${count}`].filter(Boolean).join(" ");
+}

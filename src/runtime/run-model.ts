@@ -1,0 +1,154 @@
+// One attempt at a model call, through its fallbacks. It knows nothing of Temporal.
+import { ModelError, type Model, type ModelContext, type ModelReply, type ModelRequest } from "../interfaces/model.js";
+import { isHandedBack, STOPPING } from "../interfaces/stopping.js";
+import type { Usage } from "../machine/definition/types/status.js";
+import { afterAttempts } from "../machine/engine/outage.js";
+import type { ModelCommand, ModelOutcome } from "../machine/format/events.js";
+import { tooLarge } from "../machine/format/size.js";
+import type { Answer } from "../machine/format/snapshot.js";
+import type { PromptContext } from "../machine/format/transcript.js";
+import {
+  assemble,
+  assembleConfirmation,
+  BYTES_PER_TOKEN,
+  type Assembled,
+  type Caller,
+} from "../machine/prompt/assemble.js";
+import { untilAborted } from "../util/abort.js";
+import { waitAfter } from "../util/backoff.js";
+import { bytes, copy, findNonJson } from "../util/json.js";
+import { messageOf, wellFormedJson } from "../util/text.js";
+import { askedWait, asModelError, MODEL_RETRY } from "./attempts.js";
+
+const DEFAULT_WINDOW = 128_000;
+const DEFAULT_ATTEMPTS = 8;
+const OVERFLOW_RETRIES = 3;
+/** Temporal allows a workflow 2,000 pending activities. */
+const MAX_CALLS = 1000;
+
+export interface ModelAttempt extends ModelContext {
+  attempt: number;
+  /** See `ModelCommand`. */
+  maxWaitMs?: number;
+  hasStore: boolean;
+  stopping?: AbortSignal;
+  caller: Caller;
+  /** What the request is made from: the run's context, or a question whose answer is to be judged. */
+  subject: PromptContext | NonNullable<ModelCommand["confirm"]>;
+}
+
+/** A model, then its fallbacks and theirs. */
+export function chainOf(model: Model): Model[] {
+  return [model, ...(model.fallbacks ?? []).flatMap(chainOf)];
+}
+
+/** Throws a transient `ModelError` where the call should be tried again. */
+export async function runModel(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
+  const startedAt = Date.now();
+  const errors: ModelError[] = [];
+  const messages: string[] = [];
+  for (const candidate of chainOf(model)) {
+    try {
+      return await generate(candidate, call);
+    } catch (error) {
+      call.signal.throwIfAborted();
+      if (isHandedBack(error)) throw error;
+      errors.push(asModelError(error));
+      messages.push(`${candidate.name}: ${messageOf(error)}`);
+      call.onText("");
+    }
+  }
+
+  const message = messages.join(" | ");
+  const transient = errors.filter(({ kind }) => kind === "transient");
+  const { attempt, maxWaitMs } = call;
+  const tried = { model: model.name, attempts: attempt, ms: Date.now() - startedAt, error: errors[0]!.kind };
+  const exhausted = attempt >= (model.attempts ?? DEFAULT_ATTEMPTS);
+  const mayPass = transient.length > 0;
+  const retryAfterMs = Math.max(0, ...transient.map(askedWait)) || undefined;
+  if (mayPass && !exhausted && waitAfter(attempt, MODEL_RETRY, retryAfterMs) <= (maxWaitMs ?? Infinity))
+    throw new ModelError("transient", message, { retryAfterMs });
+  if ((exhausted || !mayPass) && errors.some(({ kind }) => kind === "setup"))
+    return { blocked: `${message} Mend it, then retry the run.`, tried };
+  // A call that was decided in format 1 has no `maxWaitMs`, and its run may not know of outages.
+  if (!mayPass || maxWaitMs === undefined) return { failed: afterAttempts(message, attempt), tried };
+  const limited = model.attempts !== undefined;
+  return {
+    unavailable: message,
+    attempts: attempt,
+    retryAfterMs,
+    tried,
+    ...(exhausted && { exhausted }),
+    ...(limited && { limited }),
+  };
+}
+
+async function generate(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
+  const { signal, onText, attempt, stopping, caller, subject } = call;
+  const context = { signal, onText, [STOPPING]: stopping };
+  const startedAt = Date.now();
+  const assembleFor = (window: number): Assembled =>
+    "question" in subject
+      ? assembleConfirmation(subject, caller)
+      : assemble(subject, caller, { name: model.name, window });
+  let assembled = assembleFor(model.contextWindow ?? DEFAULT_WINDOW);
+  for (let overflows = 0; ; overflows++) {
+    const { request, compacted } = assembled;
+    try {
+      const reply = await untilAborted(model.generate(wellFormedRequest(request), context), signal);
+      const answer = answerOf(model, reply, call.hasStore);
+      return {
+        answer,
+        usage: usageOf(model, request, reply),
+        attempts: attempt,
+        ms: Date.now() - startedAt,
+        compacted,
+      };
+    } catch (error) {
+      if (asModelError(error).kind !== "overflow" || overflows === OVERFLOW_RETRIES) throw error;
+      // The real window is smaller than this request, whatever it was said to be.
+      assembled = assembleFor(sizeOf(request) / BYTES_PER_TOKEN / 1.5);
+      if (sizeOf(assembled.request) >= sizeOf(request)) throw error;
+    }
+  }
+}
+
+/** `run` is for the worker's own code, and reaches no provider. */
+function wellFormedRequest({ run, ...sent }: ModelRequest): ModelRequest {
+  return { ...wellFormedJson(sent), run };
+}
+
+function sizeOf({ system, messages, tools }: ModelRequest): number {
+  return bytes([system, messages, tools]);
+}
+
+function answerOf(model: Model, { text = "", calls = [], finish, opaque }: ModelReply, hasStore: boolean): Answer {
+  const answer: Answer = { model: model.name, text, opaque };
+  if (finish === "length" || finish === "refusal") answer.finish = finish;
+  else if (calls.length > 0) answer.calls = calls.map(({ name, args }) => ({ name: String(name), args: args ?? {} }));
+  const problem =
+    (typeof text === "string" ? undefined : "reply.text is not a string") ??
+    (calls.length > MAX_CALLS
+      ? `The reply has ${calls.length} tool calls, and the limit is ${MAX_CALLS}.`
+      : undefined) ??
+    findNonJson(answer, "reply") ??
+    tooLarge("The reply", answer, hasStore);
+  if (problem) throw new ModelError("invalid", problem);
+  return copy(answer);
+}
+
+/** Missing usage is estimated, or a budget would never trip. */
+function usageOf({ price }: Model, request: ModelRequest, { usage, text, calls }: ModelReply): Usage {
+  const count = (given: number | undefined, size: () => number): number =>
+    given !== undefined && Number.isFinite(given) && given >= 0 ? given : Math.ceil(size() / BYTES_PER_TOKEN);
+  const inputTokens = count(usage?.inputTokens, () => sizeOf(request));
+  const outputTokens = count(usage?.outputTokens, () => bytes([text, calls ?? []]));
+  if (!price) return { modelCalls: 1, inputTokens, outputTokens };
+  const cached = Math.min(
+    inputTokens,
+    count(usage?.cachedInputTokens, () => 0),
+  );
+  const cost =
+    (inputTokens - cached) * price.input + cached * (price.cachedInput ?? price.input) + outputTokens * price.output;
+  return { modelCalls: 1, inputTokens, outputTokens, dollars: cost / 1e6 };
+}

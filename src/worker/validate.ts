@@ -1,0 +1,79 @@
+// Everything that makes a worker refuse to start, found in one go.
+import type { Model } from "../interfaces/model.js";
+import { check } from "../machine/definition/check/check.js";
+import { definitionOf } from "../machine/definition/definition.js";
+import type { Agent } from "../machine/definition/types/contract.js";
+import { modelsOf, withDescendants } from "../machine/definition/uses.js";
+import { chainOf } from "../runtime/run-model.js";
+import { codedError } from "../util/errors.js";
+import { own } from "../util/json.js";
+import { listOf, quote } from "../util/text.js";
+import type { Parts } from "./implement.js";
+
+export function validateAgents(agents: Agent[]): void {
+  refuse(
+    agents.flatMap((agent) =>
+      check(agent)
+        .filter(({ severity }) => severity === "error")
+        .map(({ code, message }) => `${agent.contract?.name}: [${code}] ${message}`),
+    ),
+  );
+}
+
+export function validateSetup(agents: Agent[], models: Record<string, Model>, tools: Parts[]): void {
+  const broken = Object.keys(models).filter((key) => typeof models[key]?.generate !== "function");
+  refuse(
+    broken.map(
+      (key) => `models.${key} is not a model. Use openai({ model: "…" }), or an object with \`name\` and \`generate\`.`,
+    ),
+  );
+  refuse([
+    ...agents.flatMap((agent) => [
+      ...missingModels(agent, models),
+      ...missingTools(agent, tools),
+      ...unpriced(agent, models),
+    ]),
+    ...tools
+      .filter(({ agent }) => !agents.some(({ contract }) => contract.name === agent))
+      .map(
+        ({ agent }) =>
+          `${agent} is implemented, but the agents module does not export it. Export it, or take it out of \`tools\`.`,
+      ),
+  ]);
+}
+
+function refuse(problems: string[]): void {
+  if (problems.length > 0)
+    throw codedError("invalid-setup", ["The worker cannot start:", ...problems.map((line) => `- ${line}`)].join("\n"));
+}
+
+function missingModels(agent: Agent, models: Record<string, Model>): string[] {
+  return modelsOf(definitionOf(agent))
+    .filter((key) => !own(models, key))
+    .map(
+      (key) =>
+        `${agent.contract.name} uses the model ${quote(key)}. Add it to \`models\`, which has: ${listOf(Object.keys(models))}.`,
+    );
+}
+
+function missingTools({ contract: { name, tools = {} } }: Agent, implemented: Parts[]): string[] {
+  const given = implemented
+    .filter(({ agent }) => agent === name)
+    .flatMap(({ served, queues }) => [...served.map((tool) => tool.name), ...Object.keys(queues)]);
+  const missing = Object.keys(tools).filter((tool) => !given.includes(tool));
+  if (missing.length > 0)
+    return [`${name} has no code for: ${listOf(missing)}. Add implement(agent, {…}) to \`tools\`.`];
+  return given.length > Object.keys(tools).length ? [`${name} is implemented twice. Keep one in \`tools\`.`] : [];
+}
+
+function unpriced(agent: Agent, models: Record<string, Model>): string[] {
+  if (definitionOf(agent).budget?.dollars === undefined) return [];
+  const keys = new Set(withDescendants([agent]).flatMap((member) => modelsOf(definitionOf(member))));
+  return [...keys]
+    .flatMap((key) => (own(models, key) ? chainOf(models[key]!).map((model) => ({ key, model })) : []))
+    .filter(({ model }) => !model.price)
+    .map(
+      ({ key, model }) =>
+        `${agent.contract.name} has a budget in dollars, but ${model.name} (models.${key}) has no \`price\`. Give it one.`,
+    );
+}

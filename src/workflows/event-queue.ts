@@ -1,0 +1,125 @@
+// Everything that happens to a run waits here, in order, for its decision.
+import {
+  ApplicationFailure,
+  defineSignal,
+  defineUpdate,
+  scheduleActivity,
+  setDefaultSignalHandler,
+  setHandler,
+  workflowInfo,
+} from "@temporalio/workflow";
+import type { Refusal } from "../machine/definition/types/status.js";
+import { summarize } from "../machine/engine/status.js";
+import type { ChildReport, ParentMessage, RunEvent } from "../machine/format/events.js";
+import type { Receipt, Snapshot } from "../machine/format/snapshot.js";
+import { ACTIVITIES, CANCEL_SIGNAL, FAMILY_SIGNALS, INPUT_NAMES, type InputName } from "../machine/format/wire.js";
+import { eventFromParent } from "../runtime/dispatch.js";
+import { cutOffDepth, isRecord } from "../util/json.js";
+import { wellFormed } from "../util/text.js";
+
+const DESCRIPTIONS: Record<InputName, string> = {
+  message: '{ "text": "…" }: a message from the user',
+  event: '{ "name": "…", "payload": … }: one of the agent\'s events',
+  decide: '{ "approval": "…", "verdict": "approve", "by": { "id": "…", "roles": ["…"] } }',
+  resolve: '{ "call": "…", "result": … }, { "call": "…", "error": "…" } or { "retry": true }',
+};
+
+interface QueuedEvent {
+  event: RunEvent;
+  /** Its place among this execution's signals, if it came as one. */
+  signal?: number;
+}
+
+export class EventQueue {
+  private readonly queued: QueuedEvent[] = [];
+  private readonly callers = new Map<string, (refusal?: Refusal) => void>();
+  private signals = 0;
+  private updates = 0;
+  private signalTimes = { from: 0, times: [] as number[] };
+
+  /** `screen` refuses an update before it writes any history. */
+  constructor(validateInput: (name: InputName, body: unknown) => Refusal | undefined) {
+    // The default handler comes first, so that it takes the signals that are already waiting in their order.
+    setDefaultSignalHandler((name, body) => this.onSignal(name, body));
+    for (const name of INPUT_NAMES) {
+      const description = DESCRIPTIONS[name];
+      setHandler(defineSignal<[unknown]>(name), (body) => this.onSignal(name, body), { description });
+      setHandler(defineUpdate<void, [unknown]>(name), (body) => this.onUpdate(name, body), {
+        description,
+        validator: (body) => throwIfRefused(validateInput(name, body)),
+      });
+    }
+  }
+
+  get isEmpty(): boolean {
+    return this.queued.length === 0;
+  }
+
+  /**
+   * Temporal hands a worker the signals before the cancel, in whatever order they came. So a cancel goes ahead of the
+   * inputs that wait, lest a vote sent after it release a payment.
+   */
+  post(event: RunEvent, signal?: number): void {
+    if (event.type === "input") cutOffDepth(event.body);
+    const place = event.type === "cancel" ? this.queued.findIndex((it) => it.event.type === "input") : -1;
+    this.queued.splice(place < 0 ? this.queued.length : place, 0, { event, signal });
+  }
+
+  postFirst(event: RunEvent): void {
+    if (event.type === "start") cutOffDepth(event.input);
+    this.queued.unshift({ event });
+  }
+
+  take(run: Snapshot | undefined): RunEvent | Promise<RunEvent> {
+    const { event, signal } = this.queued.shift()!;
+    if (event.type !== "input" || signal === undefined || !run || event.sentAt! < nextDeadline(run)) return event;
+    return this.withTrueTime(event, signal);
+  }
+
+  /** After an outage, the workflow's clock says the same of a timely signal as of a late one. Its history does not. */
+  private async withTrueTime(event: Extract<RunEvent, { type: "input" }>, signal: number): Promise<RunEvent> {
+    if (signal >= this.signalTimes.from + this.signalTimes.times.length) {
+      const options = { startToCloseTimeout: "15s", summary: "when was the signal sent?" } as const;
+      this.signalTimes = {
+        from: signal,
+        times: await scheduleActivity<number[]>(ACTIVITIES.signalTimes, [signal], options),
+      };
+    }
+    return { ...event, sentAt: this.signalTimes.times[signal - this.signalTimes.from] ?? event.sentAt };
+  }
+
+  answer({ ticket, refusal }: Receipt): void {
+    this.callers.get(ticket)?.(refusal);
+    this.callers.delete(ticket);
+  }
+
+  private onSignal(name: string, body: unknown): void {
+    const signal = this.signals++;
+    if (name === CANCEL_SIGNAL) {
+      this.post({ type: "cancel" });
+    } else if (name === FAMILY_SIGNALS.report && isRecord(body) && isRecord(body.view)) {
+      this.post({ type: "report", report: body as unknown as ChildReport });
+    } else if (name === FAMILY_SIGNALS.parent && isRecord(body)) {
+      this.post(eventFromParent(body as ParentMessage));
+    } else {
+      this.post({ type: "input", name, body, via: "signal", sentAt: Date.now() }, signal);
+    }
+  }
+
+  private async onUpdate(name: string, body: unknown): Promise<void> {
+    const ticket = `u${++this.updates}_${workflowInfo().runId.slice(-10)}`;
+    this.post({ type: "input", name, body, via: "update", ticket, sentAt: Date.now() });
+    throwIfRefused(await new Promise<Refusal | undefined>((resolve) => this.callers.set(ticket, resolve)));
+  }
+}
+
+function throwIfRefused(refusal: Refusal | undefined): void {
+  if (refusal) throw ApplicationFailure.nonRetryable(wellFormed(refusal.message), refusal.code);
+}
+
+function nextDeadline(run: Snapshot): number {
+  const approvals = summarize(run).approvals.map(({ deadline }) =>
+    deadline === undefined ? Infinity : Date.parse(deadline),
+  );
+  return Math.min(run.wake?.at ?? Infinity, run.visit.deadline ?? Infinity, ...approvals);
+}
