@@ -11,12 +11,23 @@ const resolve = {
 };
 const common = { testTimeout: 240_000, hookTimeout: 120_000, unstubEnvs: true, restoreMocks: true };
 const CAPSULES = ["test/capsule/*.test.ts"];
+/** These need no Temporal server, no bundle and no child process. */
+const UNIT = [
+  "test/{machine,present,util}/*.test.ts",
+  "test/activities/kept.test.ts",
+  "test/cli/text.test.ts",
+  "test/mcp/schemas.test.ts",
+  "test/models/{constrained,requests,schemas}.test.ts",
+  "test/testing/simulate.test.ts",
+  "test/worker/limiter.test.ts",
+];
 
 export default defineConfig({
   test: {
     globalSetup: ["test/support/global-setup.ts"],
     maxWorkers: 3,
     projects: [
+      { resolve, test: { ...common, name: "unit", include: UNIT, isolate: false } },
       // These start git thousands of times, which is several times quicker from a small process.
       { resolve, test: { ...common, name: "capsule", include: CAPSULES } },
       // These share their processes, so that Temporal's SDK is loaded and warmed up once in each.
@@ -26,7 +37,7 @@ export default defineConfig({
           ...common,
           name: "main",
           include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
-          exclude: CAPSULES,
+          exclude: [...CAPSULES, ...UNIT],
           setupFiles: ["test/support/runtime.ts"],
           isolate: false,
         },

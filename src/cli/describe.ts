@@ -40,7 +40,7 @@ export function describeBlock(id: string, blocked: Blocked): string {
           remedy: `${blocked.retryAt ? "It goes on by itself. To try now" : "Mend the cause, then"}: stateline retry ${shellWord(id)}`,
         };
   const run = blocked.run === id ? undefined : line(blocked.run);
-  return `${colors.red("Blocked")} ${block(blocked.message)}\n${fields({ run, ...details })}`;
+  return `${colors.red("Blocked:")} ${block(blocked.message)}\n${fields({ run, ...details })}`;
 }
 
 /** Undefined for events that only a full trace needs. */

@@ -1,5 +1,5 @@
 // Loads a user's agents, and the worker's options that go with them.
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join, parse, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Agent } from "../index.js";
@@ -50,6 +50,9 @@ export async function loadProject(module: string, setupFlag?: string): Promise<P
 /** What `--local` does: one model in this process takes the place of all the project's. */
 export async function withLocalModel(project: Project, flag: string | true | undefined): Promise<Project> {
   if (flag === undefined) return project;
+  // The model loads on first use, but a mistyped path need not wait for that.
+  if (flag !== true && /^(?!hf:).*\.gguf$/i.test(flag) && !existsSync(flag))
+    throw codedError("not-found", `There is no file ${resolve(flag)}. Give --local the path of a GGUF file.`);
   const { local } = await import("../worker.js");
   const model = local(flag === true ? {} : { model: flag });
   const keys = ["default", ...project.agents.flatMap((agent) => modelsOf(definitionOf(agent)))];

@@ -75,3 +75,11 @@ test("each block of a call has its own id, and takes one answer", () => {
   expect(run.input("resolve", { call: second, result: null })).toBeUndefined();
   expect([run.ran.length, run.status.phase]).toEqual([2, "completed"]);
 });
+
+test("the status shows a cancel that waits for a write or an undo", () => {
+  const run = new Driver(build({ pay: call("write", "wait"), wait }, { policies }));
+  expect(run.status.cancelling).toBeUndefined();
+  expect(cancel(run).status.cancelling).toBe(true);
+  expect(run.tool({ result: null }).status).toMatchObject({ phase: "calling_tool", cancelling: true });
+  expect(run.tool({ result: null }).status.cancelling).toBeUndefined();
+});

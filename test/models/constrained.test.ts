@@ -180,3 +180,14 @@ it.each([
   for (let call = 0; call < 5; call++) await model.generate({ ...request, toolChoice }, { signal, onText() {} });
   expect(warn.mock.calls.map(([text]) => /small.*constrained/.test(String(text)))).toEqual(Array(count).fill(true));
 });
+
+it("warns once of a server that ignores the schema, and not of one that keeps to it", async () => {
+  const warn = vi.spyOn(process, "emitWarning").mockImplementation(() => undefined);
+  await atPick();
+  expect(warn).not.toHaveBeenCalled();
+
+  const { models } = await serve({}, { text: "Sure, happy to help!" });
+  const run = simulate(trip, { input: {}, models, tools: [tripTools()] });
+  for (const text of ["To Rome", "From Oslo"]) await run.say(text).then(() => run.settled());
+  expect(warn.mock.calls).toEqual([[expect.stringContaining("response_format"), { code: "STATELINE_SCHEMA_IGNORED" }]]);
+});

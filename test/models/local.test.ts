@@ -162,3 +162,10 @@ it("is what `eval --local` runs every state on", async () => {
   expect(tally.models).toEqual(["noise"]);
   expect(tally.usage.outputTokens).toBeGreaterThan(0);
 });
+
+it("is refused at start-up where `--local` names no file", async () => {
+  const { code, stderr } = await cli(["dev", inRepo("examples/trip/agent.ts"), "--local", "typo.gguf"], {
+    cwd: folder,
+  });
+  expect([code, stderr]).toEqual([1, expect.stringMatching(/There is no file .*typo\.gguf/)]);
+});

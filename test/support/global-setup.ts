@@ -10,6 +10,7 @@ declare module "vitest" {
 }
 
 export default async function setup(project: TestProject) {
+  if (project.vitest.projects.every(({ name }) => name === "unit")) return;
   const server = await startTemporal({
     // Or deleting a history would wait for the server's queues, about half a minute.
     dynamicConfig: { "history.transferProcessorEnsureCloseBeforeDelete": false },

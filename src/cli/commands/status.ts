@@ -26,7 +26,7 @@ function describeStatus(status: Status): string {
   const summary = fields({
     agent: line(status.agent),
     state: line(status.state),
-    phase: line(status.phase),
+    phase: line(status.cancelling ? `${status.phase}, and being cancelled` : status.phase),
     path: line(status.path.join(" → ")),
     usage: describeUsage(usage),
     data: clip(json(status.data), 1000),

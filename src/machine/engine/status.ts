@@ -23,6 +23,7 @@ export function statusOf(run: Snapshot): Status {
     approvals,
     children: Object.keys(run.children),
     ...(blocks[0] && { blocked: blocks[0].blocked }),
+    ...(isCancelling(run) && { cancelling: true }),
     ...(run.error && { error: run.error }),
     ...(run.ending?.reason !== undefined && { reason: run.ending.reason }),
     ...(run.ended && run.ending?.outcome === "completed" && { output: run.ending.output }),
@@ -38,6 +39,10 @@ export function summarize(run: Snapshot): ChildSummary {
     settled: !isWorking(run) && views.every(({ settled }) => settled),
     usage: views.reduce((sum, { usage }) => addUsage(sum, usage), run.usage),
   };
+}
+
+function isCancelling({ ended, ending, visit }: Snapshot): boolean {
+  return !ended && (visit.stop?.why === "cancel" || ending?.outcome === "cancelled");
 }
 
 function isWorking(run: Snapshot): boolean {

@@ -33,7 +33,9 @@ export class Asker {
   /** A reply under a schema, which the user never sees. It is the text itself where that is no JSON. */
   async value(prompt: Prompt, replySchema: Fields): Promise<unknown> {
     const text = await this.send({ ...prompt, replySchema }, () => undefined);
-    return dropNulls(parseArguments(text), replySchema);
+    const value = parseArguments(text);
+    if (typeof value === "string") warnOfIgnoredSchema(this.model);
+    return dropNulls(value, replySchema);
   }
 
   /** An object with these properties. It is empty where the model wrote something else. */
@@ -63,6 +65,18 @@ export class Asker {
     if ((reply.finish ?? "stop") !== "stop") throw new Unfinished(reply);
     return reply.text;
   }
+}
+
+const warnedOf = new WeakSet<Model>();
+
+function warnOfIgnoredSchema(model: Model): void {
+  if (warnedOf.has(model)) return;
+  warnedOf.add(model);
+  process.emitWarning(
+    `${model.name} answered in words where a JSON Schema was required, so constrained() could read nothing from it. ` +
+      "Use a server that honours `response_format`, such as llama.cpp's.",
+    { code: "STATELINE_SCHEMA_IGNORED" },
+  );
 }
 
 function objectOf(properties: Fields): Fields {

@@ -50,6 +50,8 @@ export interface Status<C extends Contract = Contract, N extends string = string
   children: string[];
   /** The oldest block in this run or a child. */
   blocked?: Blocked;
+  /** A cancel has come, and the run is still stopping its work or undoing it. */
+  cancelling?: true;
   error?: Failure;
   output?: z.output<C["output"]>;
   /** Why the run failed or was cancelled. */

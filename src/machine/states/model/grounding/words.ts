@@ -7,6 +7,10 @@ const LETTER = String.raw`(?!${UNSPACED})[\p{L}\p{N}\p{M}]`;
 const JOINT = String.raw`(?:[._]|(?<=\d)[,:/-](?=\d))(?=${LETTER})`;
 const WORD = new RegExp(String.raw`${UNSPACED}|${LETTER}(?:${LETTER}|${JOINT}){0,1000}|[@&+#%]`, "gu");
 const NUMERAL = /^(?:\d+|\d{1,3}(?:,\d{3})+)(?:\.\d+)?$/;
+/** Two to twelve. Not "one", which mostly means "that one". */
+export const NUMBER_WORDS = "two three four five six seven eight nine ten eleven twelve".split(" ");
+/** Beside one of these, a number word is part of a larger number: "twenty-two", "two hundred", "two and a half". */
+const COMPOUND = /^(\w{3,5}TY|HUNDRED|THOUSAND|MILLION|DOZEN|AND|POINT)$/;
 
 /** A stretch of a text, by character. */
 export interface Span {
@@ -14,12 +18,12 @@ export interface Span {
   end: number;
 }
 
-interface ParentMessage extends Span {
+interface Word extends Span {
   /** The word as it is compared. */
   key: string;
 }
 
-function wordsOf(text: string): ParentMessage[] {
+function wordsOf(text: string): Word[] {
   return Array.from(text.matchAll(WORD), ({ 0: word, index }) => ({
     key: word.normalize("NFKC").toUpperCase().replaceAll("-", ""),
     start: index,
@@ -29,11 +33,11 @@ function wordsOf(text: string): ParentMessage[] {
 
 /** A text that is ready to be searched. */
 export class Words {
-  private readonly words: ParentMessage[];
+  private readonly words: Word[];
   /** All the words with nothing between them, and the word that starts or ends at each place in that. */
   private readonly joined: string;
-  private readonly starts = new Map<number, ParentMessage>();
-  private readonly ends = new Map<number, ParentMessage>();
+  private readonly starts = new Map<number, Word>();
+  private readonly ends = new Map<number, Word>();
 
   constructor(readonly text: string) {
     this.words = wordsOf(text);
@@ -57,9 +61,14 @@ export class Words {
     return undefined;
   }
 
-  /** The numbers that are written in digits. */
+  /** The numbers that are written in digits, and the small ones that are spelt out. */
   numerals(): (Span & { value: number })[] {
-    return this.words.flatMap(({ key, start, end }) => {
+    return this.words.flatMap(({ key, start, end }, index) => {
+      const spelt = NUMBER_WORDS.indexOf(key.toLowerCase());
+      if (spelt >= 0) {
+        const neighbours = [this.words[index - 1], this.words[index + 1]];
+        return neighbours.some((word) => word && COMPOUND.test(word.key)) ? [] : { start, end, value: spelt + 2 };
+      }
       if (!NUMERAL.test(key) || this.text.slice(start, end).includes("-")) return [];
       const isNegative = /(^|\s)[-−]$/.test(this.text.slice(Math.max(0, start - 2), start));
       const size = Number(key.replaceAll(",", ""));

@@ -1,4 +1,4 @@
-// The rules for each kind of edit, on the pure step. deploys.test.ts shows the same code on a server.
+// The rules for each kind of edit, on the pure step. workflows/deploys/deploys.test.ts shows the same code on a server.
 import { agent, tool, type Agent } from "stateline";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";

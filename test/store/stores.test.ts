@@ -11,9 +11,9 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { cli } from "../cli/cli.js";
 import { gate, startRig, statusWhere, until, type Rig } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
-import { agents, tools } from "./fixtures/large-tools.js";
-import { foreman, owner, porter, reader, text } from "./fixtures/large.js";
-import { approve, historiesOf } from "./helpers.js";
+import { agents, tools } from "../workflows/fixtures/large-tools.js";
+import { foreman, owner, porter, reader, text } from "../workflows/fixtures/large.js";
+import { approve, historiesOf } from "../workflows/helpers.js";
 import { findRclone, startS3 } from "./s3-server.js";
 
 const MB = 1_000_000;
@@ -241,7 +241,7 @@ describe("a payload codec", () => {
   }
 
   test("reaches the command line through the set-up module", async () => {
-    const setup = new URL("./fixtures/scrambled.ts", import.meta.url);
+    const setup = new URL("../workflows/fixtures/scrambled.ts", import.meta.url);
     const { temporal } = await import(setup.href);
     rig = await startRig({ agents, models, tools, temporal, client: { temporal } });
     onTestFinished(() => rig.close());
@@ -255,7 +255,7 @@ describe("a payload codec", () => {
 
   test("hides history, stored values, memos and drafts, all of which are readable without one", async () => {
     expect(await leaks("plain", {})).toEqual(["history", "store", "memo", "approvals", "draft"]);
-    const failureConverterPath = fileURLToPath(new URL("./fixtures/failure-converter.cjs", import.meta.url));
+    const failureConverterPath = fileURLToPath(new URL("../workflows/fixtures/failure-converter.cjs", import.meta.url));
     expect(await leaks("encrypted", { payloadCodecs: [encrypting], failureConverterPath })).toEqual([]);
   });
 });

@@ -13,7 +13,7 @@ import { cli, inRepo, startCli } from "../cli/cli.js";
 import { startRig, statusWhere, until, type Rig } from "../support/rig.js";
 import { till } from "./fixtures/till.js";
 
-const fixture = (name: string) => inRepo(`test/production/fixtures/${name}.ts`);
+const fixture = (name: string) => inRepo(`test/worker/fixtures/${name}.ts`);
 const folder = mkdtempSync(join(tmpdir(), "stateline-worker-"));
 const bundle = join(folder, "bundle.js");
 const started: ReturnType<typeof startCli>[] = [];

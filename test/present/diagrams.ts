@@ -1,4 +1,4 @@
-// Rewrites the diagram after each `<!-- diagram -->` line in the examples' READMEs: npx tsx test/observe/diagrams.ts
+// Rewrites the diagram after each `<!-- diagram -->` line in the examples' READMEs: npx tsx test/present/diagrams.ts
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { definitionOf } from "../../src/machine/definition/definition.js";

@@ -1,8 +1,8 @@
 // Two versions share a task queue, and only one of them can step a run.
 import { implement } from "stateline/worker";
 import { expect, onTestFinished, test } from "vitest";
-import { historyText, startRig, statusWhere } from "../support/rig.js";
-import { scripts } from "../support/scripts.js";
+import { historyText, startRig, statusWhere } from "../../support/rig.js";
+import { scripts } from "../../support/scripts.js";
 
 async function start(version: string, taskQueue?: string) {
   const agents = new URL(`./fixtures/${version}.ts`, import.meta.url);

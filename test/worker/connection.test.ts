@@ -6,14 +6,14 @@ import { join } from "node:path";
 import { connect } from "stateline/client";
 import { createToolWorker, implement } from "stateline/worker";
 import { afterAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { counter, printer } from "../runtime/fixtures/writer.js";
+import { counter, printer } from "../workflows/fixtures/writer.js";
 import { startProxy } from "../support/proxy.js";
 import { startRig } from "../support/rig.js";
 import { scripts } from "../support/scripts.js";
 
 const folder = mkdtempSync(join(tmpdir(), "stateline-tls-"));
 const rig = await startRig({
-  agents: new URL("../runtime/fixtures/writer.ts", import.meta.url),
+  agents: new URL("../workflows/fixtures/writer.ts", import.meta.url),
   models: { default: scripts().model },
   tools: [implement(printer, { print: () => "" })],
 });

@@ -7,9 +7,9 @@ import { dirname, join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { startTemporal } from "stateline/testing";
 import { afterEach, describe, expect, inject, it, onTestFinished, vi } from "vitest";
-import { condaInstallers, temporalBinary } from "../src/testing/temporal-binary.js";
-import { isFree } from "../src/testing/temporal-process.js";
-import { startPrivateTemporal } from "../src/testing/temporal.js";
+import { condaInstallers, temporalBinary } from "../../src/testing/temporal-binary.js";
+import { isFree } from "../../src/testing/temporal-process.js";
+import { startPrivateTemporal } from "../../src/testing/temporal.js";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -64,7 +64,7 @@ describe("a local server", () => {
   });
 
   it("ends when the process that started it is killed", async () => {
-    const module = new URL("../src/testing/temporal.ts", import.meta.url).href;
+    const module = new URL("../../src/testing/temporal.ts", import.meta.url).href;
     const code = `console.log((await (await import(${JSON.stringify(module)})).startPrivateTemporal()).address)`;
     const owner = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", code]);
     onTestFinished(() => void owner.kill("SIGKILL"));

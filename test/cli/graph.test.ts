@@ -11,11 +11,11 @@ import { svgOf } from "../../src/cli/graph/svg.js";
 import { guardLabel } from "../../src/present/diagram/guard.js";
 import { Marks } from "../../src/present/diagram/marks.js";
 import { mermaidOf } from "../../src/present/diagram/mermaid.js";
-import { cli, inRepo } from "../cli/cli.js";
+import { cli, inRepo } from "./cli.js";
 import { build } from "../machine/build.js";
-import { NO_BROWSER, openBrowser } from "./browser.js";
-import { audit } from "./fixtures/build.js";
-import { claim } from "./fixtures/claim.js";
+import { NO_BROWSER, openBrowser } from "../observe/browser.js";
+import { audit } from "../observe/fixtures/build.js";
+import { claim } from "../observe/fixtures/claim.js";
 
 const ODD = 'a"]; <script>&`*b*`\n%%{init}%% \ud800';
 

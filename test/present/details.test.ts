@@ -4,7 +4,7 @@ import { initialStateOf } from "../../src/machine/engine/initial-state.js";
 import type { Snapshot } from "../../src/machine/format/snapshot.js";
 import { detailsOf } from "../../src/present/details.js";
 import { plain } from "../../src/present/labels.js";
-import { claim } from "./fixtures/claim.js";
+import { claim } from "../observe/fixtures/claim.js";
 
 const machine = definitionOf(claim);
 

@@ -1,4 +1,4 @@
-// `npx tsx test/people/thousand.ts`: how long `client.approvals` takes with 1,000 waiting runs. Not part of the suite.
+// `npx tsx test/client/thousand.ts`: how long `client.approvals` takes with 1,000 waiting runs. Not part of the suite.
 import { availableParallelism, loadavg } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "stateline/client";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 
-const page = new URL("../../docs/guarantees.md", import.meta.url);
+const page = new URL("../docs/guarantees.md", import.meta.url);
 
 test("every test that the page of guarantees cites is in the file that it links to", () => {
   const cited = [...readFileSync(page, "utf8").matchAll(/\[([^\]]+)\]\(([^)]+\.test\.ts)\)/g)];

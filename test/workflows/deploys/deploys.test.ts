@@ -4,9 +4,9 @@ import type { Agent } from "stateline";
 import type { Run } from "stateline/client";
 import { implement, type ToolContext } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { cli } from "../cli/cli.js";
-import { startRig, statusWhere, traceOf, until, type Rig } from "../support/rig.js";
-import { scripts } from "../support/scripts.js";
+import { cli } from "../../cli/cli.js";
+import { startRig, statusWhere, traceOf, until, type Rig } from "../../support/rig.js";
+import { scripts } from "../../support/scripts.js";
 import * as v1 from "./fixtures/v1.js";
 import * as v2 from "./fixtures/v2.js";
 import * as v3 from "./fixtures/v3.js";
@@ -265,14 +265,14 @@ describe("a live check", () => {
   });
 
   test("by `stateline check --live` names each stranded run with its repair, and exits non-zero only then", async () => {
-    const bad = await stateline("check", "test/deploys/fixtures/v2.ts", "--live");
+    const bad = await stateline("check", "test/workflows/deploys/fixtures/v2.ts", "--live");
     expect(bad.code).toBe(1);
     expect(bad.stdout).toMatch(new RegExp(`${runs.survey!.id}.*\n.*state-gone.*\`renamed\``));
     expect(bad.stdout).toMatch(new RegExp(`${runs.profile!.id}.*\n.*data-misfit.*\`migrate\``));
     expect(bad.stdout).toContain("6 open runs checked, 2 would be stranded.");
 
     await rig.temporal.workflow.getHandle(runs.payout!.id).terminate();
-    const good = await stateline("check", "test/deploys/fixtures/v3.ts", "--live");
+    const good = await stateline("check", "test/workflows/deploys/fixtures/v3.ts", "--live");
     expect(good).toMatchObject({
       code: 0,
       stdout: expect.stringContaining("5 open runs checked, 0 would be stranded."),

@@ -3,10 +3,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { cli, startCli } from "../cli/cli.js";
+import { cli, startCli } from "./cli.js";
 import { traceOf, until } from "../support/rig.js";
-import { NO_BROWSER, openBrowser } from "./browser.js";
-import { AGENTS, decide, finish, PRIVATE, startClaims, stepOf, type Claims } from "./claims.js";
+import { NO_BROWSER, openBrowser } from "../observe/browser.js";
+import { AGENTS, decide, finish, PRIVATE, startClaims, stepOf, type Claims } from "../observe/claims.js";
 
 const ODD_ID = `<img src=x onerror="document.title='hit'">`;
 const folder = mkdtempSync(join(tmpdir(), "stateline-observe-"));

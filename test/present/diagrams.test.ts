@@ -4,5 +4,5 @@ import { examples, readmeOf } from "./diagrams.js";
 test.each(examples)("the README of %s has a current diagram", async (example) => {
   const { actual, wanted } = await readmeOf(example);
   expect(actual).toContain("<!-- diagram -->\n");
-  expect(actual, "Run: npx tsx test/observe/diagrams.ts").toBe(wanted);
+  expect(actual, "Run: npx tsx test/present/diagrams.ts").toBe(wanted);
 });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { traceOf } from "../support/rig.js";
-import { decide, finish, startClaims, stepOf, type Claims } from "./claims.js";
+import { decide, finish, startClaims, stepOf, type Claims } from "../observe/claims.js";
 
 let claims: Claims;
 let original: Awaited<ReturnType<Claims["open"]>>;
@@ -8,7 +8,10 @@ beforeAll(async () => {
   // It rolls over several times, so early steps are with executions that have closed.
   claims = await startClaims({ rolloverAfter: 20 });
   original = await finish(await claims.open({ amount: 250 }));
-  await claims.startWorker({ agents: new URL("./fixtures/claim-next.ts", import.meta.url), rolloverAfter: undefined });
+  await claims.startWorker({
+    agents: new URL("../observe/fixtures/claim-next.ts", import.meta.url),
+    rolloverAfter: undefined,
+  });
 });
 afterAll(() => claims.close());
 

@@ -1,4 +1,4 @@
-// What the project does once it is installed is in package.ts.
+// What the project does once it is installed is in test/package/package.ts.
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";

@@ -4,7 +4,7 @@ import { createWorker, implement, openai } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startModelServer, type ChatBody, type ModelServer, type Turn } from "../support/model-server.js";
 import { gate, historyText, startRig, traceOf, type Rig } from "../support/rig.js";
-import { talker } from "./fixtures/talker.js";
+import { talker } from "../workflows/fixtures/talker.js";
 
 const KEY = "sk-marker-5f1d0c7e9b2a";
 const price = { input: 2, output: 10, cachedInput: 1 };
@@ -28,7 +28,11 @@ beforeAll(async () => {
     const line = lines.get(id)!.shift() ?? { status: 400, body: { error: { message: "The script has ended." } } };
     return typeof line === "function" ? line(body) : line;
   });
-  rig = await startRig({ agents: new URL("./fixtures/talker.ts", import.meta.url), models: models(), tools });
+  rig = await startRig({
+    agents: new URL("../workflows/fixtures/talker.ts", import.meta.url),
+    models: models(),
+    tools,
+  });
 });
 afterAll(async () => {
   await rig.close();
@@ -128,7 +132,7 @@ describe("usage", () => {
     };
     const starting = createWorker({
       ...rig.target,
-      agents: new URL("./fixtures/priced.ts", import.meta.url),
+      agents: new URL("../workflows/fixtures/priced.ts", import.meta.url),
       models: unpriced,
       tools,
     });

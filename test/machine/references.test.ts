@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { pack, unpack } from "../../src/machine/format/references.js";
 import { bytes } from "../../src/util/json.js";
-import { range } from "./helpers.js";
 
+const range = (length: number) => Array.from({ length }, (_item, index) => index);
 const rows = () => range(5000).map((id) => ({ id, $: ["d"] }));
 
 test.each([

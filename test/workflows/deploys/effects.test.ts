@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import type { Run } from "stateline/client";
 import { implement, ToolError, type ToolContext } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { cli } from "../cli/cli.js";
-import { gate, startRig, statusWhere, traceOf, until, type Rig } from "../support/rig.js";
-import { spawnWorker } from "../support/worker-process.js";
+import { cli } from "../../cli/cli.js";
+import { gate, startRig, statusWhere, traceOf, until, type Rig } from "../../support/rig.js";
+import { spawnWorker } from "../../support/worker-process.js";
 import { agency, trip } from "./fixtures/trip.js";
 
 type Faults = Record<string, () => unknown>;
