@@ -12,7 +12,12 @@ interface Page {
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const list = (folder: string) => readdirSync(join(root, folder)).map((name) => join(root, folder, name));
-const pages = [join(root, "README.md"), ...list("docs"), ...list("examples").map((path) => join(path, "README.md"))]
+const pages = [
+  join(root, "README.md"),
+  join(root, "CHANGELOG.md"),
+  ...list("docs"),
+  ...list("examples").map((path) => join(path, "README.md")),
+]
   .filter((path) => path.endsWith(".md") && existsSync(path))
   .map((path) => ({ path, text: readFileSync(path, "utf8") }));
 

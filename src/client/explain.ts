@@ -3,6 +3,7 @@ import { isGrpcServiceError, QueryNotRegisteredError, WorkflowNotFoundError } fr
 import type { ProtoFailure } from "@temporalio/common";
 import proto from "@temporalio/proto";
 import { QUERIES } from "../machine/format/wire.js";
+import { WORDING } from "../runtime/temporal-wording.js";
 import { codedError } from "../util/errors.js";
 import { clip, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";
@@ -53,15 +54,16 @@ export async function explain(call: FailedCall, link: Link, timeoutMs: number): 
     return unavailable(`Temporal is throttling this client (${limit}). Send less at once, or raise its limit.`);
   }
   // The SDK gives this name to every query that the worker could not answer.
-  if (cause instanceof QueryNotRegisteredError && !/did not register a handler|unknown query/i.test(said))
+  if (cause instanceof QueryNotRegisteredError && !WORDING.unknownQuery.test(said))
     return unavailable(stuck(id, (await queryFailure(link, id)) ?? cause.message));
 
   // Temporal refuses at once where it has seen no worker, or after a few workflow tasks have failed or timed out.
-  const isStalled = code === GRPC.failedPrecondition && /poller|worker|Workflow Task in failed state/i.test(said);
+  const isFailing = WORDING.taskFailing.test(said);
+  const isStalled = code === GRPC.failedPrecondition && (isFailing || WORDING.noWorker.test(said));
   if (needsWorker && code !== GRPC.unavailable && (timedOut || isStalled)) {
     const { failure, taskQueue } = await lookInto(link, id, Math.min(ASIDE_MS, timeoutMs / 2));
     if (failure !== undefined) return unavailable(stuck(id, failure));
-    if (/failed state/i.test(said)) {
+    if (isFailing) {
       const remedy = "If this lasts, its page in Temporal UI shows why.";
       return unavailable(`The run ${quote(id)} cannot answer until a worker completes its task. ${remedy}`);
     }

@@ -8,6 +8,7 @@ import {
 import type { Failure } from "../machine/definition/types/scope.js";
 import type { RefusalCode, Status } from "../machine/definition/types/status.js";
 import { CANCEL_SIGNAL, MEMO, type InputName } from "../machine/format/wire.js";
+import { WORDING } from "../runtime/temporal-wording.js";
 import { cancelledMessage } from "../runtime/endings.js";
 import { argumentError } from "../util/errors.js";
 import { isRecord } from "../util/json.js";
@@ -59,7 +60,7 @@ async function deliver(link: Link, id: string, name: InputName, body: unknown): 
     try {
       return await link.call(id, "worker", () => link.temporal.workflow.getHandle(id).executeUpdate(name, options));
     } catch (cause) {
-      if (!(cause instanceof Error && /unexpected workflow task failure/.test(String(cause.cause)))) throw cause;
+      if (!(cause instanceof Error && WORDING.updateDropped.test(String(cause.cause)))) throw cause;
       if (sent === MAX_SENDS) {
         const remedy = "Send it again. If this lasts, the run's page in Temporal UI shows why.";
         throw new UnavailableError(`Temporal dropped the ${name} for the run ${quote(id)}. ${remedy}`, { cause });

@@ -7,6 +7,7 @@ import type { Agent } from "../machine/definition/types/contract.js";
 import { COURIER_WORKFLOW } from "../machine/format/wire.js";
 import { codedError } from "../util/errors.js";
 import { pathOf, tsconfigOf } from "./load.js";
+import { preloadSource, withFastGlobals } from "./sdk-internals.js";
 import { stamped, type BundleSources } from "./stamp.js";
 import { configure, ownModule, recorder, type Contents } from "./webpack.js";
 
@@ -27,7 +28,7 @@ export async function bundle(
   let code = "";
   try {
     await writeFile(entry, entrySource(agentsPath, workflowsPath, agents));
-    await writeFile(preload, preloadSource(agentsPath));
+    await writeFile(preload, preloadSource([ownModule("workflows/index"), agentsPath]));
     ({ code } = await bundleWorkflowCode({
       logger: new DefaultLogger("ERROR", ({ message }) => errors.push(message)),
       ...extra,
@@ -59,14 +60,6 @@ export async function bundle(
   return { code: stamped(withFastGlobals(code), sources, files) };
 }
 
-/**
- * In the sandbox, reading a global is about 80 times slower than reading a constant, so the busiest ones are shadowed.
- * The SDK's annotation keeps the first line, and no line moves.
- */
-function withFastGlobals(code: string): string {
-  return code.replace("\n", "\nconst { Array, JSON, Map, Math, Number, Object, Set, String } = globalThis;");
-}
-
 function needsNode(module: string, refused: Set<string>): Error {
   return codedError(
     "bundle-failed",
@@ -76,21 +69,6 @@ function needsNode(module: string, refused: Set<string>): Error {
       "Keep only `agent` and `tool` declarations there. Move each tool's code to the worker's module, and pass it to `implement`.",
     ].join("\n"),
   );
-}
-
-/**
- * These modules are loaded once for all runs, which is most of what keeps a cached run small. The SDK freezes what
- * shared modules export, all the way down, and a zod schema cannot parse once it is frozen. It stops at whatever is
- * frozen already, so each module's record is frozen here first. `agent` has frozen the definitions themselves.
- */
-function preloadSource(agentsPath: string): string {
-  return [
-    `require(${JSON.stringify(ownModule("workflows/index"))});`,
-    `require(${JSON.stringify(agentsPath)});`,
-    "for (const id of Object.keys(__webpack_modules__)) {",
-    '  if (id !== module.id && !id.includes("@temporalio")) Object.freeze(require.cache[id]);',
-    "}",
-  ].join("\n");
 }
 
 /** Beside a team's own workflows, each agent is exported by name, so that no unknown type is taken for an agent. */

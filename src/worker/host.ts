@@ -15,6 +15,7 @@ import { closeMcpTool, isMcpTool } from "../mcp/server.js";
 import { withStore, type Store } from "../store/store.js";
 import type { Parts } from "./implement.js";
 import { lifecycleOf, type Worker } from "./lifecycle.js";
+import { LONG_ACTIVATIONS } from "./sdk-internals.js";
 
 export interface HostOptions extends TemporalTarget {
   /** Keeps values that are too large for history. All workers and clients need the same one. */
@@ -78,8 +79,7 @@ export async function hostWorker(
       maxHeartbeatThrottleInterval: 100,
       // A call under way is never cut off by a shutdown; its own time-out bounds it.
       shutdownGraceTime: "1d",
-      // Not in the SDK's public type. Its 5 s are too few for a value of 50 MB on a busy machine.
-      ...(!temporal.debugMode && { isolateExecutionTimeout: "30s" }),
+      ...(!temporal.debugMode && LONG_ACTIVATIONS),
       ...own,
       ...temporal,
       activities: { ...temporal.activities, ...own.activities },

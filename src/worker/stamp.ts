@@ -8,6 +8,7 @@ import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle, WorkflowBu
 import { codedError } from "../util/errors.js";
 import { listOf } from "../util/text.js";
 import { pathOf } from "./load.js";
+import { withLastLine } from "./sdk-internals.js";
 
 export interface BundleSources {
   agents: URL;
@@ -22,17 +23,13 @@ interface Stamp {
 }
 
 const MARK = "\n//# statelineSources=";
-const SOURCE_MAP = "\n//# sourceMappingURL=";
 const REMEDY = "Build it again with `stateline bundle` or `bundleAgents`, or start the worker without it.";
 
-/** The stamp goes between the code and its source map, where it moves no line. */
 export function stamped(code: string, sources: BundleSources, files: string[]): string {
   const base = baseOf(sources);
   const digests = Object.fromEntries(files.toSorted().map((file) => [portable(base, file), digestOf(file)]));
   const stamp: Stamp = { entries: entriesOf(sources), digests };
-  const found = code.lastIndexOf(SOURCE_MAP);
-  const at = found < 0 ? code.length : found;
-  return code.slice(0, at) + MARK + JSON.stringify(stamp) + code.slice(at);
+  return withLastLine(code, MARK + JSON.stringify(stamp));
 }
 
 /** Rejects unless bundling these sources now would take in the same files, unchanged. */

@@ -4,6 +4,7 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, extname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { BundleOptions } from "@temporalio/worker";
+import { isTypeScriptRule } from "./sdk-internals.js";
 
 const here = fileURLToPath(import.meta.url);
 const SOURCE = join(dirname(here), "..");
@@ -87,11 +88,11 @@ export function configure(
 }
 
 /**
- * The SDK's rule for TypeScript gains `.mts`, and packages that are only source, as a workspace's often are. It compiles to ES2017, with slow helpers for spreads, so Stateline's own
- * source gets a rule that leaves it as it is in the built package.
+ * Widens the SDK's rule for TypeScript to `.mts` files, and to packages that ship only source, as a workspace's often do.
+ * That rule compiles to ES2017, whose helpers for spreads are slow, so Stateline's own source is compiled to ES2022.
  */
 function forTypeScript(rule: Rule): Rule[] {
-  if (!rule || typeof rule !== "object" || String(rule.test) !== String(/\.ts$/)) return [rule];
+  if (!rule || typeof rule !== "object" || !isTypeScriptRule(rule)) return [rule];
   const { loader } = rule.use as { loader: string };
   const options = { sourceMap: true, jsc: { target: "es2022", parser: { syntax: "typescript" } } };
   const own = { include: SOURCE + sep, use: { loader, options } };

@@ -37,7 +37,7 @@ export class EventQueue {
   private updates = 0;
   private signalTimes = { from: 0, times: [] as number[] };
 
-  /** `screen` refuses an update before it writes any history. */
+  /** `validateInput` refuses an update before it writes any history. */
   constructor(validateInput: (name: InputName, body: unknown) => Refusal | undefined) {
     // The default handler comes first, so that it takes the signals that are already waiting in their order.
     setDefaultSignalHandler((name, body) => this.onSignal(name, body));

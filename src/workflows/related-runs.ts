@@ -16,6 +16,7 @@ import { FORMAT, type Snapshot } from "../machine/format/snapshot.js";
 import { ACTIVITIES, CANCEL_SIGNAL, FAMILY_SIGNALS } from "../machine/format/wire.js";
 import { plain } from "../present/labels.js";
 import type { RunMessage, StartChildCommand } from "../runtime/dispatch.js";
+import { WORDING } from "../runtime/temporal-wording.js";
 import { waitAfter, type Backoff } from "../util/backoff.js";
 import { messageOf } from "../util/text.js";
 import { userMemo, type Origin } from "./origin.js";
@@ -111,7 +112,7 @@ async function deliver(command: RunMessage): Promise<boolean> {
       else await handle.signal(FAMILY_SIGNALS.report, command.report);
       return true;
     } catch (error) {
-      if (error instanceof ApplicationFailure && /not ?found/i.test(`${error.type} ${error.message}`)) return false;
+      if (error instanceof ApplicationFailure && WORDING.runClosed.test(`${error.type} ${error.message}`)) return false;
       await sleep(waitAfter(attempt, SIGNAL_BACKOFF), { summary: "retry a signal" });
     }
   }

@@ -142,7 +142,7 @@ describe("a capsule", () => {
 
   it("is refused when it is empty, in another encoding, or Markdown with no front matter", async () => {
     expect(await faults("")).toMatchObject([{ message: "The file holds no fields." }]);
-    expect(await faults(Buffer.from("a: b\ngoal: café", "latin1"))).toMatchObject([{ code: "encoding", line: 2 }]);
+    expect(await faults(Buffer.from("a: b\ngoal: café", "latin1"))).toMatchObject([{ code: "encoding" }]);
     expect(await faults(CLEAN, "c.md")).toMatchObject([{ message: "There is no front matter." }]);
   });
 });

@@ -24,8 +24,6 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
       const failed = event.workflowTaskFailedEventAttributes;
       if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
         count("workflow tasks failed by the store");
-      else if (failed?.failure?.message?.startsWith("Another worker has recorded this decision"))
-        count("workflow tasks overtaken by another worker");
       else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });

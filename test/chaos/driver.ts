@@ -24,9 +24,11 @@ export async function drive(plan: Plan, world: World) {
   const { client, ledger } = world;
   const run = await insist(world, () => client.start(plan.agent, { id: plan.id, input: { ref: plan.id } }));
   for (const text of plan.messages) {
+    await release(run, world);
     await insist(world, () => say(run, text, world));
     ledger.write({ type: "message", run: plan.id, text });
   }
+  await release(run, world);
   if (plan.agent === "order") await insist(world, () => run.send("close", null, { id: "close" }));
 
   const ended = new AbortController();
@@ -37,13 +39,25 @@ export async function drive(plan: Plan, world: World) {
   void outcome.then(() => ended.abort());
   while (!ended.signal.aborted) {
     const began = Date.now();
-    await insist(world, async () => attend(plan, run, await run.status(), world));
+    await insist(world, async () => {
+      const status = await run.status();
+      await release(run, world);
+      await attend(plan, run, status, world);
+    });
     // On a busy machine, queries must not crowd out the work.
     const pause = Math.min(LONGEST_POLL_MS, POLL_MS + 3 * (Date.now() - began));
     await sleep(pause, undefined, { signal: ended.signal }).catch(() => undefined);
   }
   const { data } = await insist(world, () => run.status());
   ledger.write({ type: "ended", run: plan.id, outcome: await outcome, heard: (data.heard ?? data.notes ?? []) as [] });
+}
+
+/** Lets any worker take the run's next task, not only the one that has it cached. So runs keep moving between versions. */
+async function release(run: Run, { temporal }: World) {
+  const request = { namespace: temporal.options.namespace, execution: { workflowId: run.id } };
+  const reset = () => temporal.workflowService.resetStickyTaskQueue(request);
+  // The run may have ended, or the server may be down.
+  await temporal.withDeadline(Date.now() + POLL_MS, reset).catch(() => undefined);
 }
 
 /** By update or by plain signal. Its id makes it safe to send again. */

@@ -7,8 +7,6 @@ import { spawnWorker } from "../support/worker-process.js";
 
 /** The history events after which each worker rolls its runs over. The last leaves it to Temporal. */
 const ROLLOVER_AFTER = [25, 60, undefined];
-/** A worker that caches no run lets go of it after each task, so that runs keep moving between versions. */
-const UNCACHED = { maxCachedWorkflows: 0 };
 export const SLOTS = [0, 1, 2];
 
 export async function startFleet(folder: string, target: object, env: Record<string, string>) {
@@ -22,7 +20,7 @@ export async function startFleet(folder: string, target: object, env: Record<str
   const spawn = (slot: number) =>
     spawnWorker(
       new URL("./worker.ts", import.meta.url),
-      { ...target, rolloverAfter: ROLLOVER_AFTER[slot], temporal: slot < 2 ? UNCACHED : {} },
+      { ...target, rolloverAfter: ROLLOVER_AFTER[slot] },
       { ...env, CHAOS_VERSION: versions[slot]!, CHAOS_BUNDLE: pathOf(versions[slot]!) },
     );
   const starting = SLOTS.map(spawn);

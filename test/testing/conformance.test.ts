@@ -3,6 +3,7 @@ import { scriptedModel, simulate } from "stateline/testing";
 import { ModelError, ToolError } from "stateline/worker";
 import { afterAll, expect, it } from "vitest";
 import { startRig, traceOf, until } from "../support/rig.js";
+import { blur } from "./blur.js";
 import { buyer, writer } from "./fixtures/agents.js";
 import { finance, shop } from "./fixtures/tools.js";
 
@@ -54,12 +55,6 @@ async function play(run: Run, get: (id: string) => Run, { models, effects, heard
     statuses,
     requests: models.default.requests,
   });
-}
-
-/** Times, and the part of an id that is unique to its run. */
-function blur(value: unknown) {
-  const text = JSON.stringify(value, (key, item) => (key === "ms" ? 0 : item));
-  return JSON.parse(text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "TIME").replace(/(\d)_[\da-z]{10,}/g, "$1_KEY"));
 }
 
 const real = setup();

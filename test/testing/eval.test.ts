@@ -51,12 +51,13 @@ describe("a file of cases", () => {
     ['{"input": {"topic": 1}}', "for the agent writer, input.topic"],
     ['{"id": "first", "input": {"topic": "a"}}', 'line 1 has the id "first" too'],
     ['{"input": {"topic": "a"}, "turns": [{"event": "x"}]}', 'for the agent writer, turns[0]: there is no event "x"'],
-    ['{"input": {"topic": "th\xe9"}}', "this is not UTF-8"],
   ])("gives the file and line of %s", (line, message) => {
     const content = Buffer.from(`{"id": "first", "input": {"topic": "a"}}\n\n${line}`, "latin1");
     expect(() => read(content)).toThrow(`${path}:3: ${message}`);
   });
 
+  it("is refused in another encoding", () =>
+    expect(() => read(Buffer.from('{"input": {"topic": "th\xe9"}}', "latin1"))).toThrow(`${path} is not UTF-8`));
   it("is no JSON array", () => expect(() => read('[\n{"input": {}}\n]')).toThrow(":1: this is a JSON array"));
   it("must hold a case", () => expect(() => read("\n")).toThrow("holds no case"));
 });

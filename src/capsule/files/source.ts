@@ -81,10 +81,7 @@ function explain(issue: z.core.$ZodIssue, at: Source<unknown>["at"]): Problem[] 
 export function parseSource<T>(file: string, bytes: Buffer, schema: z.ZodType<T>): Source<T> {
   if (bytes.length > MOST_BYTES) fail("size", { file }, "The file is over 1 MB.", "Move long text into an artifact.");
   const { text, style, lossy } = decode(bytes);
-  if (lossy) {
-    const line = text.split("\n").findIndex((each) => each.includes("\uFFFD") || each.includes("\0")) + 1;
-    fail("encoding", { file, line }, "The file is neither UTF-8 nor UTF-16 with a BOM.", "Save it as UTF-8.");
-  }
+  if (lossy) fail("encoding", { file }, "The file is neither UTF-8 nor UTF-16 with a BOM.", "Save it as UTF-8.");
   const [before, typed, after] = split(file, text);
   const yaml = plainSpaces(typed);
   const lines = new LineCounter();

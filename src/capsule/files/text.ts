@@ -1,6 +1,7 @@
 // Text files as editors save them, and writes that never leave half a file.
 import { lstat, mkdir, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import writeFileAtomic from "write-file-atomic";
 
 export interface Style {
@@ -13,8 +14,7 @@ export const PLAIN: Style = { encoding: "utf-8", bom: false, eol: "\n" };
 
 /** `text` has no BOM and only line feeds. `lossy` tells that some bytes did not fit the encoding. */
 export function decode(bytes: Buffer): { text: string; style: Style; lossy: boolean } {
-  const mark = bytes.subarray(0, 2).toString("hex");
-  const encoding = mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
+  const encoding = getBOMEncoding(bytes) ?? "utf-8";
   const raw = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
   return {
     text: raw.replace(/^\uFEFF+/, "").replace(/\r*\n|\r/g, "\n"),

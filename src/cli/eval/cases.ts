@@ -1,5 +1,6 @@
 // Reads a JSONL file of cases, and finds every fault in it before any case runs.
 import { readFileSync } from "node:fs";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 import { z } from "zod";
 import type { Agent } from "../../index.js";
 import { parse } from "../../machine/definition/schema.js";
@@ -64,13 +65,10 @@ function linesOf(path: string): string[] {
     const { code } = cause as NodeJS.ErrnoException;
     throw codedError("not-found", `Cannot read ${path} (${code}). Give the path of a JSONL file of cases.`, { cause });
   }
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[content.toString("hex", 0, 2)] ?? "utf-8";
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(content).split(/\r\n|\r|\n/);
+    return new TextDecoder(getBOMEncoding(content) ?? "utf-8", { fatal: true }).decode(content).split(/\r\n|\r|\n/);
   } catch (cause) {
-    const lines = new TextDecoder(encoding).decode(content).split(/\r\n|\r|\n/);
-    const line = lines.findIndex((text) => text.includes("\uFFFD")) + 1;
-    throw codedError("invalid-argument", `${path}:${line}: this is not UTF-8. Save the file as UTF-8.`, { cause });
+    throw codedError("invalid-argument", `${path} is not UTF-8. Save the file as UTF-8.`, { cause });
   }
 }
 

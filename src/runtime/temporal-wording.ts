@@ -1,0 +1,15 @@
+// Failures that Temporal tells apart only by their wording. test/runtime/temporal-wording.test.ts looks for each in the
+// server or the SDK, and so fails when a new version words it differently.
+
+export const WORDING = {
+  /** The server has discarded a workflow task, and with it the updates that waited for it. */
+  updateDropped: /unexpected workflow task failure/,
+  /** The server refuses a query or an update, because the run's latest workflow tasks have failed. */
+  taskFailing: /Workflow Task in failed state/i,
+  /** The server refuses at once, because it has seen no worker. */
+  noWorker: /poller|worker/i,
+  /** The workflow has no such query. The second wording is that of other languages' SDKs. */
+  unknownQuery: /did not register a handler|unknown query/i,
+  /** A signal or a cancel was sent to a run that has closed. */
+  runClosed: /not ?found/i,
+};
