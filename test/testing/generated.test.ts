@@ -35,6 +35,8 @@ const rig = await startRig({ agents: new URL("./fixtures/generated.ts", import.m
 afterAll(() => rig.close());
 
 const hasEnded = ({ phase }) => ["completed", "failed", "cancelled"].includes(phase);
+/** A cancel takes a moment to reach the children. Only a write in doubt keeps the run from ending. */
+const hasHeardCancel = (status) => hasEnded(status) || (status.cancelling && status.blocked);
 
 /** Gives the run what it waits for, and cancels it if it goes on for long. Returns all that can be seen of it. */
 async function play(run: Run, get: (id: string) => Run, seed: number) {
@@ -42,9 +44,9 @@ async function play(run: Run, get: (id: string) => Run, seed: number) {
   const statuses = [await run.settled()];
   const cancelAt = r.chance(0.3) ? 1 + r.int(2) : MAX_INPUTS;
   for (let inputs = 0; !hasEnded(statuses.at(-1)); inputs++) {
-    const { approvals, blocked, seq } = statuses.at(-1)!;
+    const { approvals, blocked } = statuses.at(-1)!;
     if (inputs > 3 * MAX_INPUTS) throw new Error(`The run does not end: ${JSON.stringify(statuses.at(-1))}`);
-    if (inputs === cancelAt) await run.cancel().then(() => statusWhere(run, (now) => now.cancelling || now.seq > seq));
+    if (inputs === cancelAt) await run.cancel().then(() => statusWhere(run, hasHeardCancel));
     else if (blocked) await run.resolve(blocked.call, r.pick([{ result: 1 }, { error: "No." }]));
     else if (approvals[0])
       await run.decide(approvals[0].id, { verdict: r.chance(0.7) ? "approve" : "reject", by: { id: "u1" } });
@@ -60,7 +62,7 @@ async function play(run: Run, get: (id: string) => Run, seed: number) {
 }
 
 test("generated machines give the same statuses and traces in memory as on Temporal", async () => {
-  const roots = Object.values(agents).filter(({ contract }) => contract.name.startsWith("root"));
+  const roots = Array.from({ length: 10 }, (_item, index) => agents[`root${index}`]);
   const played = await Promise.all(
     roots.map(async (agent, seed) => {
       const start = { id: `generated-${crypto.randomUUID()}`, input: {} };
