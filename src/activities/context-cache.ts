@@ -11,7 +11,7 @@ import { bytes } from "../util/json.js";
 import type { KeptOutcomes } from "./kept.js";
 import type { ModelTask } from "./protocol.js";
 
-/** Ten times the calls that a worker makes at once. */
+/** Ten times as many runs as a worker has calls under way, by default. */
 const MAX_RUNS = 1000;
 const MAX_BYTES = 64_000_000;
 const IDLE_MS = 600_000;

@@ -13,21 +13,21 @@ import { modelActivity } from "./model.js";
 import type { Activities, Environment, JournalRecord, JournalRequest } from "./protocol.js";
 import { cancelSelf, findClosed, signalTimes, unstick } from "./temporal.js";
 import { toolActivity } from "./tool.js";
-import type { Workplace } from "./workplace.js";
+import type { WorkerServices } from "./services.js";
 
 /** Hears when an approval opens, escalates or closes. If it throws, it is called again for about a day. */
 export type NotifyHandler = (notification: Notification, context: { signal: AbortSignal }) => unknown;
 
-interface ActivityOptions extends Workplace {
+interface ActivityOptions extends WorkerServices {
   models: Record<string, Model>;
   notify?: NotifyHandler;
   environment(agent: string): Environment;
 }
 
-export function createActivities({ models, notify, environment, ...workplace }: ActivityOptions): Activities {
+export function createActivities({ models, notify, environment, ...services }: ActivityOptions): Activities {
   const kept = new KeptOutcomes();
-  const callModel = modelActivity(models, new ContextCache(kept), workplace);
-  const callTool = toolActivity(workplace);
+  const callModel = modelActivity(models, new ContextCache(kept), services);
+  const callTool = toolActivity(services);
   return {
     [ACTIVITIES.journal]: (request) =>
       Promise.resolve(journal(request, environment(Context.current().info.workflowType ?? ""))),

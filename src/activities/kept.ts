@@ -23,7 +23,7 @@ export class KeptOutcomes {
     return { ...outcome, kept };
   }
 
-  /** Hands them over by name, if it has them all. */
+  /** Removes these outcomes and returns them by name; undefined if any is missing. */
   take(names: string[]): Fields | undefined {
     const found = names.map((name) => [name, this.cache.get(name)] as const);
     for (const name of names) this.cache.delete(name);

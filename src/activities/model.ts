@@ -10,7 +10,7 @@ import type { ContextCache } from "./context-cache.js";
 import { isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ModelTask } from "./protocol.js";
 import { retryAfter } from "./retry.js";
-import type { Workplace } from "./workplace.js";
+import type { WorkerServices } from "./services.js";
 
 /** Keeps a heartbeat under the size at which a store would take it, in any script. */
 const MAX_DRAFT = 60_000;
@@ -18,7 +18,7 @@ const MAX_DRAFT = 60_000;
 export function modelActivity(
   models: Record<string, Model>,
   contexts: ContextCache,
-  { hasStore, unstored, stopping }: Workplace,
+  { hasStore, storeRetries, stopping }: WorkerServices,
 ): (task: ModelTask) => Promise<ModelOutcome> {
   return async ({ model: key, state, confirm, context, seq, maxWaitMs, made = 0 }) => {
     const activity = Context.current();
@@ -54,7 +54,7 @@ export function modelActivity(
 
     try {
       const outcome = await withHeartbeat(call, () => draft);
-      return hasStore ? unstored.hold(outcome) : outcome;
+      return hasStore ? storeRetries.hold(outcome) : outcome;
     } catch (error) {
       if (isAborted(activity)) return { aborted: true };
       throw retryAfter(waitAfterModelFailure(error, made + attempt), error, "ModelFailure");

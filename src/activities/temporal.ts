@@ -8,6 +8,7 @@ function ownHandle(): WorkflowHandle {
   return client.workflow.getHandle(info.workflowExecution!.workflowId, info.workflowExecution!.runId);
 }
 
+/** When the server received each of this execution's signals, from the one numbered `from`. */
 export async function signalTimes(from: number): Promise<number[]> {
   const { client, info } = Context.current();
   const times: number[] = [];
@@ -45,6 +46,7 @@ export async function cancelSelf(): Promise<void> {
   await ownHandle().cancel();
 }
 
+/** Lets any worker take the run's next task, not only the one that has it cached. */
 export async function unstick(): Promise<void> {
   const { client, info } = Context.current();
   await client.workflowService.resetStickyTaskQueue({ namespace: info.namespace, execution: info.workflowExecution });

@@ -9,22 +9,22 @@ import { messageOf } from "../util/text.js";
 import { beatInterval, isAborted, withHeartbeat } from "./heartbeat.js";
 import type { ToolTask } from "./protocol.js";
 import { retryAfter } from "./retry.js";
-import type { Workplace } from "./workplace.js";
+import type { WorkerServices } from "./services.js";
 
-export function toolActivity(workplace: Workplace): (task: ToolTask) => Promise<ToolOutcome> {
+export function toolActivity(services: WorkerServices): (task: ToolTask) => Promise<ToolOutcome> {
   return async (task) => {
-    const tool = workplace.findTool(Context.current().info.workflowType ?? "", task.tool);
+    const tool = services.findTool(Context.current().info.workflowType ?? "", task.tool);
     // A worker of another version may have decided the call.
     const effect = stricter(task.effect, tool?.contract.effect);
     const outcome = {
-      ...(await attemptCall({ ...task, effect }, workplace)),
+      ...(await attemptCall({ ...task, effect }, services)),
       ...(effect !== task.effect && { effect }),
     };
-    return workplace.hasStore ? workplace.unstored.hold(outcome) : outcome;
+    return services.hasStore ? services.storeRetries.hold(outcome) : outcome;
   };
 }
 
-async function attemptCall(task: ToolTask, { findTool, hasStore }: Workplace): Promise<ToolOutcome> {
+async function attemptCall(task: ToolTask, { findTool, hasStore }: WorkerServices): Promise<ToolOutcome> {
   const { tool: name, args, effect, key, state, rootId, memo = {}, made = 0 } = task;
   const activity = Context.current();
   const { workflowType = "", workflowExecution, startToCloseTimeoutMs } = activity.info;
@@ -40,7 +40,7 @@ async function attemptCall(task: ToolTask, { findTool, hasStore }: Workplace): P
     timeoutMs,
   );
   activity.cancellationSignal.addEventListener("abort", () => {
-    // The run asks only so as to withdraw a write that has not begun.
+    // The run cancels a write only in case it has not begun. One that has begun is left to finish.
     if (effect === "read" || !isAborted(activity)) stop.abort(activity.cancellationSignal.reason);
   });
 
@@ -70,7 +70,7 @@ async function attemptCall(task: ToolTask, { findTool, hasStore }: Workplace): P
 
 /**
  * A worker that was frozen, or cut off, may be handed an attempt that Temporal has long given up. So unless the attempt
- * is too young to have timed out, Temporal is asked. It throws for one that has.
+ * is too young to have timed out, this asks Temporal. It throws if the attempt is over, and returns false if it is cancelled.
  */
 async function isStillWanted({ client, info }: Context): Promise<boolean> {
   // A clock that is behind makes the age negative.

@@ -37,7 +37,7 @@ export interface ModelAttempt extends ModelContext {
   subject: PromptContext | NonNullable<ModelCommand["confirm"]>;
 }
 
-/** A model, then its fallbacks and theirs. */
+/** The model and all its fallbacks, in the order in which they are tried. */
 export function chainOf(model: Model): Model[] {
   return [model, ...(model.fallbacks ?? []).flatMap(chainOf)];
 }

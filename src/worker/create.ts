@@ -66,7 +66,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
   const workflowBundle = await (options.bundle ? freshBundle(options.bundle, options) : bundleFor(options, agents));
 
   return hostWorker(options, tools, async (host): Promise<Partial<TemporalWorkerOptions>> => {
-    const { workplace } = host;
+    const { services } = host;
     const namespace = await watchAttributes(host);
     const environment = (agent: string): Environment => {
       const queues = Object.assign(
@@ -76,7 +76,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
       return {
         heartbeatMs,
         attributes: namespace.hasAttributes || undefined,
-        store: workplace.hasStore || undefined,
+        store: services.hasStore || undefined,
         notify: notify && true,
         observe: options.telemetry ? true : undefined,
         rolloverAfter,
@@ -85,7 +85,7 @@ export async function createWorker(options: WorkerOptions): Promise<Worker> {
     };
     return {
       workflowBundle,
-      activities: createActivities({ models, notify, environment, ...workplace }),
+      activities: createActivities({ models, notify, environment, ...services }),
       sinks: observeSinks(options.telemetry),
       stickyQueueScheduleToStartTimeout: Math.max(1000, Math.min(MAX_STICKY_MS, heartbeatMs / 2)),
     };

@@ -7,8 +7,8 @@ import {
   Worker as TemporalWorker,
   type WorkerOptions as TemporalWorkerOptions,
 } from "@temporalio/worker";
-import { Unstored } from "../activities/unstored.js";
-import type { Workplace } from "../activities/workplace.js";
+import { StoreRetries } from "../activities/store-retries.js";
+import type { WorkerServices } from "../activities/services.js";
 import { settingsOf, type Settings, type TemporalTarget } from "../client/settings.js";
 import { unreachable } from "../client/unreachable.js";
 import { closeMcpTool, isMcpTool } from "../mcp/server.js";
@@ -30,7 +30,7 @@ export interface HostOptions extends TemporalTarget {
 
 export interface Host extends Pick<Settings, "namespace" | "taskQueue"> {
   connection: NativeConnection;
-  workplace: Workplace;
+  services: WorkerServices;
   /** Runs when the worker has stopped, before the connection closes. */
   onClose(action: () => unknown): void;
 }
@@ -44,8 +44,8 @@ export async function hostWorker(
   const { temporal = {}, logLevel } = options;
   if (logLevel) setLogLevel(logLevel);
   const { namespace, taskQueue, connection: target } = settingsOf(options, temporal.namespace);
-  const unstored = new Unstored();
-  const dataConverter = withStore(temporal.dataConverter, options.store, (store) => unstored.patient(store));
+  const storeRetries = new StoreRetries();
+  const dataConverter = withStore(temporal.dataConverter, options.store, (store) => storeRetries.wrap(store));
   const connection =
     options.connection ??
     (await NativeConnection.connect(target).catch((cause: unknown) => {
@@ -60,18 +60,18 @@ export async function hostWorker(
     await Promise.allSettled(closers.map(async (closer) => await closer()));
     if (!options.connection) await connection.close();
   };
-  const findTool: Workplace["findTool"] = (agent, name) =>
+  const findTool: WorkerServices["findTool"] = (agent, name) =>
     tools.flatMap((parts) => (parts.agent === agent ? parts.served : [])).find((tool) => tool.name === name);
 
   try {
     const hasStore = dataConverter.externalStorage !== undefined;
     const stopping = new AbortController();
-    const workplace = { findTool, hasStore, unstored, stopping: stopping.signal };
+    const services = { findTool, hasStore, storeRetries, stopping: stopping.signal };
     const own = await configure({
       connection,
       namespace,
       taskQueue,
-      workplace,
+      services,
       onClose: (action) => closers.push(action),
     });
     const worker = await TemporalWorker.create({

@@ -25,7 +25,7 @@ export async function createToolWorker<C extends Contract>(options: ToolWorkerOp
   const tools = agents.map((agent) => partsFrom(agent, options.handlers ?? {}));
   if (!tools.some(({ served }) => served.length > 0))
     throw argumentError("A tool worker needs `handlers`: the code of at least one of the agent's tools.");
-  return hostWorker(options, tools, ({ workplace }) =>
-    Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(workplace) } }),
+  return hostWorker(options, tools, ({ services }) =>
+    Promise.resolve({ activities: { [ACTIVITIES.tool]: toolActivity(services) } }),
   );
 }

@@ -7,13 +7,13 @@ import { contextOf, type PromptContext } from "../machine/format/transcript.js";
 import { LIMITS } from "../machine/format/wire.js";
 import { bytes, type Fields } from "../util/json.js";
 
-/** Where several workers take turns, each is a few versions behind. */
+/** How many recent versions are kept to diff against. Where several workers take turns, each is a few behind. */
 const VERSIONS = 8;
 
 export class ContextFeed {
   private version = 0;
   private readonly sent = new Map<number, PromptContext>();
-  /** The outcomes since the last model call that a worker has kept, by name. */
+  /** The outcomes since the last model call that a worker has cached (see activities/kept.ts), by name. */
   private kept: Fields = {};
 
   /** Notes an outcome that the next patch can refer to, and returns it without its name. */

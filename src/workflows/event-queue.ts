@@ -76,7 +76,7 @@ export class EventQueue {
     return this.withTrueTime(event, signal);
   }
 
-  /** After an outage, the workflow's clock says the same of a timely signal as of a late one. Its history does not. */
+  /** The workflow's clock says when a worker read the signal, which after an outage may be past a deadline. History says when it came. */
   private async withTrueTime(event: Extract<RunEvent, { type: "input" }>, signal: number): Promise<RunEvent> {
     if (signal >= this.signalTimes.from + this.signalTimes.times.length) {
       const options = { startToCloseTimeout: "15s", summary: "when was the signal sent?" } as const;

@@ -5,7 +5,7 @@ import type { Environment, JournalRecord, JournalRequest } from "../activities/p
 import type { Definition } from "../machine/definition/definition.js";
 import { step } from "../machine/engine/step.js";
 import type { Command, Decision, TimedEvent } from "../machine/format/events.js";
-import { MIN_WEIGHT, pack, unpack } from "../machine/format/references.js";
+import { MIN_REFERENCE_SIZE, pack, unpack } from "../machine/format/references.js";
 import { oversize } from "../machine/format/size.js";
 import type { RunState } from "../machine/format/snapshot.js";
 import { ACTIVITIES } from "../machine/format/wire.js";
@@ -86,7 +86,7 @@ function placesOf(state: RunState | undefined): (string | number)[][] {
     ...Object.keys(visit.calls)
       .slice(0, 1)
       .map((id) => ["s", "visit", "calls", id]),
-    ...inbox.flatMap(({ size }, index) => (size < MIN_WEIGHT ? [] : [["s", "inbox", index, "payload"]])),
+    ...inbox.flatMap(({ size }, index) => (size < MIN_REFERENCE_SIZE ? [] : [["s", "inbox", index, "payload"]])),
     ["s", "visit"],
     ["s", "approvals"],
     ["s", "start"],

@@ -18,8 +18,8 @@ const GRACE_MS = 2000;
 
 export class Notifier {
   private readonly pending = new Set<Notification>();
-  /** The notifications of one approval go in order. */
-  private readonly lines = new Map<string, Promise<void>>();
+  /** The latest delivery for each approval. The next waits for it, so that an approval's notifications arrive in order. */
+  private readonly latestByApproval = new Map<string, Promise<void>>();
   private scope?: CancellationScope;
 
   constructor(private readonly heartbeatMs: () => number) {}
@@ -33,14 +33,14 @@ export class Notifier {
     const { id } = notification.approval;
     const deliver = (): Promise<void> => scope.run(() => this.deliver(notification));
     this.pending.add(notification);
-    const line = (this.lines.get(id)?.then(deliver) ?? deliver()).then(() => {
+    const delivery = (this.latestByApproval.get(id)?.then(deliver) ?? deliver()).then(() => {
       this.pending.delete(notification);
-      if (this.lines.get(id) === line) this.lines.delete(id);
+      if (this.latestByApproval.get(id) === delivery) this.latestByApproval.delete(id);
     });
-    this.lines.set(id, line);
+    this.latestByApproval.set(id, delivery);
   }
 
-  /** Leaves nothing that would be lost if the execution closed. */
+  /** Before the execution closes: waits a little for the pending notifications, then hands the rest to a courier. */
   async handOver(): Promise<void> {
     if (await condition(() => this.isIdle, GRACE_MS, { summary: "wait for notifications" })) return;
     const left = [...this.pending];

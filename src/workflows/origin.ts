@@ -11,10 +11,11 @@ import { isRecord } from "../util/json.js";
 /** What one execution hands to the next at a rollover. */
 export interface RolloverState {
   state: RunState;
-  /** Decided, but not yet performed. */
+  /** The calls that were decided, but not yet started. */
   held: CallCommand[];
   /** The end of the trace, so that a client that follows it misses nothing. */
   tail: TraceEvent[];
+  /** The earlier executions, where the rest of the trace can be read. */
   earlier: Earlier[];
   opened?: Opened;
 }
@@ -47,7 +48,7 @@ export function firstEvent(input: unknown, { carry, child, fork }: Origin): RunE
   // Stored decisions refer to `self`, so it must stay as it is.
   const self = { id, agent, key: firstExecutionRunId, rootId: child?.rootId ?? id, parent: child?.parent };
   if (fork) return { type: "fork", self, from: fork, ...rerun };
-  // Both of these outlast a reset.
+  // A reset in Temporal changes neither of these, so idempotency keys stay the same.
   const key = child?.key ?? originalExecutionRunId;
   return { type: "start", self, input, allowance: child?.allowance, ...(key !== self.key && { key }), ...rerun };
 }

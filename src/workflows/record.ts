@@ -1,4 +1,4 @@
-// What this execution has seen: the run's state, its trace, and the way from where it began.
+// What this execution has seen: the run's state, its trace, and the patches from which past states are rebuilt.
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { Decision } from "../machine/format/events.js";
 import { stillOpen, type Opened } from "../machine/format/observation.js";
@@ -38,7 +38,7 @@ export class RunRecord {
     return this.state;
   }
 
-  /** At least one event where there is one, and then as many as fit in a page. */
+  /** The trace events after the number `after`: as many as fit in a page, but at least one. */
   page(after: number): TracePage {
     const last = this.state?.snapshot.seq ?? 0;
     const first = last - this.trace.length + 1;

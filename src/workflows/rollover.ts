@@ -14,7 +14,7 @@ import type { RunRecord } from "./record.js";
 
 /** Values in a store take no room in history, but they do in the worker's memory, and in each replay. */
 const MAX_REPLAYED_BYTES = 32_000_000;
-/** A replay must fit in one workflow task, and a burst of signals makes a decision of every second event. */
+/** A replay must fit in one workflow task. Temporal's own advice to roll over comes too late for that after a burst of signals. */
 const MAX_DECISIONS = 600;
 /** Temporal terminates a workflow at 50 MB or 51,200 events. */
 const NEARLY_FULL = { size: 40_000_000, length: 45_000 };
@@ -32,7 +32,7 @@ export class Rollover {
   isDone = false;
   private eventBytes = 0;
   private entryBytes = 0;
-  /** The sizes of the last reports of children. */
+  /** The sizes of the final reports of children, which hold their outputs. */
   private outputs = { total: 0, largest: 0 };
   /** The length of history at the first decision. */
   private beganAt?: number;

@@ -1,11 +1,11 @@
 import { sleep } from "@temporalio/workflow";
 
-/** Temporal terminates a run whose workflow task puts out 4 MB. One more value and a query's answer may follow these. */
+/** Temporal terminates a run whose workflow task puts out 4 MB. This leaves room for one more value, and a query's answer. */
 const MAX_BYTES = 800_000;
 /** Queries wait until a task ends. */
 const MAX_DECISIONS = 50;
 
-/** Ends a workflow task that has done enough, with a timer. */
+/** Limits what one workflow task does. A timer of 1 ms ends the task, and the work goes on in the next. */
 export class TaskBudget {
   private size = 0;
   private decisions = 0;

@@ -10,6 +10,12 @@ const HARMLESS = [
   Cause.WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND,
   Cause.WORKFLOW_TASK_FAILED_CAUSE_FORCE_CLOSE_COMMAND,
 ];
+/**
+ * A worker's cached copy of a run had a decision under way, and another worker recorded it. The journal or the SDK notices,
+ * and the task is tried again from history.
+ */
+const OVERTAKEN =
+  /^Another worker has recorded this decision|^Fatal error in workflow machines: .*(local activity|LA marker)/;
 
 export async function audit(temporal: Client, count: (what: string) => void): Promise<Breach[]> {
   const breaches: Breach[] = [];
@@ -24,6 +30,7 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
       const failed = event.workflowTaskFailedEventAttributes;
       if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
         count("workflow tasks failed by the store");
+      else if (OVERTAKEN.test(failed?.failure?.message ?? "")) count("workflow tasks failed on an out-of-date copy");
       else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });

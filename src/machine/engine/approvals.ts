@@ -89,7 +89,7 @@ export function rememberClosed(draft: RunDraft, closed: Closed[]): void {
   draft.run.closed = [...draft.run.closed, ...closed].slice(-REMEMBERED);
 }
 
-/** Escalates and expires what is due. A child expires only what its root can have no timely vote for. */
+/** Escalates and expires what is due. A child first waits for the votes that may still be on their way: see parent-link.ts. */
 export function tickApprovals(draft: RunDraft): void {
   const { run } = draft;
   const heardUntil = run.family ? (run.family.heardUntil ?? 0) : run.clock;

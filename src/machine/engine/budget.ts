@@ -14,13 +14,13 @@ const DEFAULT_MAX_STEPS = 100;
 const AMOUNTS = ["modelCalls", "tokens", "dollars"] as const;
 const AMOUNT_NAMES = { modelCalls: "model calls", tokens: "tokens", dollars: "dollars" };
 
-/** An input or a timer: whatever repeats after this is not the run going round by itself. */
+/** Called at each input and timer, since `maxSteps` and the check for loops limit only what a run does by itself. */
 export function resetStepCount(run: Snapshot): void {
   run.stepsSinceInput = 0;
   delete run.streak;
 }
 
-/** `more` counts the steps about to be taken. */
+/** The failure, if `more` further steps would exceed `maxSteps`. */
 export function pastMaxSteps(draft: RunDraft, more: number): Cause | undefined {
   const max = draft.machine.maxSteps ?? DEFAULT_MAX_STEPS;
   if (draft.run.stepsSinceInput + more <= max) return undefined;
@@ -84,7 +84,7 @@ export function charge(run: Snapshot, usage: Usage, spent: Amounts = amountsOf(u
   };
 }
 
-/** Counts how many times running the model has made this same call with this same result. */
+/** Counts how many times in a row the model has made this same call with this same result. */
 export function countRepeats(run: Snapshot, { tool, args, result, error }: Call): number {
   const key = digest([tool, args, result, error?.message]);
   run.streak = { key, count: run.streak?.key === key ? run.streak.count + 1 : 1 };

@@ -6,7 +6,7 @@ import type { Amounts, Child, Ending } from "../format/snapshot.js";
 import { rememberClosed } from "./approvals.js";
 import { amountsOf, charge } from "./budget.js";
 import type { RunDraft } from "./draft.js";
-import { answer } from "./receipts.js";
+import { acknowledge } from "./receipts.js";
 
 export function receiveReport(
   draft: RunDraft,
@@ -27,7 +27,7 @@ export function receiveReport(
   if (closed.length > 0) rememberClosed(draft, closed);
   for (const { ticket, refusal } of receipts) {
     const via = own(child.forwarded, ticket);
-    if (via) answer(draft, { via, ticket }, refusal);
+    if (via) acknowledge(draft, { via, ticket }, refusal);
     delete child.forwarded[ticket];
   }
   // A report that crossed a forwarded answer or a cancel on the way is already out of date.
@@ -36,7 +36,7 @@ export function receiveReport(
   if (ended) release(draft, id, child, ended, ended.spent);
 }
 
-/** Nobody knows what such a child spent, so its whole share counts. */
+/** For a child that closed with no report, as when it was terminated. Its whole share of the budget counts as spent. */
 export function receiveGone(draft: RunDraft, id: string, why: string): void {
   const child = own(draft.run.children, id);
   if (!child) return;
@@ -49,7 +49,7 @@ export function receiveGone(draft: RunDraft, id: string, why: string): void {
 function release(draft: RunDraft, id: string, child: Child, { outcome, output, reason }: Ending, spent: Amounts): void {
   const { agent, index, forwarded, view } = child;
   for (const [ticket, via] of Object.entries(forwarded)) {
-    answer(draft, { via, ticket }, { code: "ended", message: `The child ${id} has ended.` });
+    acknowledge(draft, { via, ticket }, { code: "ended", message: `The child ${id} has ended.` });
   }
   delete draft.run.children[id];
   charge(draft.run, view.usage, spent);

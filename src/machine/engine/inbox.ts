@@ -36,7 +36,7 @@ export function deliver(draft: RunDraft, delivery: Delivery, at: number): void {
       question.userAnswer = text;
       if (questions.length > 1) question.otherQuestions = questions.flatMap((it) => (it === question ? [] : it.reason));
     }
-    // A message that was sent before a question does not hide it.
+    // A message clears the replies, except for questions that are still unanswered.
     run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
       reader !== undefined && userAnswer === undefined ? [reason] : [],
     );
@@ -90,7 +90,7 @@ function userMessage({ definition }: RunDraft, text: string, at: number): Messag
   return { role: "user", text, ...(grounds && { at }) };
 }
 
-/** A new visit has no claim on messages that came during an earlier one's approvals. */
+/** `duringApproval` holds for one visit only. */
 export function forgetApprovalMarks(run: Snapshot): void {
   if (run.inbox.some((item) => item.duringApproval))
     run.inbox = run.inbox.map((item) => ({ ...item, duringApproval: undefined }));

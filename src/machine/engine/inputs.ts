@@ -9,7 +9,7 @@ import { castVote, close, open, rememberClosed } from "./approvals.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { deliver } from "./inbox.js";
-import { answer } from "./receipts.js";
+import { acknowledge } from "./receipts.js";
 import { blockIdOf } from "./status.js";
 import { finishCall, policyObjection, policyOf, startCall } from "./tool-calls.js";
 import { validateInput, type InputVerdict } from "./validate-input.js";
@@ -18,18 +18,18 @@ type Input = Extract<RunEvent, { type: "input" }>;
 
 export function receiveInput(draft: RunDraft, input: Input, at: number): void {
   const verdict = validateInput(draft.definition, draft.run, input.name, input.body, at);
-  if ("refusal" in verdict) return answer(draft, input, verdict.refusal);
+  if ("refusal" in verdict) return acknowledge(draft, input, verdict.refusal);
   if ("forward" in verdict) return forward(draft, verdict.forward, input, at);
   if ("repeat" in verdict) {
     draft.trace({
       type: "ignored",
       reason: `The ${input.name} repeats the id ${quote(verdict.repeat)}, so it was dropped.`,
     });
-    return answer(draft, input);
+    return acknowledge(draft, input);
   }
   const refusal = accept(draft, verdict, at);
   if (!refusal) resetStepCount(draft.run);
-  answer(draft, input, refusal);
+  acknowledge(draft, input, refusal);
 }
 
 function accept(draft: RunDraft, verdict: InputVerdict, at: number): Refusal | undefined {

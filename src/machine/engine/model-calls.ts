@@ -9,7 +9,7 @@ import { changeIn } from "../states/model/grounding/change.js";
 import { castVote } from "./approvals.js";
 import { charge, overBudget, pastMaxSteps } from "./budget.js";
 import type { RunDraft } from "./draft.js";
-import { patienceOf, waitForProvider } from "./outage.js";
+import { retryOptionsOf, waitForProvider } from "./outage.js";
 import { blockedOnModel } from "./status.js";
 import { fail } from "./stop.js";
 
@@ -21,7 +21,7 @@ export function askModel(draft: RunDraft, request: Pick<ModelCommand, "model" | 
   run.stepsSinceInput++;
   const id = `m${++run.serial}`;
   draft.visit.asking = { id, step: ++run.step, ...(approval !== undefined && { approval }) };
-  draft.commands.push({ type: "model", id, ...request, ...patienceOf(draft) });
+  draft.commands.push({ type: "model", id, ...request, ...retryOptionsOf(draft) });
 }
 
 /** Has a model read the user's answer to an open question, if there is one to read. */

@@ -1,4 +1,4 @@
-// Waits for a model's provider that is failing: in the open, where a person can see it and cut it short.
+// Waits for a model's provider that is failing. The run is blocked meanwhile, so that a person can see it and retry early.
 import { waitAfter, withJitter, type Backoff } from "../../util/backoff.js";
 import { millis } from "../../util/duration.js";
 import { digest, own } from "../../util/json.js";
@@ -9,12 +9,12 @@ import { fail } from "./stop.js";
 
 export const MODEL_BACKOFF: Backoff = { initialInterval: 500, backoffCoefficient: 2, maximumInterval: 30_000 };
 const DEFAULT_OUTAGE = "1d";
-/** A machine that sets `outage` shows one after four quick attempts. Any other first lets the model have them all. */
+/** The longest wait inside an activity where the machine sets `outage`. With `MODEL_BACKOFF` it allows four attempts. */
 const QUICK_WAIT_MS = 2000;
 const MAX_PAUSE_MS = 240_000;
 
-/** How the next model call is to go on from the attempts so far. */
-export function patienceOf({ machine, visit }: RunDraft): Pick<ModelCommand, "maxWaitMs" | "made"> {
+/** How long the next model call may wait between attempts, and how many attempts this outage has already had. */
+export function retryOptionsOf({ machine, visit }: RunDraft): Pick<ModelCommand, "maxWaitMs" | "made"> {
   const maxWaitMs = machine.outage === undefined ? MODEL_BACKOFF.maximumInterval : QUICK_WAIT_MS;
   return { maxWaitMs, made: visit.outage?.attempts };
 }
@@ -22,13 +22,13 @@ export function patienceOf({ machine, visit }: RunDraft): Pick<ModelCommand, "ma
 export function waitForProvider(draft: RunDraft, outcome: Unavailable): void {
   const { run, visit, now } = draft;
   const { unavailable: message, attempts, retryAfterMs, exhausted } = outcome;
-  const isNews = !visit.outage;
+  const isNewOutage = !visit.outage;
   const since = visit.outage?.since ?? now;
   const limit = limitOf(draft, outcome);
   const giveUpAt = limit === undefined ? (exhausted ? now : Infinity) : since + millis(limit);
   if (now >= giveUpAt) return fail(draft, { kind: "model", message: afterAttempts(message, attempts) });
 
-  // The longer it has lasted, the less a short pause is worth.
+  // The pause grows to a tenth of the outage so far.
   const pause = Math.max(waitAfter(attempts, MODEL_BACKOFF, retryAfterMs), Math.min(MAX_PAUSE_MS, (now - since) / 10));
   const random = parseInt(digest([run.self.key, attempts]).slice(-4), 36) / 36 ** 4;
   const retryAt = Math.max(run.clock + 1, Math.min(giveUpAt, now + withJitter(pause, random)));
@@ -36,10 +36,10 @@ export function waitForProvider(draft: RunDraft, outcome: Unavailable): void {
   run.modelBlock = { message, since, retryAt };
   // A call that was never answered is no step towards `maxSteps`.
   run.stepsSinceInput = Math.max(0, run.stepsSinceInput - 1);
-  if (isNews) draft.trace({ type: "blocked", blocked: blockedOnModel(run) });
+  if (isNewOutage) draft.trace({ type: "blocked", blocked: blockedOnModel(run) });
 }
 
-/** Undefined where the state fails as soon as the model has had its attempts. */
+/** How long the run may wait. Undefined where the state fails as soon as the model has had its attempts. */
 function limitOf({ definition, run }: RunDraft, { limited }: Unavailable): string | undefined {
   const isRouted = (own(definition?.states, run.state)?.onError ?? definition?.onError) !== undefined;
   return definition?.outage ?? (isRouted || limited ? undefined : DEFAULT_OUTAGE);

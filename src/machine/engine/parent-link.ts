@@ -1,8 +1,8 @@
 // What a run tells its parent and its children after each step.
 //
 // A vote for a child's approval may reach the root in time and the child late, as after an outage. So a child
-// whose deadline has come asks upwards (`syncTo`), and expires the approval only once word comes back down
-// (`heardUntil`), behind every vote that was on its way.
+// whose deadline has come tells its parent (`syncTo`), and expires the approval only once the root has answered
+// (`heardUntil`). That answer follows every vote that was on its way.
 import { bytes, digest } from "../../util/json.js";
 import { formatSize } from "../../util/text.js";
 import type { ChildSummary } from "../format/snapshot.js";
@@ -10,13 +10,13 @@ import { deadlineOf } from "./approvals.js";
 import type { RunDraft } from "./draft.js";
 import { summarize } from "./status.js";
 
-/** How long a child waits for that word, since a parent that was terminated sends none. */
-const PATIENCE_MS = 60_000;
-/** A report is one signal, however many descendants wait and whatever they ask. */
+/** How long a child waits for that answer. A parent that was terminated sends none. */
+const SYNC_TIMEOUT_MS = 60_000;
+/** A report must fit in one signal, however many approvals its descendants have open. */
 const MAX_VIEW_BYTES = 500_000;
 const SMALL_BYTES = 1000;
 
-/** The latest deadline, here or below, that has come and that this run cannot yet vouch for. */
+/** The latest deadline, of this run or a descendant, that has passed while votes for it may still be on their way. */
 function unconfirmedDeadline({ run }: RunDraft): number | undefined {
   const deadlines = [
     ...Object.values(run.approvals)
@@ -47,9 +47,9 @@ export function updateRelatedRuns(draft: RunDraft): void {
   if (!family || run.self.parent === undefined) return;
 
   const syncTo = unconfirmedDeadline(draft);
-  family.patience = syncTo === undefined ? undefined : (family.patience ?? draft.now + PATIENCE_MS);
+  family.patience = syncTo === undefined ? undefined : (family.patience ?? draft.now + SYNC_TIMEOUT_MS);
   const stopping = run.cancel || run.ending ? true : undefined;
-  const view = fitted({ ...summarize(run), syncTo, stopping });
+  const view = shrinkToFit({ ...summarize(run), syncTo, stopping });
   const news = [view.approvals, view.blocks, view.settled, syncTo, stopping, run.ended];
   const reported = digest(news);
   const working = !run.ended && !view.settled && view.approvals.length + view.blocks.length === 0;
@@ -62,8 +62,8 @@ export function updateRelatedRuns(draft: RunDraft): void {
   draft.commands.push({ type: "report", run: run.self.parent, report });
 }
 
-/** Leaves out the largest subjects and arguments, and then the last entries, which show once others have closed. */
-function fitted(view: ChildSummary): ChildSummary {
+/** Shrinks a summary to fit a report. Large subjects and arguments go first, and then the last approvals and blocks. */
+function shrinkToFit(view: ChildSummary): ChildSummary {
   let short = view;
   for (let limit = MAX_VIEW_BYTES; limit >= SMALL_BYTES && bytes(short) > MAX_VIEW_BYTES; limit /= 2) {
     const fit = (value: unknown, run: string): unknown => {

@@ -1,3 +1,4 @@
+// Reports whether an input was accepted.
 import type { Refusal } from "../definition/types/status.js";
 import type { Via } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
@@ -7,8 +8,8 @@ interface Sender {
   ticket?: string;
 }
 
-/** Tells the sender of an input the verdict. A signal's sender cannot be told, so the trace is. */
-export function answer(draft: RunDraft, { via, ticket }: Sender, refusal?: Refusal): void {
+/** Tells the sender whether its input was accepted. A signal has no reply, so its refusal goes in the trace. */
+export function acknowledge(draft: RunDraft, { via, ticket }: Sender, refusal?: Refusal): void {
   if (via === "signal") {
     if (refusal) draft.trace({ type: "ignored", reason: `A signal was refused (${refusal.code}): ${refusal.message}` });
   } else if (ticket !== undefined) {

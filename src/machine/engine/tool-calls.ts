@@ -20,7 +20,7 @@ export function policyOf(draft: RunDraft, tool: string): PolicyDef {
   return own(draft.machine.policies, tool) ?? {};
 }
 
-/** What `after` or `deny` has against a call. */
+/** Why the tool's `after` or `deny` policy forbids the call, if one does. */
 export function policyObjection(draft: RunDraft, tool: string, args: unknown): string | undefined {
   const { after = [], deny } = policyOf(draft, tool);
   const missing = after.find((state) => !draft.run.passed.includes(state));
@@ -46,7 +46,7 @@ export function requestApprovalEarly(draft: RunDraft, id: string, call: Call): v
     requestApprovalIfNeeded(draft, id, call);
 }
 
-/** Starts the calls whose time has come: reads side by side, and anything else alone and in order. */
+/** Starts the calls that may start now. Reads run side by side; a write waits for every call before it, and runs alone. */
 export function startCalls(draft: RunDraft): boolean {
   if (isOverdue(draft.run)) return false;
   let started = false;
@@ -150,13 +150,13 @@ export function finishCall(draft: RunDraft, id: string, outcome: { result: unkno
   draft.trace({ type: "result", call: id, attempts: call.attempts ?? 0, ...ending });
 
   if (!("result" in outcome) || call.undoes !== undefined) return;
-  // With no machine at hand, any call may turn out to have an `undo`.
+  // A worker that lacks the agent cannot read its policies, so any call may turn out to have an `undo`.
   if (!draft.definition || own(draft.definition.policies, call.tool)?.undo)
     run.undos = [...run.undos, { call: id, tool: call.tool, args: call.args, result: outcome.result }];
   else if (call.effect !== "read") run.withoutUndo = plusOne(run.withoutUndo, call.tool);
 }
 
-/** The oldest call that is not settled. */
+/** The oldest call whose result the state has yet to use. */
 export function firstCall(draft: RunDraft): [string, Call] | undefined {
   for (const id in draft.visit.calls) return [id, draft.visit.calls[id]!];
   return undefined;

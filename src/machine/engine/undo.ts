@@ -54,7 +54,7 @@ function undoLatest(draft: RunDraft, ending: Ending): void {
   }
 }
 
-/** A run keeps a call's arguments and result only if there is an `undo` to use them. */
+/** Reports the writes made before a deploy gave their tool an `undo`. The run did not keep what undoing them needs. */
 function reportEarlierWrites(draft: RunDraft, ending: Ending): void {
   for (const [tool, count] of Object.entries(draft.run.withoutUndo ?? {})) {
     if (!own(draft.definition?.policies, tool)?.undo) continue;
@@ -78,7 +78,7 @@ export function undoOf(
   return { tool: undo.tool, args: parsed.value, effect: contract.effect, status: "new", undoes };
 }
 
-/** Temporal keeps no reason for a cancel, so there the status says it. A failed run's status keeps its cause. */
+/** Adds the message to the run's reason. It also becomes `status.error`, unless that holds the cause of a failure. */
 function reportNotUndone(draft: RunDraft, ending: Ending, message: string): void {
   const { run } = draft;
   const error = { kind: "tool", code: "not-undone", message, state: run.state } as const;

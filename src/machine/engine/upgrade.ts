@@ -20,7 +20,7 @@ export function upgrade(draft: RunDraft): void {
   upgradeWork(draft);
 }
 
-/** The state's name, and the data. */
+/** Applies `renamed` to the names of states, and defaults or `migrate` to the data. */
 export function upgradeState(draft: RunDraft): void {
   const { run, machine } = draft;
   if (run.start || run.ending) return;
@@ -29,7 +29,7 @@ export function upgradeState(draft: RunDraft): void {
   upgradeData(draft, draft.state, storedName);
 }
 
-/** What the state has under way. */
+/** Fits the visit's deadline, calls and children to today's state, or restarts the visit. */
 export function upgradeWork(draft: RunDraft): void {
   const { run, visit } = draft;
   if (run.start || run.ending || visit.stop) return;
@@ -53,7 +53,7 @@ function rename(run: Snapshot, { renamed, states }: Definition): void {
   };
   run.state = current(run.state);
   run.path = run.path.map(current);
-  // Where the run has been in both states, passing the old one does not vouch for the other.
+  // Where the run has been in both states, having passed the old one does not count as passing the new.
   const passed = run.passed.filter((name) => !isOld(name) || !own(run.visits, current(name)));
   run.passed = [...new Set(passed.map(current))].filter((name) => name !== run.state);
   if (run.error) run.error = { ...run.error, state: current(run.error.state) };
@@ -90,7 +90,7 @@ function unmetRequirement(run: Snapshot, state: StateDef, data: Fields): string 
   return unset === undefined ? undefined : `the state ${quote(run.state)} requires data.${unset}, which is not set`;
 }
 
-/** Stored data must not be lost in silence. */
+/** Names a stored field that today's schema would drop. */
 function lostField(stored: Fields, parsed: Fields): string | undefined {
   const path = droppedField(stored, parsed, () => true);
   return path && `${formatPath("data", path)} is not in the schema`;

@@ -26,7 +26,7 @@ const AGAIN = " If the call has blocked again, the status has the new block's id
 
 const refuse = (code: RefusalCode, message: string): InputVerdict => ({ refusal: { code, message } });
 
-/** What can be told from the input alone. */
+/** The checks that need no snapshot: the shape and the size. */
 export function parseInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
   const parsed = parse(INPUTS[name], body, name) as Parsed<InputBody<K>>;
   if (parsed.problem !== undefined) return parsed;
@@ -71,7 +71,7 @@ function validateEvent(
   at: number,
 ): InputVerdict {
   const { name, id } = event;
-  // With no machine at hand the event is kept; the state that takes it validates it again.
+  // A worker that lacks the agent keeps the event; the state that takes it validates it again.
   if (!machine && name !== "message") return validateDelivery(run, { name, payload: event.payload ?? null, id }, at);
   const { events = {} } = machine?.contract ?? {};
   const schema = own(events, name);

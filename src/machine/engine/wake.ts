@@ -1,3 +1,4 @@
+// Chooses when the run's one timer is due.
 import type { Snapshot } from "../format/snapshot.js";
 import { deadlineOf } from "./approvals.js";
 import { budgetDeadline } from "./budget.js";

@@ -3,7 +3,7 @@
 import { digest, own } from "../../util/json.js";
 import type { Call, Identity, Snapshot } from "./snapshot.js";
 
-/** Of the run's own key. It keeps the whole within 40 characters, which every payment service takes. */
+/** How much of the run's key starts each idempotency key. That keeps it within 40 characters, which payment services accept. */
 const PREFIX_LENGTH = 25;
 
 /** Counts the call, and returns its part of the key. */

@@ -15,12 +15,12 @@ export function diff(before: unknown, after: unknown): Patch | undefined {
   if (before === after) return undefined;
   if (after === undefined) return [];
   if (Array.isArray(before) && Array.isArray(after)) return diffArrays(before, after);
-  // With another id it is another thing, and whole it can be stored as a reference.
+  // An object with another `id` is replaced whole, since the journal can then store it as a reference.
   if (!isRecord(before) || !isRecord(after) || !identical(before.id, after.id)) return [after];
   return withOrder(diffFields(before, after), before, after);
 }
 
-/** Adds what it takes for the fields to come out in the order of `after`. */
+/** Wraps the patch in an "order" patch if applying it would leave the keys in another order than `after` has. */
 function withOrder(patch: Patch | undefined, before: Fields, after: Fields): Patch | undefined {
   const wanted = keysOf(after);
   const kept = keysOf(before).filter((key) => own(after, key) !== undefined);

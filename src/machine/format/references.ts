@@ -5,14 +5,14 @@ import { identical, isRecord, put, type Fields } from "../../util/json.js";
 type Path = (string | number)[];
 
 /** Smaller values cost less than the path to them. */
-export const MIN_WEIGHT = 80;
+export const MIN_REFERENCE_SIZE = 80;
 /** Bounds the work spent on indexing, and on comparing, for one entry. */
 const MAX_WORK = 4000;
 
 /** The root of a path to another part of the same entry, as it is packed. */
 const SELF = "d";
-/** Only large values are worth looking for within the entry, and among only so many of one shape. */
-const MIN_REPEAT_WEIGHT = 1000;
+/** Limits on the search for a value that the entry itself repeats: its least size, and how many others it is compared with. */
+const MIN_REPEAT_SIZE = 1000;
 const MAX_OF_SHAPE = 50;
 
 /** `roots` are the places in `source` to look in, the likeliest first. */
@@ -21,14 +21,14 @@ export function pack(value: unknown, source: object, roots: Path[]): unknown {
   const written: Index = { texts: new Map(), shapes: new Map() };
   let work = 0;
   const find = (item: string | object): Path | undefined => {
-    if (typeof item === "string") return item.length >= MIN_WEIGHT ? known.texts.get(item) : undefined;
-    const twins = known.shapes.get(shapeOf(item));
-    return twins?.find(({ value }) => value === item || (work++ < MAX_WORK && identical(value, item)))?.path;
+    if (typeof item === "string") return item.length >= MIN_REFERENCE_SIZE ? known.texts.get(item) : undefined;
+    const candidates = known.shapes.get(shapeOf(item));
+    return candidates?.find(({ value }) => value === item || (work++ < MAX_WORK && identical(value, item)))?.path;
   };
-  /** `at` is where the item will stand. It is left out below a value that is too small to matter. */
+  /** `at` is the item's path in the packed entry. It is undefined inside a value that is too small to be referred to. */
   const visit = (item: unknown, at: Path | undefined): unknown => {
     if (typeof item !== "string" && (typeof item !== "object" || item === null)) return item;
-    const here = at && weighs(item, MIN_REPEAT_WEIGHT) ? at : undefined;
+    const here = at && isAtLeast(item, MIN_REPEAT_SIZE) ? at : undefined;
     const path = find(item) ?? (here && firstPlace(written, item, here));
     if (path) return { $: path };
     if (typeof item === "string") return item;
@@ -48,9 +48,9 @@ function firstPlace({ texts, shapes }: Index, value: string | object, path: Path
     if (!first) texts.set(value, path);
     return first;
   }
-  const twins = shapes.get(shapeOf(value)) ?? [];
-  const first = twins.find((twin) => identical(twin.value, value));
-  if (!first && twins.length < MAX_OF_SHAPE) shapes.set(shapeOf(value), [...twins, { value, path }]);
+  const candidates = shapes.get(shapeOf(value)) ?? [];
+  const first = candidates.find((candidate) => identical(candidate.value, value));
+  if (!first && candidates.length < MAX_OF_SHAPE) shapes.set(shapeOf(value), [...candidates, { value, path }]);
   return first?.path;
 }
 
@@ -75,7 +75,7 @@ function indexOf(source: object, roots: Path[]): Index {
   const index: Index = { texts: new Map(), shapes: new Map() };
   const queue = roots.map((path) => ({ value: lookUp(source, path), path }));
   for (const { value, path } of queue) {
-    if (!weighs(value, MIN_WEIGHT)) continue;
+    if (!isAtLeast(value, MIN_REFERENCE_SIZE)) continue;
     if (typeof value === "string") {
       if (!index.texts.has(value)) index.texts.set(value, path);
     } else if (typeof value === "object" && value !== null) {
@@ -92,7 +92,7 @@ function indexOf(source: object, roots: Path[]): Index {
 }
 
 /** Whether a value's JSON is about `least` characters or more. It looks no further than it must. */
-function weighs(value: unknown, least: number): boolean {
+function isAtLeast(value: unknown, least: number): boolean {
   let left = least;
   const visit = (item: unknown): boolean => {
     left -= typeof item === "string" ? item.length : 4;

@@ -1,5 +1,5 @@
-// What controls a run. It is stored, as patches in the journal and whole at a rollover: see docs/architecture.md
-// before changing a field. Times are milliseconds since the epoch.
+// The state of a run, apart from its transcripts. It is stored, as patches in the journal and whole at a rollover, so a
+// field keeps its name for ever. See docs/architecture.md before changing one. Times are milliseconds since the epoch.
 import type { Fields } from "../../util/json.js";
 import type { Outcome, Tool } from "../definition/types/contract.js";
 import type { Failure, Vote } from "../definition/types/scope.js";
@@ -34,10 +34,10 @@ export interface Snapshot {
   format: number;
   self: Identity;
   startedAt: number;
-  /** Deadlines up to here have passed. Only inputs and timers move it, so work that ended in time counts. */
+  /** The time against which deadlines are judged. Only inputs and timers move it, so a result that a worker reads late is not late. */
   clock: number;
   version?: string;
-  /** Held until `init` has run. */
+  /** The run's input, until `init` has run. */
   start?: { input?: unknown };
   /** In a fork that has yet to begin: the inherited approval states that have been approved anew. */
   reasked?: string[];
@@ -50,22 +50,24 @@ export interface Snapshot {
   passed: string[];
   path: string[];
   error?: Failure;
-  /** Since `error`, a timer, an input or a choice has moved the run, so it is not why the run ends. */
+  /** A timer, an input or a choice has moved the run on since `error`, so that error is not why the run ends. */
   errorIsPast?: true;
 
-  /** The last number given to a call, approval or child; to a trace event; and to a step. */
+  /** The number of the latest call, approval or child. */
   serial: number;
+  /** The number of the latest trace event. */
   seq: number;
+  /** States entered and model calls made. */
   step: number;
   stepsSinceInput: number;
-  /** The latest tool call with its result, and how many times running it has come. */
+  /** A digest of the latest tool call with its result, and how many times in a row the model has made it. */
   streak?: { key: string; count: number };
   /** How many calls each tool has had, and how many children each agent. Idempotency keys are made from these. */
   callCounts?: Record<string, number>;
   childCounts?: Record<string, number>;
   /** The run began in format 1, whose keys hold a call's serial number. It may have to send one of them again. */
   serialKeys?: true;
-  /** The kinds of failure that are routed only once, and have been. */
+  /** The limits, "steps" and "budget", that have already led to `onError`. Met again, such a limit ends the run. */
   routed: string[];
 
   inbox: InboxItem[];
@@ -78,6 +80,7 @@ export interface Snapshot {
   /** Recent approvals and resolved calls, to say why a late answer is refused. */
   closed: Closed[];
   children: Record<string, Child>;
+  /** Set in a child run. */
   family?: ParentLink;
 
   usage: Usage;
@@ -92,7 +95,9 @@ export interface Snapshot {
   /** How many writes of each tool succeeded while it had no `undo`. */
   withoutUndo?: Record<string, number>;
   /**
-   * - `urgent`: it met a bug.
+   * How far a cancel has got.
+   * - `requested`: the work of the state is being stopped.
+   * - `urgent`: the run is blocked on a bug, and gets one more try at `onCancel`.
    * - `forced`: the bug is still there, so no machine function runs.
    * - `taken`: the run has left its state for `onCancel`.
    * - `repeated`: a second cancel is ending what `onCancel` led to, and no machine function runs.
@@ -105,7 +110,7 @@ export interface Snapshot {
   modelBlock?: { message: string; since: number; retryAt?: number };
   ending?: Ending;
   ended?: true;
-  /** There is more to do at once, in another decision. */
+  /** The last decision stopped at its limit of work, and the next goes on from there. */
   busy?: true;
   /** The run's one timer. */
   wake?: { at: number; why: string };
@@ -116,16 +121,16 @@ export type Stop = { why: "timeout" | "cancel" | "restart" } | { why: "failure";
 /** One stay in one state. */
 export interface Visit {
   kind: UnknownState["kind"];
-  /** The work of entering is done. */
+  /** The state's `reply` has been sent, and its kind's `begin` has run. */
   begun?: true;
   /** In a final state: the state whose time-out led here. */
   timedOut?: string;
   deadline?: number;
   /** The state's work is being stopped, and this is the way out. */
   stop?: Stop;
-  /** Calls that are not settled, in order. */
+  /** The tool calls whose results the state has yet to use, by id, oldest first. */
   calls: Record<string, Call>;
-  /** Said while calls were open; it joins the transcript after their results. */
+  /** Messages that came while tool calls were open. They join the transcript after the results of those calls. */
   aside?: Message[];
 
   /** The model call in flight. It reads the answer to `approval`, if that is set. */
@@ -134,10 +139,13 @@ export interface Visit {
   outage?: { since: number; attempts: number };
   /** The model's turn, not yet read. */
   answer?: Answer;
-  /** A model turn with tool calls is being worked through. */
+  /** The tool calls of a model turn are under way. `bad` says what was wrong with one of them, if anything. */
   round?: { bad?: string };
+  /** A chat is waiting for the user. */
   listening?: true;
+  /** Counted only where the state has `maxCalls`. */
   callsMade?: number;
+  /** Malformed turns in a row, and answers that `verify` has refused. Each counts against `repairs`. */
   badTurns?: number;
   objections?: number;
   /** Calls from which an ungrounded value was dropped, since the user last spoke. */
@@ -146,7 +154,9 @@ export interface Visit {
   recorded?: Record<string, { was?: unknown }>;
   lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
 
+  /** How the approval of an `approval` state closed. */
   verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
+  /** The children of a `child` or `parallel` state. */
   brood?: ChildBatch;
 }
 
@@ -163,6 +173,7 @@ export interface Call {
   args: unknown;
   /** Absent for a built-in tool, and for a call that was refused as malformed. */
   effect?: Tool["effect"];
+  /** `asking` is waiting for approval. */
   status: "new" | "asking" | "running" | "blocked" | "done";
   approved?: true;
   edited?: true;
@@ -185,7 +196,7 @@ export interface InboxItem {
   payload: unknown;
   at: number;
   size: number;
-  /** It came while a call of the visit then current awaited approval. */
+  /** It came while a tool call of this visit awaited approval, so the model hears it even outside a chat. */
   duringApproval?: true;
 }
 
@@ -227,9 +238,11 @@ export interface Child {
   agent: string;
   index: number;
   allowance: Amounts;
+  /** As of its latest report. */
   view: ChildSummary;
-  /** Answers forwarded to it that await its verdict, by ticket. */
+  /** The inputs that were forwarded to it, and that it has yet to accept or refuse, by ticket. */
   forwarded: Record<string, Via>;
+  /** The latest `ParentLink.heardUntil` that it has been sent. */
   heardUntil?: number;
 }
 
@@ -240,21 +253,22 @@ export interface ChildSummary {
   settled: boolean;
   /** It has had a cancel, or is ending anyway. */
   stopping?: true;
-  /** A deadline has come; it wants every vote that the root received until then. */
+  /** An approval's deadline has come. The child asks to be told once all votes up to this time have been forwarded. */
   syncTo?: number;
   usage: Usage;
 }
 
-/** A child's side of the tie to its parent. */
+/** What a child run knows of its exchanges with its parent. engine/parent-link.ts explains them. */
 export interface ParentLink {
-  /** A digest of the last view that the parent was sent. */
+  /** A digest of the last summary that the parent was sent. */
   reported?: string;
   /** Every vote that the root received up to this time has been forwarded. */
   heardUntil?: number;
-  /** When it stops waiting for that assurance, because the parent may be gone. */
+  /** When the child stops waiting for a later `heardUntil`, because the parent may be gone. */
   patience?: number;
 }
 
+/** Whether the input with this ticket was accepted. */
 export interface Receipt {
   ticket: string;
   refusal?: Refusal;

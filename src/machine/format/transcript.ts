@@ -47,6 +47,7 @@ export interface RequestSpec {
 }
 
 export interface Transcript {
+  /** For the latest model call. */
   brief?: RequestSpec;
   shared: Thread;
   /** The thread of the current visit, if that is a fresh one. */

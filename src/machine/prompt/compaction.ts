@@ -37,7 +37,7 @@ export function compact(thread: Thread, size: number): { drop: number; summary: 
   return { drop, summary: summarise(thread.summary, messages.slice(0, drop), summarySize) };
 }
 
-/** One line for each message. When space runs out, the oldest lines go first, and the user's go last. */
+/** One line for each message. When space runs out, older lines are dropped before newer, and the user's lines last of all. */
 function summarise(earlier: string | undefined, messages: Message[], size: number): string {
   const lines = [...(earlier ? earlier.split("\n") : []), ...messages.flatMap(linesOf)];
   const isUser = (line: string): boolean => line.startsWith("user:");

@@ -134,7 +134,7 @@ function startChild(draft: RunDraft, batch: ChildBatch): void {
   draft.commands.push({ type: "startChild", run: id, agent, input, allowance, key: claimChildKey(run, agent) });
 }
 
-/** The state's `update` would be given results that it was not written for. */
+/** Throws if a deploy has changed the state's agents, since its `update` would get results that it was not written for. */
 function upgrade({ visit }: RunDraft, state: ChildDef | ParallelDef): void {
   const label = (agent: string, branch?: string): string => (branch === undefined ? agent : `${branch}: ${agent}`);
   const started = new Set(visit.brood?.inputs.map(({ agent, branch }) => label(agent, branch)));

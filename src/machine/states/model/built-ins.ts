@@ -16,6 +16,7 @@ type Judgement =
   | { bad: string }
   /** `verify` refuses it. */
   | { objection: string }
+  /** It is accepted. `said` is the result that the model gets, and `leave` ends the state. */
   | { said: string; leave?: () => void };
 
 export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args: unknown): Judgement {
@@ -27,7 +28,7 @@ export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args:
 }
 
 /** Ends the state with its answer, unless `verify` objects. */
-export function conclusion(draft: RunDraft, state: ModelDef, answer: object, said: string): Judgement {
+export function verifyAndLeave(draft: RunDraft, state: ModelDef, answer: object, said: string): Judgement {
   const objection = draft.userObjection("verify", state.verify, answer);
   if (objection !== undefined) return { objection };
   return { said, leave: () => leaveByNext(draft, { ...answer, call: draft.visit.lastCall }) };
@@ -39,7 +40,7 @@ function finish(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const parsed = parse(finishSchema(state.output!), grounded?.args ?? args, "args");
   if (parsed.problem !== undefined) return { bad: parsed.problem };
   const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
-  const judgement = conclusion(draft, state, { output }, RESULTS.finished);
+  const judgement = verifyAndLeave(draft, state, { output }, RESULTS.finished);
   if (grounded && "said" in judgement) traceKept(draft, grounded);
   return judgement;
 }
@@ -65,7 +66,7 @@ function record(draft: RunDraft, state: ModelDef, given: unknown): Judgement {
   // A dropped value may have been meant to replace one that is set, so the state stays open.
   if (dropped !== undefined) judgement = afterGuess(draft, state, dropped + lacking);
   else if (lacking) judgement = { said: RESULTS.recorded + lacking };
-  else judgement = conclusion(draft, state, {}, RESULTS.recorded);
+  else judgement = verifyAndLeave(draft, state, {}, RESULTS.recorded);
 
   if (!("objection" in judgement)) traceKept(draft, grounded);
   else if (dropped === undefined) return { objection: judgement.objection + takeBack(draft, before) };
@@ -86,7 +87,7 @@ function takeBack({ run, visit }: RunDraft, before: Fields): string {
   return earlier.length > 0 ? RESULTS.takenBack(fields) : "";
 }
 
-/** A chat can ask the user. Any other state can only have the model try again. */
+/** After a value was dropped as ungrounded. A chat can ask the user; in any other state the drop costs a repair. */
 function afterGuess({ visit }: RunDraft, state: ModelDef, dropped: string): Judgement {
   if (!state.chat) return { objection: dropped };
   visit.guesses = (visit.guesses ?? 0) + 1;

@@ -47,7 +47,7 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
   }
   const withWords = (parameters: Fields): Fields =>
     state.grounded ? askingForWords(parameters, machine, state) : parameters;
-  // A model that keeps guessing is left nothing to do but ask.
+  // A model whose values keep being dropped loses `finish` and `record`, so that it must ask the user.
   const mustAsk = state.chat && (draft.visit.guesses ?? 0) >= MAX_GUESSES;
   if (state.output && !mustAsk) {
     const description = DESCRIPTIONS.finish;

@@ -96,7 +96,7 @@ export function settleCall(
   draft.append(message);
 }
 
-/** Settles what is left of a round whose calls are all done, then lets in what was said meanwhile. */
+/** Settles what is left of a round whose calls are all done, then appends the messages that came meanwhile. */
 export function closeRound(draft: RunDraft, state: ModelDef | undefined): void {
   const { visit } = draft;
   if (!visit.round) return;

@@ -9,7 +9,7 @@ import { firstCall, startCalls } from "../../engine/tool-calls.js";
 import { leaveByNext, reply } from "../../engine/transitions.js";
 import type { Answer, Call } from "../../format/snapshot.js";
 import { REPAIRS } from "../../prompt/sentences.js";
-import { conclusion, runBuiltIn } from "./built-ins.js";
+import { verifyAndLeave, runBuiltIn } from "./built-ins.js";
 import type { ModelDef } from "./model.js";
 import { requestSpecOf, requiredCall } from "./request-spec.js";
 import { closeRound, opaqueOf, planRound, settleCall } from "./round.js";
@@ -17,6 +17,7 @@ import { closeRound, opaqueOf, planRound, settleCall } from "./round.js";
 const DEFAULT_REPAIRS = 2;
 
 export function beginModel(draft: RunDraft, state: ModelDef): void {
+  // A chat speaks first only if it has no `reply`, and either the user has spoken before or it is `chat: "first"`.
   const speaks = state.reply === undefined && (draft.run.userHasSpoken || state.chat === "first");
   if (state.chat && !speaks) listen(draft, state);
 }
@@ -74,7 +75,7 @@ function readAnswer(draft: RunDraft, state: ModelDef, answer: Answer): void {
     reply(draft, text);
     return listen(draft, state);
   }
-  const judgement = conclusion(draft, state, { text }, "");
+  const judgement = verifyAndLeave(draft, state, { text }, "");
   if ("objection" in judgement) sendBack(judgement.objection, "objections");
   else if ("leave" in judgement) judgement.leave?.();
 }

@@ -1,11 +1,11 @@
 import type { ServedTool } from "../runtime/run-tool.js";
-import type { Unstored } from "./unstored.js";
+import type { StoreRetries } from "./store-retries.js";
 
 /** What a worker gives its model and tool activities. */
-export interface Workplace {
+export interface WorkerServices {
   findTool(agent: string, tool: string): ServedTool | undefined;
   hasStore: boolean;
-  unstored: Unstored;
+  storeRetries: StoreRetries;
   /** Aborts once the worker has stopped taking work. */
   stopping: AbortSignal;
 }

@@ -10,18 +10,18 @@ import { beatInterval } from "./heartbeat.js";
 
 const RETRY_MS = 1000;
 
-export class Unstored {
+export class StoreRetries {
   /** The attempts that have returned a large outcome, which Temporal has yet to receive. */
   private readonly attempts = new Set<{ run: string }>();
 
-  /** For an activity that is about to return this outcome. */
+  /** Call it with what an activity is about to return. A large outcome keeps its attempt alive until it is stored. */
   hold<T>(outcome: T): T {
     if (bytes(outcome) > LIMITS.page) void this.keepAlive(Context.current());
     return outcome;
   }
 
   /** The store, with its writes retried for as long as an attempt of their run depends on one. */
-  patient(store: StorageDriver): StorageDriver {
+  wrap(store: StorageDriver): StorageDriver {
     const write: StorageDriver["store"] = async (context, payloads) => {
       for (;;) {
         try {
