@@ -12,7 +12,7 @@ import { listRuns } from "./list.js";
 import type { RunCheck, RunSummary } from "./types.js";
 
 const AT_ONCE = 8;
-/** A list lags. The second finds the runs that started, or were between two executions, during the first. */
+/** Temporal's lists lag, so the runs are listed twice. The second list finds those that started or rolled over during the first. */
 const LISTINGS = 2;
 
 export async function* checkOpenRuns(link: Link, agents: readonly Agent[]): AsyncIterable<RunCheck> {
@@ -33,7 +33,7 @@ export async function* checkOpenRuns(link: Link, agents: readonly Agent[]): Asyn
   if (seen.size === 0) yield* await checkQueue(link, [...machines.keys()]);
 }
 
-/** A mistyped task queue has no runs either, and must not pass for one that is safe to deploy to. */
+/** For a task queue with no open runs: checks that it is not a mistyped name, which would look safe to deploy to. */
 async function checkQueue(link: Link, agents: string[]): Promise<RunCheck[]> {
   const { temporal, taskQueue } = link;
   const request = { namespace: temporal.options.namespace, taskQueue: { name: taskQueue } };
@@ -48,7 +48,7 @@ async function checkQueue(link: Link, agents: string[]): Promise<RunCheck[]> {
   return [];
 }
 
-/** Gives nothing for a run that has closed since it was listed. One that cannot be read never passes. */
+/** Returns nothing for a run that has closed since it was listed. A run that cannot be read fails the check. */
 async function checkOne(link: Link, summary: RunSummary, machine: Definition | undefined): Promise<RunCheck[]> {
   const { id: run, agent, state = "" } = summary;
   try {

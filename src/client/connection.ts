@@ -7,7 +7,7 @@ type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 
 const CONNECT_TIMEOUT = "5s";
 const ASK_WHY_MS = 1000;
-/** What another try needs to have a chance. */
+/** A call is not retried with less than this left before its deadline. */
 const MIN_LEFT_MS = 300;
 
 /** `given` is a connection of the caller's own, which is only checked. */
@@ -18,7 +18,7 @@ export async function openConnection(target: Settings["connection"], given?: Con
     await connection.ensureConnected();
     return connection;
   } catch (cause) {
-    // The wait for a connection says only that it ran out. A request says why.
+    // Connecting reports only a time-out, so a request is sent to learn the cause.
     const ask = (): Promise<unknown> => connection.workflowService.getSystemInfo({});
     const reason = await connection.withDeadline(Date.now() + ASK_WHY_MS, ask).then(
       () => cause,

@@ -20,7 +20,7 @@ export const GRPC = {
   unavailable: 14,
   unauthenticated: 16,
 };
-/** For a lookup that only improves an error. */
+/** The time-out of a lookup whose only purpose is a better error message. */
 const ASIDE_MS = 1000;
 /** How many of a run's latest history events are searched for a workflow task that failed. */
 const RECENT_EVENTS = 20;

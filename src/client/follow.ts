@@ -1,4 +1,4 @@
-// Follows a run by polling its description, which troubles no worker, and queries it only when its history has grown.
+// Follows a run by polling its description, which needs no worker, and queries it only when its history has grown.
 import type { WorkflowExecutionDescription } from "@temporalio/client";
 import type { Payload } from "@temporalio/common";
 import type { TraceEvent } from "../machine/definition/types/status.js";
@@ -10,7 +10,7 @@ import type { Draft, FollowOptions } from "./types.js";
 
 const POLL_MS = 100;
 const IDLE_POLL_MS = 1000;
-/** A run that streams has someone watching, so it is never left for long. */
+/** The longest pause between polls of a run that streams, since someone is watching it. */
 const IDLE_STREAM_POLL_MS = 200;
 const ENDS_DRAFT = new Set(["model", "error", "entered", "blocked"]);
 

@@ -88,7 +88,8 @@ function invalid(message: string): RefusedError {
   return new RefusedError("invalid", message);
 }
 
-/** The `seq` after which the original's work is done again. Only a model between two turns goes on from where it is. */
+/** The last trace event of the original whose work the fork keeps. A model state between two turns goes on from there;
+ * any other state begins again. */
 function lastKept({ snapshot: { visit, seq } }: RunState, entry: TraceEvent | undefined): number {
   return kindOf(visit).resumesInFork && !visit.round ? seq : (entry?.seq ?? 0);
 }

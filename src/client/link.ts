@@ -13,7 +13,7 @@ import { codedError } from "../util/errors.js";
 import { UnavailableError } from "./errors.js";
 import { explain } from "./explain.js";
 
-/** Temporal's numbers for a workflow that was ended from outside. */
+/** Temporal's numbers for the statuses TERMINATED and TIMED_OUT. */
 const CUT_SHORT = [5, 7];
 const PATIENCE_MS = 60_000;
 
@@ -24,7 +24,7 @@ interface CallOptions {
 
 export class Link {
   readonly temporal: TemporalClient;
-  /** Its queries are rejected where the workflow has not closed cleanly, which tells that it has not. */
+  /** Temporal rejects the queries of this client for a workflow that has not closed cleanly, and says how it closed. */
   private readonly rejectingClient: TemporalClient;
   private readonly lastSent = new Map<string, Promise<void>>();
   private readonly closing = new AbortController();
@@ -97,7 +97,7 @@ export class Link {
     return sent;
   }
 
-  /** Rides out a restart of the server or the workers. */
+  /** Retries through a restart of the server or the workers. */
   async retryWhileUnavailable<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     for (let giveUpAt: number | undefined; ;) {
       try {

@@ -29,7 +29,7 @@ interface Filter {
   taskQueue?: string;
 }
 
-/** A value in a visibility query. Where the parser could misread it, the caller's own filter does the work alone. */
+/** A clause of a visibility query. A value that Temporal's parser could misread gets none, and the caller filters the results. */
 function equals(field: string, value: string | undefined): string[] {
   return value !== undefined && /^[^"'`\\\p{Cc}\p{Cs}]{1,255}$/u.test(value) ? [`${field} = "${value}"`] : [];
 }
@@ -62,7 +62,7 @@ async function* search(link: Link, filter: Filter, ...more: string[]): Found {
     ...equals("WorkflowType", agent),
     ...equals("TaskQueue", taskQueue),
     ...equals(ATTRIBUTES.state, state),
-    // Whatever the name is, a namespace without the attribute must refuse the query.
+    // This makes a namespace without the attribute refuse the query, even where `equals` gave no clause.
     ...(state === undefined ? [] : [`${ATTRIBUTES.state} IS NOT NULL`]),
     ...equals(ATTRIBUTES.waiting, waiting),
     ...more,
@@ -120,7 +120,7 @@ export async function* listApprovals(
     const approvals =
       memo === "query" ? ownApprovals(await link.read<Snapshot>(summary.id, { what: "snapshot" })) : memo;
     for (const approval of approvals) {
-      // With no worker up, nothing has closed it.
+      // An expired approval is still listed if no worker has been up to close it.
       if (approval.deadline !== undefined && Date.parse(approval.deadline) <= Date.now()) continue;
       const entitled = approval.roles.length === 0 || approval.roles.some((role) => roles?.includes(role));
       if (!roles || (entitled && !approval.askUser)) yield { ...approval, agent: summary.agent };
@@ -128,7 +128,8 @@ export async function* listApprovals(
   }
 }
 
-/** Production namespaces allow few visibility requests, so none is spent on asking whether the attributes are there. */
+/** The runs that may have an open approval. It tries the search attributes without first asking whether they exist,
+ * because production namespaces allow few visibility requests. */
 async function* mayBeAsking(link: Link, agent: string | undefined): Found {
   // A run that has waited since before the attributes were registered has none.
   const unmarked = [`${ATTRIBUTES.state} IS NULL`, ...equals("TaskQueue", link.taskQueue)].join(" AND ");

@@ -44,7 +44,7 @@ export async function prune(options: PruneOptions): Promise<Pruned> {
   const connection = await openConnection(target, options.connection);
   const link = new Link({ connection, namespace }, taskQueue, TIMEOUT_MS);
   try {
-    // Asked in any case: it fails for a namespace that does not exist, where no run would be found.
+    // Asked even when `olderThan` is given, so that a mistyped namespace fails here rather than have all its values deleted.
     const { config } = await link.call("", "server", () => connection.workflowService.describeNamespace({ namespace }));
     const retention = Number(config?.workflowExecutionRetentionTtl?.seconds ?? 0) * 1000;
     return await sweep(blobs, link, Date.now() - (age ?? retention + DAY_MS), options.dryRun ?? false);
@@ -67,7 +67,7 @@ async function sweep(blobs: Blobs, link: Link, before: number, dryRun: boolean):
       continue;
     }
     const values = files.filter(({ key }) => key !== `${folder}/${OWNER}`);
-    // The owner goes last, so that the next sweep can finish one that was cut short.
+    // The `OWNER` file goes last, so that the next sweep can finish one that was cut short.
     if (!dryRun) for (const key of [...values.map(({ key }) => key), `${folder}/${OWNER}`]) await blobs.delete(key);
     pruned.runs.push({ id: owner.id, values: values.length, bytes: values.reduce((sum, { size }) => sum + size, 0) });
   }

@@ -10,7 +10,7 @@ import { RefusedError } from "./errors.js";
 import type { Link } from "./link.js";
 import type { StartOptions } from "./types.js";
 
-/** Ids and the memo's keys travel as protobuf strings, and not inside JSON. */
+/** Ids and the memo's keys travel as protobuf strings, which cannot hold half of a surrogate pair. */
 const isWhole = (text: string): boolean => text === wellFormed(text);
 const BROKEN = "holds half of a character, as a cut emoji does";
 

@@ -5,7 +5,7 @@ import type { Settings } from "./settings.js";
 const CREDENTIALS = "Temporal refused the credentials. Check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE.";
 const CLIENT_CERTIFICATE = "TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH";
 
-/** By the words of Node's TLS and gRPC, which clients use, and of Rust's, which workers use. */
+/** Patterns for the errors of Node's TLS and gRPC, which clients use, and of Rust's, which workers use. */
 const CAUSES: [RegExp, string][] = [
   [/unauthenticated|permission_?denied|valid authentication credentials|does not have permission/i, CREDENTIALS],
   [

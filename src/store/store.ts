@@ -22,7 +22,7 @@ export interface Owner {
 
 export const OWNER = "run.json";
 const KEY = /^[0-9a-f]{32}\/[0-9a-f]{64}$/;
-/** Holds across copies of the package. */
+/** A registered symbol, so that it works where two copies of the package are loaded. */
 const BLOBS = Symbol.for("stateline.blobs");
 
 /** For workers and clients on one machine, or on one shared volume. */
@@ -57,7 +57,7 @@ export function blobStore(blobs: Blobs): Store {
   }
 
   const store: Store = {
-    // One name for every kind, so that values can be copied from a folder to a bucket.
+    // Folder and S3 stores share one driver name, so that values can be copied from a folder to a bucket.
     name: "stateline",
     type: "stateline",
     store({ target, limiter, abortSignal }, payloads) {

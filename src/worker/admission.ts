@@ -49,7 +49,7 @@ export class Admission {
       const giveUp = (): void => {
         this.waiting.delete(waiter);
         reject(signal.reason as Error);
-        // After the others that the same signal ends.
+        // Deferred, so that other calls that the same signal aborts leave the queue first.
         queueMicrotask(() => this.admit());
       };
       const waiter: Waiter = {

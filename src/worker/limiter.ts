@@ -31,7 +31,7 @@ export function throughFallbacks(model: Model, wrap: (model: Model) => Model): M
   return { ...wrap(model), fallbacks: model.fallbacks?.map((fallback) => throughFallbacks(fallback, wrap)) };
 }
 
-/** By name, because a model may be an instance of a class with getters. */
+/** Copies each field by name: a spread would miss the getters of a model that is an instance of a class. */
 function withGenerate(model: Model, generate: Model["generate"]): Model {
   if (typeof model?.generate !== "function")
     throw argumentError(

@@ -37,7 +37,7 @@ export function constrained(model: Model): Model {
     }
   }
 
-  // By name, because a model may be an instance of a class with getters.
+  // Each field is copied by name: a spread would miss the getters of a model that is an instance of a class.
   const { name, price, contextWindow, attempts, fallbacks } = model;
   return Object.assign({ name, price, contextWindow, attempts, fallbacks, generate }, { [MARK]: true });
 }
