@@ -258,7 +258,11 @@ describe("a cancel", () => {
     const run = await chat(id);
     await until(() => callsOf(id, "pay").length);
     await run.cancel();
-    expect(await run.status()).toMatchObject({ state: "chat", phase: "calling_tool" });
+    // `cancel` returns once Temporal has the request, which may be before the run has decided on it.
+    expect(await statusWhere(run, ({ cancelling }) => cancelling)).toMatchObject({
+      state: "chat",
+      phase: "calling_tool",
+    });
     open();
     await expect(run.result()).rejects.toThrow(RunError);
     expect(await traceOf(run, "result")).toMatchObject([{ result: { receipt: "r1" } }]);
