@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { proposedTarget, stoppedProblem } from "./check.js";
 import type { Capsule, Entry } from "./files/capsule.js";
 import { edit, type Edits } from "./files/edit.js";
-import { commit, git, only, refuseMidMerge, type Repo, tryGit } from "./files/git.js";
+import { commit, git, only, refuseMidMerge, tryGit, type Repo } from "./files/git.js";
 import { readCapsule, readPipeline } from "./files/read.js";
 import type { Source } from "./files/source.js";
 import { writeAtomic } from "./files/text.js";
@@ -93,8 +93,8 @@ async function record(repo: Repo, source: Source<Capsule>, draft: Omit<Entry, "a
   }
 }
 
-/** Loads a task that can be believed, and first commits an entry whose writer was interrupted. */
-export async function settle(repo: Repo, file: string): Promise<{ task: Task; recovered: boolean }> {
+/** Loads a task and throws if its log is invalid. First it commits any entry whose writer was interrupted. */
+export async function loadVerified(repo: Repo, file: string): Promise<{ task: Task; recovered: boolean }> {
   refuseMidMerge(repo);
   const task = await loadTask(repo, file);
   refuse(task.faults);
@@ -108,7 +108,7 @@ export async function settle(repo: Repo, file: string): Promise<{ task: Task; re
 
 /** `done` is set when the call has been recorded already, so that repeating it never makes a second entry. */
 async function begin(repo: Repo, file: string, { key }: Author): Promise<{ task: Task; done: boolean }> {
-  const { task, recovered } = await settle(repo, file);
+  const { task, recovered } = await loadVerified(repo, file);
   return { task, done: key === undefined ? recovered : task.source.value.log.some((entry) => entry.key === key) };
 }
 
@@ -183,7 +183,7 @@ export async function advance(repo: Repo, file: string, handoff: Handoff = {}): 
   const stops = stopProblems(task, to).map(({ message }) => message);
   if (stops.length > 0) return recordStop(task, stops, handoff);
 
-  // A `next_action` that the role wrote into the capsule is meant for its successor.
+  // A `next_action` that the role wrote into the capsule is meant for the next role.
   const written = task.source.value.next_action === capsule.next_action ? undefined : task.source.value.next_action;
   const usual = back ? note : findRole(pipeline, to)?.instruction;
   const nextAction = tidy(handoff.nextAction) ?? written ?? usual ?? "Nothing: the task is done.";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { repoPath } from "./fields.js";
 import { DEFAULT_PIPELINE, FOLDER, TASK_ID, TASK_ID_RULE } from "./files/capsule.js";
-import { commit, isIgnored, only, readBlob, refuseMidMerge, type Repo, tryGit } from "./files/git.js";
+import { commit, isIgnored, only, readBlob, refuseMidMerge, tryGit, type Repo } from "./files/git.js";
 import { readPipeline, versionsOf } from "./files/read.js";
 import { writeAtomic } from "./files/text.js";
 import { listCapsules, listOpenCapsules } from "./locate.js";
@@ -111,7 +111,7 @@ export async function create(
     };
     const yaml = CAPSULE_HEADER + stringify(capsule, { lineWidth: 0 });
     await writeAtomic(join(repo.root, file), options.markdown ? `---\n${yaml}---\n\n# ${id}\n` : yaml);
-    // Other tasks pass over this commit, so it must not carry an edit to a pipeline that binds them.
+    // The checks of other tasks ignore this commit, so it must not change a pipeline that they use.
     const shared = (await listOpenCapsules(repo)).length > 1 && (await readBlob(repo, "HEAD", pipelineFile));
     await commit(repo, file, `${id}: Start the task`, shared ? [file] : [pipelineFile, file]);
   } catch (error) {

@@ -14,7 +14,7 @@ import { entryProblems, positionProblems } from "./rules/handoff.js";
 import { command, orAccept, positionAt, type Standing, type Work } from "./rules/work.js";
 
 export interface Task extends Work {
-  /** Why the capsule's log or position cannot be believed. */
+  /** What is invalid in the capsule's log or position. */
   faults: Problem[];
   /** The log ends with a valid entry that has no commit: its writer was interrupted. */
   pending: boolean;
@@ -57,7 +57,7 @@ async function refuseShallow(repo: Repo, file: string, first: string): Promise<v
   fail("history", { file }, "This shallow clone lacks the task's history.", next);
 }
 
-/** The first version that can be used with its pipeline, and those after it. */
+/** The capsule's committed versions, from the first that fits its pipeline. */
 async function findStart(repo: Repo, current: Source<Capsule>): Promise<{ start: Standing; later: Version[] }> {
   const { file } = current;
   const versions = await versionsOf(repo, file);
@@ -83,7 +83,7 @@ async function wasAmended(repo: Repo, file: string, { commit, capsule }: Standin
   return trailer.trim() === file && paths.some((path) => ![file, capsule.pipeline].includes(path.replace(/^\n/, "")));
 }
 
-/** How a log has grown from the one that is believed. */
+/** How a log has grown since its last valid version. */
 function growth(old: Capsule, now: Capsule): "same" | "accepted" | "one" | "other" {
   if (isDeepStrictEqual(old.log, now.log)) return "same";
   const last = now.log.at(-1);

@@ -1,5 +1,11 @@
 // Turns the failure of a call to Temporal into an error that names the cause and the remedy.
-import { isGrpcServiceError, QueryNotRegisteredError, WorkflowNotFoundError } from "@temporalio/client";
+import {
+  isGrpcServiceError,
+  QueryNotRegisteredError,
+  WorkflowNotFoundError,
+  type Client,
+  type WorkflowExecutionDescription,
+} from "@temporalio/client";
 import type { ProtoFailure } from "@temporalio/common";
 import proto from "@temporalio/proto";
 import { QUERIES } from "../machine/format/wire.js";
@@ -7,7 +13,6 @@ import { WORDING } from "../runtime/temporal-wording.js";
 import { codedError } from "../util/errors.js";
 import { clip, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";
-import type { Link } from "./link.js";
 import { textOf } from "./unreachable.js";
 
 export const GRPC = {
@@ -24,6 +29,13 @@ export const GRPC = {
 const ASIDE_MS = 1000;
 /** How many of a run's latest history events are searched for a workflow task that failed. */
 const RECENT_EVENTS = 20;
+
+/** What an explanation needs of the client's link to Temporal. */
+interface Link {
+  temporal: Client;
+  describe(id: string, signal?: AbortSignal): Promise<WorkflowExecutionDescription>;
+  call<T>(id: string, needs: "server", work: () => Promise<T>, signal?: AbortSignal): Promise<T>;
+}
 
 interface FailedCall {
   error: unknown;

@@ -1,7 +1,6 @@
 // Starts a new run from an earlier step of another, which it only reads.
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
-import type { Tool } from "../machine/definition/types/contract.js";
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import { tooLarge } from "../machine/format/size.js";
 import { FORMAT, type RunState } from "../machine/format/snapshot.js";
@@ -12,38 +11,9 @@ import { clip, quote } from "../util/text.js";
 import { RefusedError, RunNotFoundError } from "./errors.js";
 import type { Link } from "./link.js";
 import { readDiagram, readEvents, readPast } from "./past.js";
+import type { Fork, ForkOptions, Repeat } from "./types.js";
 
 const MAX_ID = 250;
-
-export interface ForkOptions {
-  /** A `step` of the original's trace: a state entered, or a model call. */
-  at: number;
-  /** The original's id and a random suffix if left out. */
-  id?: string;
-  /** The original's if left out. */
-  taskQueue?: string;
-  /** Starts nothing, and says what a fork would do. */
-  dryRun?: boolean;
-}
-
-export interface Fork {
-  /** For `client.get`. */
-  id: string;
-  /** Where it begins. That is after `at` where the original passed through that step's state without pausing. */
-  step: number;
-  state: string;
-  /** Writes that the original and its children made from there on. A fork has idempotency keys of its own. */
-  repeats: Repeat[];
-}
-
-export interface Repeat {
-  run: string;
-  state: string;
-  tool: string;
-  /** Absent for a tool that today's machine does not have. */
-  effect?: Tool["effect"];
-  args: unknown;
-}
 
 export async function fork(link: Link, original: string, options: ForkOptions): Promise<Fork> {
   const { at, id = `${clip(original, 200)}-fork-${randomUUID().slice(0, 8)}` } = options;

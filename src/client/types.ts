@@ -1,10 +1,9 @@
 import type { ClientOptions as TemporalClientOptions, ConnectionLike, WorkflowOptions } from "@temporalio/client";
 import type { z } from "zod";
-import type { Agent, Contract, Duration, Outcome, Problem } from "../machine/definition/types/contract.js";
+import type { Agent, Contract, Duration, Outcome, Problem, Tool } from "../machine/definition/types/contract.js";
 import type { Vote } from "../machine/definition/types/scope.js";
 import type { Approval, Status, TraceEvent, Waiting } from "../machine/definition/types/status.js";
 import type { Store } from "../store/store.js";
-import type { Fork, ForkOptions } from "./fork.js";
 import type { TemporalTarget } from "./settings.js";
 
 export interface ClientOptions extends TemporalTarget {
@@ -132,4 +131,34 @@ export interface Draft<N extends string = string> {
   type: "draft";
   state: N;
   text: string;
+}
+
+export interface ForkOptions {
+  /** A `step` of the original's trace: a state entered, or a model call. */
+  at: number;
+  /** The original's id and a random suffix if left out. */
+  id?: string;
+  /** The original's if left out. */
+  taskQueue?: string;
+  /** Starts nothing, and says what a fork would do. */
+  dryRun?: boolean;
+}
+
+export interface Fork {
+  /** For `client.get`. */
+  id: string;
+  /** Where it begins. That is after `at` where the original passed through that step's state without pausing. */
+  step: number;
+  state: string;
+  /** Writes that the original and its children made from there on. A fork has idempotency keys of its own. */
+  repeats: Repeat[];
+}
+
+export interface Repeat {
+  run: string;
+  state: string;
+  tool: string;
+  /** Absent for a tool that today's machine does not have. */
+  effect?: Tool["effect"];
+  args: unknown;
 }

@@ -100,3 +100,9 @@ export class ModelError extends Error {
     this.retryAfterMs = options.retryAfterMs;
   }
 }
+
+/** The same model with another `generate`. Each field is copied by name, as a spread would miss a class's getters. */
+export function withGenerate(model: Model, generate: Model["generate"]): Model {
+  const { name, price, contextWindow, attempts, fallbacks } = model;
+  return { ...model, name, price, contextWindow, attempts, fallbacks, generate };
+}

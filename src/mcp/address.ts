@@ -84,7 +84,7 @@ export function serverSecrets(server: McpServerOptions, find = secretsOf): strin
   );
 }
 
-/** Those of them that a result cannot hold by chance. */
+/** The secrets that are too distinctive to appear in a result by chance. */
 export function serverCredentials(server: McpServerOptions): string[] {
   return serverSecrets(server, credentialsOf);
 }

@@ -6,9 +6,9 @@ import { codedError } from "../util/errors.js";
 import { list, text } from "../util/foreign-json.js";
 import { describeError, redactor, safeMessage } from "../util/secrets.js";
 import { serverCredentials, serverName, serverSecrets, type McpServerOptions } from "./address.js";
+import type { McpCallOptions } from "./call-options.js";
 import { readTool, type ListedTool } from "./listing.js";
 import { redactValue, resultValue, type Redact } from "./result.js";
-import type { McpCallOptions } from "./server.js";
 import { NEVER, Session } from "./session.js";
 
 const MAX_PAGES = 1_000;

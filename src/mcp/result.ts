@@ -7,7 +7,7 @@ import { quoteRoundedNumbers } from "../util/numbers.js";
 
 export type Redact = (text: string) => string;
 
-/** The first form of the result that fits `output`; if none does, the server's own, for the caller to refuse. */
+/** Tries the structured content and the text against `output`. If neither fits, the caller's validation reports it. */
 export function resultValue(result: Fields, output: z.core.$ZodType, redact: Redact): unknown {
   const text = redact(list(result.content).map(partText).join("\n"));
   const exact = quoteRoundedNumbers(text);

@@ -1,7 +1,7 @@
 // `mcp()`, and the worker's way into the tools that it returns.
-import type { z } from "zod";
 import { codedError } from "../util/errors.js";
 import { checkServer, type McpServerOptions } from "./address.js";
+import type { McpCallOptions } from "./call-options.js";
 import type { Connection } from "./connection.js";
 
 export type { McpServerOptions };
@@ -17,14 +17,6 @@ export interface McpTool {
 export interface McpServer {
   /** Takes the server's name for the tool. */
   tool(name: string): McpTool;
-}
-
-export interface McpCallOptions {
-  signal: AbortSignal;
-  /** For connecting and calling together. */
-  timeoutMs: number;
-  /** The contract's schema. It picks the form of the result; the caller still validates it. */
-  output: z.core.$ZodType;
 }
 
 interface Binding {

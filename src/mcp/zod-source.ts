@@ -8,7 +8,7 @@ const MAX_DEPTH = 100;
 
 interface Context {
   root: Fields;
-  /** A result keeps only its shape: a limit that it broke would leave a finished write in doubt. */
+  /** An output schema drops limits such as `maximum`: a result that broke one would leave a finished write in doubt. */
   side: "input" | "output";
   nodes: number;
 }

@@ -94,7 +94,7 @@ export function argumentText(args: unknown): string {
   return typeof args === "string" ? args : args === undefined || args === null ? "" : JSON.stringify(args);
 }
 
-/** The user's `params`, less the one that is refused in a request without tools. */
+/** The user's `params`. One of them is left out of a request with no tools, as providers refuse it there. */
 export function extraParams(request: ModelRequest, { params }: Settings): Fields {
   return request.tools.length > 0 ? params : { ...params, parallel_tool_calls: undefined };
 }

@@ -31,7 +31,7 @@ export class ChatReader implements Reader {
   take(event: Event): void {
     this.closed = event.kind !== "chunk";
     if (event.kind === "done") {
-      // A few servers never give a reason. But a gateway also closes a broken stream, and then it has no usage.
+      // A few servers give no finish reason. Usage and whole calls tell their streams from one that a gateway cut short.
       const whole = this.#calls.every((call) => call.args === "" || parseJson(call.args) !== undefined);
       this.finished ||= whole && Boolean(this.#usage?.outputTokens);
       return;

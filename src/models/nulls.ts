@@ -1,4 +1,4 @@
-// The way back from strict mode, in which a model writes null for a field that it means to leave out.
+// In strict mode a model writes null for a field that it means to leave out. This removes those nulls.
 import { fields, list, resolveRef } from "../util/foreign-json.js";
 import { isRecord, type Fields } from "../util/json.js";
 

@@ -64,7 +64,7 @@ export function openai(options: OpenAIOptions): Model {
       try {
         const events = exchange(client, { path, body, idleTimeoutMs: endpoint.idleTimeoutMs }, context.signal);
         const reply = await read(events, reader(), context);
-        // Only a success proves the guess. Refused reasoning is a fault of one transcript, not of the provider.
+        // Remember the quirks only once a request has succeeded with them. `noOpaque` holds for this transcript alone.
         for (const quirk of quirks) if (quirk !== "noOpaque") learnt.add(quirk);
         return reply;
       } catch (error) {

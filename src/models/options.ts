@@ -144,7 +144,7 @@ export function resolveEndpoint(options: OpenAIOptions): Endpoint {
     },
     isOpenAI,
     api,
-    // The others send nothing while the model reasons.
+    // The Responses API, and a reply that is not streamed, send nothing while the model reasons.
     idleTimeoutMs: options.idleTimeoutMs ?? (api === "chat" && options.stream !== false ? 120_000 : MAX_IDLE_MS),
     secrets: [
       key ?? "",

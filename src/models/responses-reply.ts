@@ -71,7 +71,7 @@ function messageText({ content }: Fields): string {
   );
 }
 
-/** The reasoning items whole, among the places of the messages and calls that the transcript holds. */
+/** The order of a reply's items, to send back later: reasoning in full, and placeholders for messages and calls. */
 function layout(items: Fields[], splitText: boolean): Fields | undefined {
   // An item with only an id points into the provider's store, which is off.
   const isUsable = (item: Fields): boolean => Boolean(item.encrypted_content) || list(item.content).length > 0;

@@ -16,7 +16,7 @@ export function responsesBody(request: ModelRequest, settings: Settings): Fields
     ...(request.system && { instructions: request.system }),
     input: request.messages.flatMap(wireItems),
     ...(request.tools.length > 0 && {
-      // Left out, `strict` counts as true here.
+      // This API takes a missing `strict` for true, so it is always given.
       tools: request.tools.map((tool) => ({
         type: "function",
         strict: false,

@@ -7,17 +7,12 @@ import type { ModelCommand, ModelOutcome } from "../machine/format/events.js";
 import { tooLarge } from "../machine/format/size.js";
 import type { Answer } from "../machine/format/snapshot.js";
 import type { PromptContext } from "../machine/format/transcript.js";
-import {
-  assemble,
-  assembleConfirmation,
-  BYTES_PER_TOKEN,
-  type Assembled,
-  type Caller,
-} from "../machine/prompt/assemble.js";
+import { assemble, assembleConfirmation, type Assembled, type Caller } from "../machine/prompt/assemble.js";
 import { untilAborted } from "../util/abort.js";
 import { waitAfter } from "../util/backoff.js";
 import { bytes, copy, findNonJson } from "../util/json.js";
 import { messageOf, wellFormedJson } from "../util/text.js";
+import { BYTES_PER_TOKEN } from "../util/tokens.js";
 import { askedWait, asModelError, MODEL_RETRY } from "./attempts.js";
 
 const DEFAULT_WINDOW = 128_000;

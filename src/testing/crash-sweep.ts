@@ -86,7 +86,7 @@ async function play(
     throw new Error("its worker stopped while it ran.");
   };
 
-  /** The next worker delivers it again, which the scenario would not know to wait for. */
+  /** After a crash the next worker would deliver the notification again. That is done at once here. */
   const aroundNotify =
     (notify: NotifyHandler): NotifyHandler =>
     async (notification, context) => {

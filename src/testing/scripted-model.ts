@@ -42,7 +42,7 @@ export function scriptedModel(
   const failure = new Promise<never>((_resolve, onFault) => (reject = onFault));
   failure.catch(() => undefined);
 
-  // Of the kind `setup`, which blocks a run: no retry or `onError` can hide it.
+  // The error is of the kind `setup`, which blocks a run: no retry or `onError` can hide it.
   function fail(number: number, { run, messages, tools }: ModelRequest, problem: string, cause?: unknown): Error {
     const last = messages.findLast((message) => !("note" in message && message.content.endsWith(dataOf(run))));
     const message = [
@@ -95,7 +95,7 @@ export function scriptedModel(
   };
 }
 
-/** The data closes every request, and says nothing of why this one was made. */
+/** Finds the note of the run's data, which ends every request and would tell the reader nothing. */
 function dataOf({ data }: ModelRequest["run"]): string {
   return JSON.stringify(data);
 }

@@ -68,7 +68,7 @@ export function simulate<C extends Contract, N extends string>(
   return simulateWith(agent, options, () => ({}));
 }
 
-/** `extras` may use the world that it is given later, but not at once. */
+/** `extras` gives further options. It gets a getter for the world, which works only once it has returned. */
 export function simulateWith<C extends Contract, N extends string>(
   agent: Agent<C, N>,
   options: SimulateOptions,

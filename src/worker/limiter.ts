@@ -1,10 +1,10 @@
 // Keeps one process's model calls within a provider's limits.
-import type { Model, ModelReply } from "../interfaces/model.js";
+import { withGenerate, type Model, type ModelReply } from "../interfaces/model.js";
 import { signalsOf } from "../interfaces/stopping.js";
-import { BYTES_PER_TOKEN } from "../machine/prompt/assemble.js";
 import { untilAborted } from "../util/abort.js";
 import { argumentError } from "../util/errors.js";
 import { bytes } from "../util/json.js";
+import { BYTES_PER_TOKEN } from "../util/tokens.js";
 import { Admission, type ModelLimits } from "./admission.js";
 
 /**
@@ -13,8 +13,12 @@ import { Admission, type ModelLimits } from "./admission.js";
  */
 export function limiter(limits: ModelLimits): (model: Model) => Model {
   const admission = new Admission(limits);
-  return (model) =>
-    withGenerate(model, async (request, context) => {
+  return (model) => {
+    if (typeof model?.generate !== "function")
+      throw argumentError(
+        'Only a model can be limited: openai({ model: "…" }), or an object with `name` and `generate`.',
+      );
+    return withGenerate(model, async (request, context) => {
       const estimate = Math.ceil(bytes([request.system, request.messages, request.tools]) / BYTES_PER_TOKEN);
       const leave = await admission.enter(estimate, signalsOf(context));
       let reply: ModelReply | undefined;
@@ -24,21 +28,12 @@ export function limiter(limits: ModelLimits): (model: Model) => Model {
         leave(reply && tokensOf(reply, estimate));
       }
     });
+  };
 }
 
 /** Wraps a model and each of its fallbacks. */
 export function throughFallbacks(model: Model, wrap: (model: Model) => Model): Model {
   return { ...wrap(model), fallbacks: model.fallbacks?.map((fallback) => throughFallbacks(fallback, wrap)) };
-}
-
-/** Copies each field by name: a spread would miss the getters of a model that is an instance of a class. */
-function withGenerate(model: Model, generate: Model["generate"]): Model {
-  if (typeof model?.generate !== "function")
-    throw argumentError(
-      'Only a model can be limited: openai({ model: "…" }), or an object with `name` and `generate`.',
-    );
-  const { name, price, contextWindow, attempts, fallbacks } = model;
-  return { ...model, name, price, contextWindow, attempts, fallbacks, generate };
 }
 
 function tokensOf({ usage, text, calls }: ModelReply, input: number): number {

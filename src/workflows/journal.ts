@@ -37,6 +37,7 @@ export class Journal {
     const request: JournalRequest = { entry, size, known: this.known };
 
     const options = { startToCloseTimeout: "1m", summary: decision && summaryOf(event, decision) } as const;
+    // This differs from `isRecorded` where a replay has found no record, and so decides afresh.
     const wasLive = !workflowInfo().unsafe.isReplaying;
     const record = await scheduleLocalActivity<JournalRecord>(ACTIVITIES.journal, [request], options);
     // With `maxCachedWorkflows: 0`, a query can end a task before its decision is recorded, and another worker may then

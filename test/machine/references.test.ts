@@ -2,8 +2,7 @@ import { expect, test } from "vitest";
 import { pack, unpack } from "../../src/machine/format/references.js";
 import { bytes } from "../../src/util/json.js";
 
-const range = (length: number) => Array.from({ length }, (_item, index) => index);
-const rows = () => range(5000).map((id) => ({ id, $: ["d"] }));
+const rows = () => Array.from({ length: 5000 }, (_item, id) => ({ id, $: ["d"] }));
 
 test.each([
   ["text", () => "x".repeat(100_000)],

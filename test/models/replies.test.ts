@@ -1,6 +1,7 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
-import { setTimeout } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { describe, expect, it, vi } from "vitest";
 import { ask, delta, events, failure, served } from "./helpers.js";
 
@@ -155,17 +156,26 @@ describe("a reply that does not end well", () => {
   });
 
   it("leaves its connection for the next call, though its body ends after its last event", async () => {
+    const BODY_READ = "undici:request:trailers";
     const [sockets, open] = [[] as unknown[], [] as ServerResponse[]];
     const { model } = await served((_body, req, res) => {
       sockets.push(req.socket);
       open.push(res);
       return void res.write(`data: ${JSON.stringify(delta({ content: "Hi" }, "stop"))}\n\ndata: [DONE]\n\n`);
     });
-    await vi.waitUntil(async () => {
+    for (let calls = 0; calls < 5; calls++) {
       await ask(model);
-      open.pop()!.end();
-      return new Set(sockets).size < sockets.length;
-    }, 20_000);
+      await new Promise((resolve) => {
+        subscribe(BODY_READ, function heard() {
+          unsubscribe(BODY_READ, heard);
+          resolve(undefined);
+        });
+        open.pop()!.end();
+      });
+      // Node's HTTP client frees the connection one turn of the event loop later.
+      await setImmediate();
+    }
+    expect([sockets.length, new Set(sockets).size]).toEqual([5, 1]);
   });
 
   it("is hung up on when the run cancels", async () => {

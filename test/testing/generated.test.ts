@@ -3,6 +3,7 @@ import type { Run } from "stateline/client";
 import { simulate } from "stateline/testing";
 import { implement, ToolError, type Model } from "stateline/worker";
 import { afterAll, expect, test } from "vitest";
+import { hasEnded } from "../../src/cli/phase.js";
 import { random } from "../support/random.js";
 import { startRig, statusWhere, traceOf } from "../support/rig.js";
 import { blur } from "./blur.js";
@@ -34,7 +35,6 @@ const setup = { models: { default: model }, tools: Object.values(agents).map((ag
 const rig = await startRig({ agents: new URL("./fixtures/generated.ts", import.meta.url), ...setup });
 afterAll(() => rig.close());
 
-const hasEnded = ({ phase }) => ["completed", "failed", "cancelled"].includes(phase);
 /** A cancel takes a moment to reach the children. Only a write in doubt keeps the run from ending. */
 const hasHeardCancel = (status) => hasEnded(status) || (status.cancelling && status.blocked);
 

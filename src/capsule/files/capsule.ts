@@ -18,7 +18,7 @@ const entry = z.object({
   note: blankable(sentence.optional()),
   /** Why the task stopped. */
   reasons: z.optional(list(sentence)),
-  /** Tells a retry that its call has been recorded. */
+  /** The idempotency key of the call that made this entry, so that a retry adds no second one. */
   key: blankable(word.optional()),
 });
 
@@ -28,7 +28,7 @@ const evidence = z.object({
   command: word,
   exit_code: count,
   at: word,
-  /** Binds this result to the change that it was run on. */
+  /** A hash of the result together with the change that it was run on. */
   digest: word,
 });
 

@@ -1,5 +1,5 @@
 // Which changes are a task's own.
-import { fields, git, gitBytes, only, type Repo, TRAILER } from "./git.js";
+import { fields, git, gitBytes, only, TRAILER, type Repo } from "./git.js";
 
 export interface Change {
   path: string;
@@ -66,7 +66,7 @@ export async function ownChanges(repo: Repo, base: string, view: View, own: Set<
   return changes.filter(({ path }) => touched.has(path));
 }
 
-/** One character for each byte. Command lines have a limit, so paths go in batches. */
+/** The diff, with one character for each byte. Command lines have a limit, so paths go in batches. */
 export async function patch(repo: Repo, from: string, to: string, paths: string[], options: string[]): Promise<string> {
   let text = "";
   for (let index = 0; index < paths.length; index += 100) {

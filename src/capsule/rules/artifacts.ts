@@ -110,7 +110,7 @@ export async function linkProblems(work: Work): Promise<Problem[]> {
     for (const line of lines) {
       for (const [, digits] of line.text.matchAll(mention)) {
         named.add(name(digits));
-        // Code has names such as R2 of its own, and a role cannot mend another's artifact.
+        // An unknown id is reported only in this role's outputs. In code, R2 may be an ordinary name.
         if (!role.outputs.includes(target) || requirements.has(name(digits))) continue;
         report(line, `${name(digits)} is not a requirement in the ${artifact}.`, "Mend the id, or remove it.");
       }

@@ -64,7 +64,7 @@ function artifactAt({ artifacts }: Bounds, path: string): string | undefined {
 }
 
 /** Gives the reason why the role may not change a path, or undefined if it may. */
-export function fence(bounds: Bounds): (path: string) => string | undefined {
+export function writeRefusals(bounds: Bounds): (path: string) => string | undefined {
   const inPaths = matcher(bounds.paths);
   const outputs = bounds.outputs.map((name) => bounds.artifacts[name] ?? name);
   const ownFolder = `${posix.dirname(bounds.capsule)}/`;
@@ -113,7 +113,7 @@ const MOST_WITH_LINES = 10;
 
 export async function boundsProblems({ repo, standing, view, source, changes }: Work): Promise<Problem[]> {
   const bounds = boundsOf(source.file, standing);
-  const refusal = fence(bounds);
+  const refusal = writeRefusals(bounds);
   const problems: Problem[] = [];
   let committed: Set<string> | undefined;
   for (const { path, kind } of changes) {

@@ -7,9 +7,9 @@ import { artifactProblems, linkProblems } from "./artifacts.js";
 import { boundsProblems } from "./bounds.js";
 import { evidenceProblems } from "./evidence.js";
 import { describeStop, stopProblems } from "./stops.js";
-import { artifactsOf, command, orAccept, type Position, positionAt, type Work } from "./work.js";
+import { artifactsOf, command, orAccept, positionAt, type Position, type Work } from "./work.js";
 
-/** A role may add to the capsule, but not take away what binds it. */
+/** A role may add to the capsule, but not remove or change what it was given. */
 export function keptProblems({ standing, source }: Work): Problem[] {
   const [old, now] = [standing.capsule, source.value];
   const problems: Problem[] = [];
@@ -79,7 +79,7 @@ export async function outputProblems(work: Work, to: string): Promise<Problem[]>
   return [...(await artifactProblems(work, names, "Write it.")), ...(await linkProblems(work))];
 }
 
-/** All but stop conditions and evidence. Work that is sent back need not be finished, but must be in bounds. */
+/** Every check of a handoff but stop conditions and evidence. Work that is sent back need not be finished, but must be in bounds. */
 export async function handoffProblems(work: Work, to: string): Promise<Problem[]> {
   const problems = [...keptProblems(work), ...transitionProblems(work, to), ...(await boundsProblems(work))];
   if (work.standing.role.next.includes(to))

@@ -29,7 +29,7 @@ function reasonFor(rule: StopRule, { standing, changes }: Work, to: string): str
   return undefined;
 }
 
-/** A person's `resume` waives the very reasons that they were shown, until the turn ends. */
+/** A person's `resume` waives only the reasons that they were shown, and only until the turn ends. */
 export function stopProblems(work: Work, to: string): Problem[] {
   const { capsule } = work.standing;
   const waived = capsule.log.slice(turnOf(capsule)).flatMap(({ reasons = [] }) => reasons);

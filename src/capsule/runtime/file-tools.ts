@@ -1,16 +1,16 @@
-// A role's file tools. Every path passes through `reach`.
+// A role's file tools. Every path passes through `allowedPath`.
 import { lstat, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { ToolError } from "../../worker.js";
-import { fields, isIgnored, listFiles, type Repo, tryGit } from "../files/git.js";
-import { decode, encode, PLAIN, readIfPresent, type Style, writeAtomic } from "../files/text.js";
-import { fence, ignoreRules, isIgnoreFile, lostIgnores, matcher } from "../rules/bounds.js";
-import { hash, saveSeat, type Seat } from "./seat.js";
+import { fields, isIgnored, listFiles, tryGit, type Repo } from "../files/git.js";
+import { decode, encode, PLAIN, readIfPresent, writeAtomic, type Style } from "../files/text.js";
+import { ignoreRules, isIgnoreFile, lostIgnores, matcher, writeRefusals } from "../rules/bounds.js";
+import { hash, saveAssignment, type Assignment } from "./assignment.js";
 
-export interface Desk {
+export interface Workspace {
   repo: Repo;
   run: string;
-  seat: Seat;
+  assignment: Assignment;
 }
 
 const MOST_CHARACTERS = 40_000;
@@ -22,15 +22,19 @@ function refuse(path: string, reason: string): never {
   throw new ToolError(`Refused ${JSON.stringify(path)}: ${reason}.`, { code: "bounds" });
 }
 
-function readable({ bounds, role }: Seat): (path: string) => boolean {
+function readable({ bounds, role }: Assignment): (path: string) => boolean {
   const inReads = matcher(role.reads ?? ["**"]);
-  const refusal = fence(bounds);
+  const refusal = writeRefusals(bounds);
   const given = [bounds.capsule, ...role.inputs.map((name) => bounds.artifacts[name])];
   return (path) => inReads(path) || given.includes(path) || !refusal(path);
 }
 
 /** The absolute path, if the role may use it. No link is followed, wherever it leads. */
-async function reach({ repo, seat }: Desk, given: string, use: "read" | "write" | "remove"): Promise<string> {
+async function allowedPath(
+  { repo, assignment }: Workspace,
+  given: string,
+  use: "read" | "write" | "remove",
+): Promise<string> {
   const parts = given.split("/").filter((part) => part !== "" && part !== ".");
   const path = parts.join("/");
   if (!path || given.startsWith("/") || /[\\:\p{Cc}]/u.test(given) || parts.includes("..")) {
@@ -39,8 +43,8 @@ async function reach({ repo, seat }: Desk, given: string, use: "read" | "write" 
   if (parts.some((part) => GIT_FOLDER.test(part.replace(/\p{Cf}/gu, "")))) refuse(given, "it is git's own");
   const reason =
     use !== "read"
-      ? fence(seat.bounds)(path)
-      : readable(seat)(path)
+      ? writeRefusals(assignment.bounds)(path)
+      : readable(assignment)(path)
         ? undefined
         : "it is outside what the role may read";
   if (reason) refuse(given, reason);
@@ -78,8 +82,8 @@ function page(lines: string[], more: (shown: number) => string): string {
   return [...shown, ...(shown.length < lines.length ? [`[${more(shown.length)}]`] : [])].join("\n");
 }
 
-function selector(seat: Seat, glob: string | undefined): (path: string) => boolean {
-  const [mayRead, wanted] = [readable(seat), matcher([glob?.replace(/^\.\//, "") || "**"])];
+function selector(assignment: Assignment, glob: string | undefined): (path: string) => boolean {
+  const [mayRead, wanted] = [readable(assignment), matcher([glob?.replace(/^\.\//, "") || "**"])];
   return (path) => mayRead(path) && wanted(path);
 }
 
@@ -95,32 +99,35 @@ function lineFeeds(text: string): string {
   return text.replaceAll("\r\n", "\n");
 }
 
-export async function list({ repo, seat }: Desk, { glob }: { glob?: string }): Promise<string> {
+export async function list({ repo, assignment }: Workspace, { glob }: { glob?: string }): Promise<string> {
   const deleted = new Set(fields((await tryGit(repo.root, ["ls-files", "-z", "--deleted"])).stdout.toString()));
-  const files = (await listFiles(repo)).filter(selector(seat, glob)).filter((path) => !deleted.has(path));
+  const files = (await listFiles(repo)).filter(selector(assignment, glob)).filter((path) => !deleted.has(path));
   return page(files, (shown) => `${files.length - shown} more files; give a narrower glob`) || "No file matches.";
 }
 
-export async function search({ repo, seat }: Desk, { text, glob }: { text: string; glob?: string }): Promise<string> {
+export async function search(
+  { repo, assignment }: Workspace,
+  { text, glob }: { text: string; glob?: string },
+): Promise<string> {
   if (/[\0\n]/.test(text) || text.length > 1000)
     throw new ToolError("Search for part of one line, up to 1,000 characters.");
   const options = ["-z", "-n", "-I", "-F", "--untracked", "--no-color", "--no-column", "--no-recurse-submodules"];
   const { stdout } = await tryGit(repo.root, ["grep", ...options, "-e", text]);
-  const selected = selector(seat, glob);
+  const selected = selector(assignment, glob);
   const hits = [...stdout.toString().matchAll(/([^\0]*)\0(\d+)\0([^\n]*)\n/g)]
     .filter(([, path = ""]) => selected(path))
     .map(([, path, line, content = ""]) => `${path}:${line}: ${content.trim().slice(0, 300)}`);
   return page(hits, (shown) => `${hits.length - shown} more lines; narrow the search`) || "No line matches.";
 }
 
-export async function read(desk: Desk, { path, line = 1 }: { path: string; line?: number }): Promise<string> {
-  const { text } = await readText(await reach(desk, path, "read"), path);
+export async function read(workspace: Workspace, { path, line = 1 }: { path: string; line?: number }): Promise<string> {
+  const { text } = await readText(await allowedPath(workspace, path, "read"), path);
   return page(text.split("\n").slice(line - 1), (shown) => `Read on with line: ${line + shown}`);
 }
 
 /** A file that is replaced keeps its encoding and line endings. */
-export async function write(desk: Desk, { path, text }: { path: string; text: string }): Promise<string> {
-  const file = await reach(desk, path, "write");
+export async function write(workspace: Workspace, { path, text }: { path: string; text: string }): Promise<string> {
+  const file = await allowedPath(workspace, path, "write");
   const old = await readIfPresent(file);
   const bytes = encode(lineFeeds(text), old ? decode(old).style : PLAIN);
   await keepIgnores(file, path, bytes);
@@ -128,25 +135,29 @@ export async function write(desk: Desk, { path, text }: { path: string; text: st
   return `Wrote ${path}.`;
 }
 
-export async function edit(desk: Desk, args: { path: string; old: string; new: string }, key: string): Promise<string> {
-  const { repo, run, seat } = desk;
-  const file = await reach(desk, args.path, "write");
+export async function edit(
+  workspace: Workspace,
+  args: { path: string; old: string; new: string },
+  key: string,
+): Promise<string> {
+  const { repo, run, assignment } = workspace;
+  const file = await allowedPath(workspace, args.path, "write");
   const { text, style } = await readText(file, args.path);
   // The new text may hold the old, so a retry could otherwise apply it twice.
-  if (seat.edit?.key !== key || seat.edit.result !== hash(await readFile(file))) {
+  if (assignment.edit?.key !== key || assignment.edit.result !== hash(await readFile(file))) {
     const pieces = text.split(lineFeeds(args.old));
     if (pieces.length !== 2)
       throw new ToolError(`\`old\` occurs ${pieces.length - 1} times in ${args.path}, and must occur once.`);
     const bytes = encode(pieces.join(lineFeeds(args.new)), style);
     await keepIgnores(file, args.path, bytes);
-    await saveSeat(repo, run, { ...seat, edit: { key, result: hash(bytes) } });
+    await saveAssignment(repo, run, { ...assignment, edit: { key, result: hash(bytes) } });
     await writeAtomic(file, bytes);
   }
   return `Edited ${args.path}.`;
 }
 
-export async function remove(desk: Desk, { path }: { path: string }): Promise<string> {
-  const file = await reach(desk, path, "remove");
+export async function remove(workspace: Workspace, { path }: { path: string }): Promise<string> {
+  const file = await allowedPath(workspace, path, "remove");
   await keepIgnores(file, path, undefined);
   await rm(file, { force: true });
   return `${path} is gone.`;

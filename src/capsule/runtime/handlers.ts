@@ -1,11 +1,11 @@
-import { type Handlers, type ToolContext, ToolError } from "../../worker.js";
+import { ToolError, type Handlers, type ToolContext } from "../../worker.js";
 import { openRepo } from "../files/git.js";
 import { shell } from "../files/shell.js";
 import { CapsuleError } from "../problem.js";
+import { hash, loadAssignment } from "./assignment.js";
 import type { PipelineContract } from "./contract.js";
-import { type Desk, edit, list, read, remove, search, write } from "./file-tools.js";
-import { hash, loadSeat } from "./seat.js";
-import { type Call, goOn, halt, handOver, open } from "./task-tools.js";
+import { edit, list, read, remove, search, write, type Workspace } from "./file-tools.js";
+import { goOn, halt, handOver, open, type Call } from "./task-tools.js";
 
 export interface CapsuleOptions {
   /** The checkout to work in. A function can give each run a git worktree of its own. */
@@ -62,13 +62,13 @@ export function capsuleHandlers(options: CapsuleOptions): Handlers<PipelineContr
 
   /** The task and the role come from the run, so no argument of a model's can widen them. */
   function forRole<A, R>(
-    work: (desk: Desk & Call, args: A, key: string) => Promise<R>,
+    work: (workspace: Workspace & Call, args: A, key: string) => Promise<R>,
   ): (args: A, context: ToolContext) => Promise<R> {
     return handler(async (call, args, state) => {
-      const seat = await loadSeat(call.repo, call.run);
-      if (seat.bounds.role !== state)
-        throw new ToolError(`The task is with the ${seat.bounds.role}, not the ${state}.`);
-      return work({ ...call, seat }, args, call.key);
+      const assignment = await loadAssignment(call.repo, call.run);
+      if (assignment.bounds.role !== state)
+        throw new ToolError(`The task is with the ${assignment.bounds.role}, not the ${state}.`);
+      return work({ ...call, assignment }, args, call.key);
     });
   }
 
@@ -79,14 +79,14 @@ export function capsuleHandlers(options: CapsuleOptions): Handlers<PipelineContr
     write: forRole(write),
     edit: forRole(edit),
     remove: forRole(remove),
-    run: forRole(async ({ repo, seat, env, signal }, { name }: { name: string }) => {
-      const commands = new Map(Object.entries(seat.role.done));
+    run: forRole(async ({ repo, assignment, env, signal }, { name }: { name: string }) => {
+      const commands = new Map(Object.entries(assignment.role.done));
       const command = commands.get(name);
       if (!command)
         throw new ToolError(
           `There is no command "${name}". Use one of: ${[...commands.keys()].join(", ") || "(none)"}.`,
         );
-      const { exitCode, output } = await shell(command, repo.root, seat.timeoutSeconds, { env, signal });
+      const { exitCode, output } = await shell(command, repo.root, assignment.timeoutSeconds, { env, signal });
       return { exit_code: exitCode, output };
     }),
     capsule_open: handler(open),

@@ -8,9 +8,9 @@ import { readPipeline } from "../files/read.js";
 import { writeAtomic } from "../files/text.js";
 import type { Pipeline } from "../pipeline.js";
 import { pipelineAgent, type PipelineOptions } from "./agent.js";
+import { hash } from "./assignment.js";
 import type { PipelineContract } from "./contract.js";
 import { capsuleHandlers, type CapsuleOptions } from "./handlers.js";
-import { hash } from "./seat.js";
 
 export interface LoadOptions extends Omit<PipelineOptions, "tools">, Pick<CapsuleOptions, "env"> {
   /** The checkout to work in. */

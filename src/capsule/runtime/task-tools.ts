@@ -1,5 +1,5 @@
 // The machine's own tools: the commands of `stateline capsule`, made safe to retry.
-import { advance, resume, settle, stop } from "../advance.js";
+import { advance, loadVerified, resume, stop } from "../advance.js";
 import { brief, formatBriefing } from "../briefing.js";
 import { create } from "../create.js";
 import type { Repo } from "../files/git.js";
@@ -9,8 +9,8 @@ import { attempt, CapsuleError } from "../problem.js";
 import { boundsOf } from "../rules/bounds.js";
 import { turnOf } from "../rules/work.js";
 import type { Task } from "../task.js";
-import { type Position, type Report, shapeOf, STOP } from "./contract.js";
-import { loadSeat, saveSeat } from "./seat.js";
+import { loadAssignment, saveAssignment } from "./assignment.js";
+import { shapeOf, STOP, type Position, type Report } from "./contract.js";
 
 export interface Call extends ShellOptions {
   repo: Repo;
@@ -21,7 +21,7 @@ export interface Call extends ShellOptions {
 
 const MOST_CHARACTERS = 12_000;
 
-/** Seats the run in the task's current role. */
+/** Assigns the run to the task's current role. */
 async function locateRun({ repo, run }: Call, task: Task): Promise<Position> {
   const { standing, source } = task;
   const briefing = brief(task);
@@ -35,7 +35,7 @@ async function locateRun({ repo, run }: Call, task: Task): Promise<Position> {
     shape: shapeOf(standing.role),
   };
   const bounds = boundsOf(source.file, standing);
-  await saveSeat(repo, run, {
+  await saveAssignment(repo, run, {
     position,
     bounds,
     role: standing.role,
@@ -45,13 +45,13 @@ async function locateRun({ repo, run }: Call, task: Task): Promise<Position> {
 }
 
 async function currentTask({ repo, run }: Call): Promise<Task> {
-  return (await settle(repo, (await loadSeat(repo, run)).bounds.capsule)).task;
+  return (await loadVerified(repo, (await loadAssignment(repo, run)).bounds.capsule)).task;
 }
 
 export async function open(call: Call, { task, goal }: { task: string; goal?: string }): Promise<Position> {
   const { repo } = call;
   if (goal !== undefined && !(await findCapsule(repo, task))) await create(repo, task, { goal });
-  return locateRun(call, (await settle(repo, await locate(repo, task))).task);
+  return locateRun(call, (await loadVerified(repo, await locate(repo, task))).task);
 }
 
 export async function handOver(

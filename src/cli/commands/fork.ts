@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Fork } from "../../client/fork.js";
+import type { Fork } from "../../client/types.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger } from "../options.js";
 import { colors, note, report } from "../output.js";

@@ -81,7 +81,7 @@ async function follow(run: Run, flags: Flags): Promise<void> {
   if (flags.json) return print(json({ type: "status", status }));
   if (status.phase === "completed") return print(`${colors.green("Completed")} ${json(status.output)}`);
   const { phase, error } = status;
-  // Only the result says why a run was ended from outside.
+  // A run that was terminated has no `reason` in its status, but its result has one.
   const reason = status.reason ?? (await run.result().then(String, messageOf));
   const where = line(error?.message === reason ? error.state : status.state);
   const why = reason === CANCELLED ? "." : `: ${block(reason)}`;

@@ -15,7 +15,7 @@ import { messageOf } from "../output.js";
 import { withSetupAdvice, type Project } from "../project.js";
 import { readCases } from "./cases.js";
 import type { Evaluation, Tally } from "./summary.js";
-import { runTrial, type Bench, type Score, type Trial } from "./trial.js";
+import { runTrial, type Score, type Trial, type TrialSetup } from "./trial.js";
 
 export interface Settings {
   agent?: string[];
@@ -36,7 +36,7 @@ export async function evaluate(
   const halt = new AbortController();
   const signal = AbortSignal.any([interrupted, halt.signal]);
   setMaxListeners(0, signal);
-  const bench = { ...benchOf(project, agents), timeoutMs: Math.min(MAX_TIMER_MS, millis(settings.timeout)), signal };
+  const setup = { ...setupOf(project, agents), timeoutMs: Math.min(MAX_TIMER_MS, millis(settings.timeout)), signal };
 
   const format = "{bar} {value}/{total} cases, {eta_formatted} left";
   const bar = new SingleBar({ format, clearOnComplete: true, linewrap: true }, Presets.shades_classic);
@@ -45,7 +45,7 @@ export async function evaluate(
   const work = async (): Promise<void> => {
     for (const [index, testCase] of queue) {
       const trials: Trial[] = [];
-      for (const agent of agents) if (!signal.aborted) trials.push(await runTrial(agent, testCase, bench));
+      for (const agent of agents) if (!signal.aborted) trials.push(await runTrial(agent, testCase, setup));
       if (signal.aborted) return;
       done[index] = trials;
       bar.increment();
@@ -62,12 +62,12 @@ export async function evaluate(
   return {
     cases: rows.length,
     ...(signal.aborted && { stopped: `Only ${rows.length} of ${cases.length} cases ran. ${stopped}` }),
-    unscored: bench.score ? 0 : cases.filter(({ expect }, index) => done[index] && expect === undefined).length,
+    unscored: setup.score ? 0 : cases.filter(({ expect }, index) => done[index] && expect === undefined).length,
     agents: agents.map((agent, column) =>
       tally(
         agent,
         rows.map((row) => row[column]!),
-        bench,
+        setup,
       ),
     ),
   };
@@ -86,7 +86,7 @@ function chooseAgents(all: Agent[], names: string[] | undefined): Agent[] {
   return chosen;
 }
 
-function benchOf(project: Project, agents: Agent[]): Omit<Bench, "timeoutMs" | "signal"> {
+function setupOf(project: Project, agents: Agent[]): Omit<TrialSetup, "timeoutMs" | "signal"> {
   const { models, store, score } = project.options as Project["options"] & { score?: Score };
   if (score !== undefined && typeof score !== "function")
     throw codedError(
@@ -117,7 +117,7 @@ function benchOf(project: Project, agents: Agent[]): Omit<Bench, "timeoutMs" | "
   return { models, tools, score, hasStore: store !== undefined };
 }
 
-function tally(agent: Agent, trials: Trial[], { models }: Bench): Tally {
+function tally(agent: Agent, trials: Trial[], { models }: TrialSetup): Tally {
   const keys = withDescendants([agent]).flatMap((member) => modelsOf(definitionOf(member)));
   const names = [...new Set(keys.map((key) => models[key]!.name))];
   return {

@@ -23,7 +23,7 @@ const POLL_MS = 250;
 /** Judges a run that completed. */
 export type Score = (trial: Case & { agent: string; output: unknown; status: Status }) => unknown;
 
-export interface Bench extends Pick<WorldOptions, "models" | "tools" | "hasStore"> {
+export interface TrialSetup extends Pick<WorldOptions, "models" | "tools" | "hasStore"> {
   score?: Score;
   timeoutMs: number;
   signal: AbortSignal;
@@ -43,9 +43,9 @@ export interface Trial {
 }
 
 /** Throws for what would spoil every case alike, such as a wrong key. */
-export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Promise<Trial> {
+export async function runTrial(agent: Agent, testCase: Case, setup: TrialSetup): Promise<Trial> {
   const { id, line, input, memo } = testCase;
-  const { models, tools, hasStore, timeoutMs, signal } = bench;
+  const { models, tools, hasStore, timeoutMs, signal } = setup;
   const world = new World(agent, { models, tools, hasStore, clock: wallClock, key: randomUUID(), memo: memo ?? {} });
   const root = world.start(id, input);
   const stop = (): void => world.fail(new Error("It was interrupted."));
@@ -70,7 +70,7 @@ export async function runTrial(agent: Agent, testCase: Case, bench: Bench): Prom
   const problem =
     "problem" in ending
       ? ending.problem
-      : await judge({ ...testCase, ...ending, agent: status.agent, status }, bench.score);
+      : await judge({ ...testCase, ...ending, agent: status.agent, status }, setup.score);
   return {
     id,
     line,

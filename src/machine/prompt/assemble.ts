@@ -2,13 +2,12 @@
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { bytes, isRecord } from "../../util/json.js";
 import { wellFormedJson } from "../../util/text.js";
+import { BYTES_PER_TOKEN } from "../../util/tokens.js";
 import type { ModelCommand } from "../format/events.js";
 import { cut, resultText, threadOf, type Message, type PromptContext, type Thread } from "../format/transcript.js";
 import { afterCompaction, capResults, compact, sizeOf, squeeze } from "./compaction.js";
 import { CONFIRMATION, NOTES } from "./sentences.js";
 
-/** Low on purpose: JSON and most scripts take more tokens than English prose does. */
-export const BYTES_PER_TOKEN = 3.5;
 /** Shares of the context window: where compaction starts, what it leaves, and the most for one tool result. */
 const FULL = 0.8;
 const COMPACTED = 0.5;

@@ -1,4 +1,5 @@
 // The sentences that Stateline itself says to a model. A change here changes how models behave: try it on a trained one.
+import { DROPPED } from "../../interfaces/built-ins.js";
 
 /** Notes that stand among the messages. */
 export const NOTES = {
@@ -33,7 +34,7 @@ export const RESULTS = {
   recorded: "Recorded.",
   chosen: "Done.",
   missing: (fields: string): string => ` Still missing: ${fields}.`,
-  ungrounded: (problems: string): string => `Not accepted: ${problems}. Do not guess: ask the user.`,
+  ungrounded: (problems: string): string => `${DROPPED}: ${problems}. Do not guess: ask the user.`,
   takenBack: (fields: string): string =>
     ` What you recorded before is dropped too (${fields}): give again what is right.`,
   edited: (args: string): string => `A person changed the arguments to ${args}.`,

@@ -2,11 +2,9 @@
 import type { Model, ModelContext, ModelMessage, ModelReply, ModelRequest } from "../../interfaces/model.js";
 import { parseJson, text } from "../../util/foreign-json.js";
 import { isRecord, type Fields } from "../../util/json.js";
+import { BYTES_PER_TOKEN } from "../../util/tokens.js";
 import { parseArguments } from "../content.js";
 import { dropNulls } from "../nulls.js";
-
-/** The low estimate that the runtime uses too, for a model that reports no usage. */
-const BYTES_PER_TOKEN = 3.5;
 
 export interface Prompt {
   system: string;

@@ -1,6 +1,14 @@
 // `constrained()`: tool calling for a model that has none. A state knows what may come next, so each request becomes
 // a few questions whose answers must fit a JSON Schema: first what the user said, then what to do or say.
-import type { Model, ModelContext, ModelReply, ModelRequest, ToolSpec } from "../../interfaces/model.js";
+import { DROPPED } from "../../interfaces/built-ins.js";
+import {
+  withGenerate,
+  type Model,
+  type ModelContext,
+  type ModelReply,
+  type ModelRequest,
+  type ToolSpec,
+} from "../../interfaces/model.js";
 import { argumentError } from "../../util/errors.js";
 import { text } from "../../util/foreign-json.js";
 import { Asker, Unfinished } from "./asker.js";
@@ -37,9 +45,7 @@ export function constrained(model: Model): Model {
     }
   }
 
-  // Each field is copied by name: a spread would miss the getters of a model that is an instance of a class.
-  const { name, price, contextWindow, attempts, fallbacks } = model;
-  return Object.assign({ name, price, contextWindow, attempts, fallbacks, generate }, { [MARK]: true });
+  return Object.assign(withGenerate(model, generate), { [MARK]: true });
 }
 
 async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): Promise<Call | string> {
@@ -54,10 +60,9 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const mustCall = toolChoice === "required";
   const kind = (): Promise<Kind> => intents.kindOf(asker, said);
 
-  // The message is new to this state, or all that came of it was a value that the run dropped.
+  // Whether the user's message may still lead out of the state: no built-in call has used it, or its value was dropped.
   const done = calls.filter(({ name }) => isBuiltIn(name));
-  const isOpen =
-    said !== "" && done.every(({ name, result }) => name === "finish" && result.startsWith("Not accepted"));
+  const isOpen = said !== "" && done.every(({ name, result }) => name === "finish" && result.startsWith(DROPPED));
   const edges = choose && isOpen ? await intents.edgesOf(asker, choose) : [];
   const wanted = edges.length > 0 ? await kind() : undefined;
   const repairs = edges.filter((edge) => isRepair(edge) && edge.kind === wanted);

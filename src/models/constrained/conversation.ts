@@ -1,4 +1,5 @@
 // Takes a request apart: what the user said, what the run noted, and what has been done about it.
+import { BUILT_INS } from "../../interfaces/built-ins.js";
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { fields, parseJson } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
@@ -63,7 +64,7 @@ export function exchanges(messages: ModelMessage[]): string[] {
 }
 
 export function isBuiltIn(name: string): boolean {
-  return name === "record" || name === "finish" || name === "choose";
+  return BUILT_INS.includes(name);
 }
 
 /**

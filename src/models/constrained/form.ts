@@ -1,4 +1,5 @@
 // Reads the fields of `record` or `finish` from what the user said. Every field may be left empty.
+import { CITATIONS } from "../../interfaces/built-ins.js";
 import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
 import { fields, list, text } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
@@ -6,8 +7,6 @@ import { orNull, withExamples, type Asker } from "./asker.js";
 import { exchanges, type Conversation } from "./conversation.js";
 import type { Kind } from "./intent.js";
 
-/** Where a grounded field's words go; see machine/grounding/fields.ts. */
-const CITATIONS = "userWords";
 const TASK =
   "Fill in the form from what the user says. Copy the user's exact words. Use null for anything that the user does not say.";
 const DELIVERY = "Form:\n- dish: The dish to order.\n- address: Where to deliver.\n- time: When to deliver.\n\n";

@@ -27,7 +27,7 @@ export class Engine {
     private readonly library: typeof Llama,
     private readonly model: Llama.LlamaModel,
     private readonly template: Llama.ChatWrapper,
-    /** Each holds a prompt that has been read. The least recently used comes first. */
+    /** Each caches one evaluated prompt. The least recently used comes first. */
     private readonly sequences: Llama.LlamaContextSequence[],
   ) {}
 
@@ -114,7 +114,7 @@ export class Engine {
     return new this.library.LlamaGrammarEvaluationState({ model: this.model, grammar });
   }
 
-  /** The sequence that shares most with the prompt, unless that would throw away most of what it has read. */
+  /** The cached prompt with the longest common prefix, unless reusing it would discard most of it. */
   private sequenceFor(prompt: Llama.Token[]): Llama.LlamaContextSequence {
     const [best] = this.sequences
       .map((sequence) => ({ sequence, shared: sequence.compareContextTokens(prompt).firstDifferentIndex }))
@@ -126,7 +126,7 @@ export class Engine {
   }
 }
 
-/** Returns how many tokens had been read before. The last is left, since reading it yields the reply's first. */
+/** Evaluates a prompt but for its last token, which starts the reply. Returns how many tokens were already cached. */
 async function readAllButLast(
   sequence: Llama.LlamaContextSequence,
   prompt: Llama.Token[],

@@ -60,7 +60,7 @@ export function local(options: LocalOptions = {}): Model {
       const library = await importLibrary();
       return await Engine.load(library, await fileOf(library, model), settings);
     } catch (error) {
-      // So that `retry` finds what has been mended.
+      // The next call loads it again, so that a run's `retry` succeeds once the cause is mended.
       loading = undefined;
       throw error;
     }

@@ -8,7 +8,7 @@ import type { InputName } from "../../machine/format/wire.js";
 import { kindOf } from "../../machine/states/kind.js";
 import type { SimulatedRun, World } from "../world/world.js";
 import { sayValues } from "./grounded.js";
-import { show, type Stage } from "./stage.js";
+import { show, type Harness } from "./harness.js";
 import type { ExploredCall } from "./tools.js";
 
 export type Move = readonly [weight: number, play: () => Promise<void> | void];
@@ -21,7 +21,7 @@ export class People {
   private readonly approvals = new Map<string, Approval>();
 
   constructor(
-    private readonly stage: Stage,
+    private readonly harness: Harness,
     private readonly world: World,
     private readonly root: SimulatedRun,
     private readonly calls: Map<string, ExploredCall>,
@@ -29,7 +29,7 @@ export class People {
   ) {}
 
   moves(): Move[] {
-    const { hostility, random } = this.stage;
+    const { hostility, random } = this.harness;
     const { approvals } = statusOf(this.root.state.snapshot);
     const open = [...this.world.runs.values()].filter(({ state }) => !state.snapshot.ended);
     const moves: Move[] = [];
@@ -57,7 +57,7 @@ export class People {
 
   /** As an update, or now and then as a signal, which nothing screens beforehand. */
   private send(run: SimulatedRun, name: InputName, body: unknown, what: string): void {
-    const { random, hostility, log } = this.stage;
+    const { random, hostility, log } = this.harness;
     const line = run === this.root ? what : `${what}, to ${run.self.id}`;
     const isSignal = random.chance(hostility);
     log(isSignal ? `${line}, as a signal` : line);
@@ -67,14 +67,14 @@ export class People {
   }
 
   private say(run: SimulatedRun): void {
-    const text = sayValues(this.stage, run.machine) ?? this.stage.random.pick(this.messages);
+    const text = sayValues(this.harness, run.machine) ?? this.harness.random.pick(this.messages);
     this.send(run, "message", { text }, `the user says ${show(text)}`);
   }
 
   private deliver(run: SimulatedRun, name: string): void {
     const schema = run.machine.contract.events?.[name];
     if (!schema) return this.say(run);
-    const { values, random, hostility } = this.stage;
+    const { values, random, hostility } = this.harness;
     const valid = values.valid(schema, `the event ${name}`);
     const payload = random.chance(hostility / 2) ? values.spoilt(valid) : valid;
     const id = random.chance(hostility) ? "repeated" : undefined;
@@ -88,7 +88,7 @@ export class People {
 
   /** Something that nobody asked for. */
   private interrupt(run: SimulatedRun): void {
-    const name = this.stage.random.pick([
+    const name = this.harness.random.pick([
       "message",
       "message",
       "nonsense",
@@ -99,12 +99,12 @@ export class People {
   }
 
   private cancel(run: SimulatedRun): void {
-    this.stage.log(run === this.root ? "the run is cancelled" : `${run.self.id} is cancelled`);
+    this.harness.log(run === this.root ? "the run is cancelled" : `${run.self.id} is cancelled`);
     this.world.post(run, { type: "cancel" });
   }
 
   private vote(approval: Approval, changes: { by?: object; args?: unknown } = {}): void {
-    const { random } = this.stage;
+    const { random } = this.harness;
     const verdict = "args" in changes || random.chance(0.75) ? "approve" : "reject";
     const id = approval.askUser ? "user" : `${random.pick(PEOPLE)}${approval.votes.length || ""}`;
     const { by = { id, roles: approval.roles.length > 0 ? [random.pick(approval.roles)] : [] }, args } = changes;
@@ -118,7 +118,7 @@ export class People {
   }
 
   private voteOddly(approval: Approval): void {
-    const { random, values } = this.stage;
+    const { random, values } = this.harness;
     const tool = toolOf(this.world.runs.get(approval.run)?.machine, approval.tool ?? "");
     const args = tool ? values.from(toJsonSchema(tool.input), { samples: random.chance(0.5) }) : {};
     const stranger = { id: "mallory", roles: random.pick([[], ["nobody"]]) };
@@ -134,7 +134,7 @@ export class People {
     const [id, { key }] = Object.entries(run.state.snapshot.visit.calls).find((it) => blockIdOf(...it) === call)!;
     const { result } = this.calls.get(idempotencyKeyOf(run.self, { id, key })) ?? {};
     const outcome =
-      result === undefined ? this.stage.random.pick([{ retry: true }, { error: "It did not happen." }]) : { result };
+      result === undefined ? this.harness.random.pick([{ retry: true }, { error: "It did not happen." }]) : { result };
     this.send(this.root, "resolve", { call, ...outcome }, `the operator resolves ${tool} with ${show(outcome)}`);
   }
 }

@@ -3,7 +3,7 @@ import type { Definition } from "../../machine/definition/definition.js";
 import { messageOf } from "../../util/text.js";
 import type { Parts } from "../../worker/implement.js";
 import type { AroundTool } from "../world/calls.js";
-import { hold, show, type Stage } from "./stage.js";
+import { hold, show, type Harness } from "./harness.js";
 
 /** A call that reached its tool. Retries do not add to these. */
 export interface ExploredCall {
@@ -17,7 +17,7 @@ export interface ExploredCall {
 }
 
 /** Tools whose results are made from their schemas. `fail` hears of a schema for which none can be made. */
-export function generatedTools({ values }: Stage, { contract }: Definition, fail: (error: Error) => void): Parts {
+export function generatedTools({ values }: Harness, { contract }: Definition, fail: (error: Error) => void): Parts {
   const served = Object.entries(contract.tools ?? {}).map(([name, tool]) => {
     const handler = (): unknown => {
       try {
@@ -32,16 +32,16 @@ export function generatedTools({ values }: Stage, { contract }: Definition, fail
   return { agent: contract.name, served, queues: {} };
 }
 
-export function hostileTools(stage: Stage, calls: Map<string, ExploredCall>): AroundTool {
-  const { random, values, log } = stage;
+export function hostileTools(harness: Harness, calls: Map<string, ExploredCall>): AroundTool {
+  const { random, values, log } = harness;
   return ({ tool: { name }, args, context: { attempt, signal, run, idempotencyKey } }, perform) => {
     const call = calls.get(idempotencyKey) ?? { run: run.id, state: run.state, tool: name, args };
     calls.set(idempotencyKey, call);
-    return hold(stage, signal, async () => {
+    return hold(harness, signal, async () => {
       const who = `${name}(${show(args)})`;
       // A refusal promises that nothing was done, so none follows a result.
       const faults = ["fails", "crashes", ...("result" in call ? [] : ["refuses"])];
-      const fault = random.chance(stage.hostility) ? random.pick(faults) : undefined;
+      const fault = random.chance(harness.hostility) ? random.pick(faults) : undefined;
       if (fault === "refuses" || fault === "fails") log(`${who} ${fault}`);
       if (fault === "refuses") return { attempts: attempt, error: "A made-up refusal." };
       if (fault === "fails") throw new Error("A made-up failure.");

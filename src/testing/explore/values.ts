@@ -11,7 +11,7 @@ type JsonSchema = z.core.JSONSchema.JSONSchema;
 type Node = JsonSchema | boolean | undefined;
 
 const TRIES = 50;
-/** Below this, whatever may be empty is. */
+/** Below this depth, lists and optional fields are left empty. */
 const MAX_DEPTH = 4;
 const WORDS = ["alpha", "beta", "gamma", "yes", "no", "1", "A-17"];
 const ODD_TEXTS = [
@@ -128,7 +128,7 @@ export class Values {
     return make(root, 0);
   }
 
-  /** `orderId` may be what was met as `id`, and the reverse. */
+  /** Earlier values of a field with a like name: `orderId` may reuse a value of `id`, and the reverse. */
   private recall(name: string, type: unknown): unknown[] {
     if (type === "object") return [];
     const ends = (long: string, short: string): boolean =>
@@ -138,7 +138,7 @@ export class Values {
       .filter((value) => typeof value === (type === "integer" ? "number" : type));
   }
 
-  /** Of every magnitude, because guards compare with thresholds that a schema does not show. */
+  /** A number of any magnitude, because guards compare with thresholds that a schema does not show. */
   private number(node: JsonSchema, isWhole: boolean): number {
     const { random } = this;
     const span = Number(node.maximum ?? node.exclusiveMaximum) - Number(node.minimum ?? node.exclusiveMinimum);

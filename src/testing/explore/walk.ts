@@ -14,11 +14,11 @@ import { VirtualClock } from "../world/clock.js";
 import { machinesOf } from "../world/lookup.js";
 import { World, type SimulatedRun } from "../world/world.js";
 import { routeOf, type Coverage } from "./coverage.js";
+import { show, type Harness } from "./harness.js";
 import { hostileModel } from "./model.js";
 import type { ExploreOptions } from "./options.js";
 import { People, type Move } from "./people.js";
 import { Random } from "./random.js";
-import { show, type Stage } from "./stage.js";
 import { generatedTools, hostileTools, type ExploredCall } from "./tools.js";
 import { Values } from "./values.js";
 
@@ -43,18 +43,18 @@ export async function walk(
   const path: string[] = [];
   const random = new Random(seed);
   const values = new Values(random, options.samples ?? {});
-  const stage: Stage = {
+  const harness: Harness = {
     random,
     values,
     hostility: random.pick(HOSTILITIES),
-    restlessness: random.pick([0.02, 0.1, 1]),
+    chooseWeight: random.pick([0.02, 0.1, 1]),
     held: new Set(),
     log: (line) => void path.push(line),
   };
   const clock = new VirtualClock((options.now ?? START).getTime());
   const calls = new Map<string, ExploredCall>();
   const machines = [...machinesOf(agent).values()];
-  const model = hostileModel(stage, machines.flatMap(specsOf));
+  const model = hostileModel(harness, machines.flatMap(specsOf));
   const real = ((await options.tools?.()) ?? []).map(partsOf);
   let bug: string | undefined;
 
@@ -63,8 +63,8 @@ export async function walk(
     key: digest(seed),
     memo: options.memo,
     models: Object.fromEntries(machines.flatMap(modelsOf).map((key) => [key, model])),
-    tools: [...real, ...machines.map((machine) => generatedTools(stage, machine, (error) => world.fail(error)))],
-    aroundTool: hostileTools(stage, calls),
+    tools: [...real, ...machines.map((machine) => generatedTools(harness, machine, (error) => world.fail(error)))],
+    aroundTool: hostileTools(harness, calls),
     onTrace(event, { machine, self }) {
       coverage.note(machine, event);
       if (event.type === "blocked" && event.blocked.kind === "bug") bug ??= event.blocked.message;
@@ -78,13 +78,13 @@ export async function walk(
     values.remember(input);
     path.push(`the run starts with ${show(input)}`);
     const root = world.start(agent.contract.name, input);
-    const people = new People(stage, world, root, calls, options.messages);
+    const people = new People(harness, world, root, calls, options.messages);
 
     for (let moves = 0; ; moves++) {
       await world.flush();
       const { ended, ending } = root.state.snapshot;
       const { settled } = statusOf(root.state.snapshot);
-      const isStuck = !settled && stage.held.size === 0 && clock.next === undefined;
+      const isStuck = !settled && harness.held.size === 0 && clock.next === undefined;
       const fault =
         (bug === undefined ? undefined : { message: `The machine has a bug. ${bug}` }) ??
         (isStuck
@@ -95,8 +95,8 @@ export async function walk(
       if (ended) return { moves, path, outcome: ending?.outcome };
 
       const choices: Move[] = [
-        ...[...stage.held].map((release): Move => [10, release]),
-        ...timeMoves(stage, clock, settled),
+        ...[...harness.held].map((release): Move => [10, release]),
+        ...timeMoves(harness, clock, settled),
         ...people.moves(),
       ].filter(([weight]) => weight > 0);
       if (moves >= limit || choices.length === 0) return { moves, path };
@@ -108,7 +108,7 @@ export async function walk(
   }
 }
 
-function timeMoves({ random, held, hostility, log }: Stage, clock: VirtualClock, settled: boolean): Move[] {
+function timeMoves({ random, held, hostility, log }: Harness, clock: VirtualClock, settled: boolean): Move[] {
   const { next } = clock;
   if (next === undefined) return [];
   const jump = (time: number): void => {

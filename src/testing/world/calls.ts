@@ -1,6 +1,6 @@
 // Model calls, tool calls and notifications as jobs. The waits between attempts are those of a worker.
 import type { NotifyHandler } from "../../activities/index.js";
-import type { Model } from "../../interfaces/model.js";
+import { withGenerate, type Model } from "../../interfaces/model.js";
 import type { Notification } from "../../machine/definition/types/status.js";
 import type { ModelCommand, ModelOutcome, ToolCommand, ToolOutcome } from "../../machine/format/events.js";
 import { idempotencyKeyOf } from "../../machine/format/keys.js";
@@ -71,21 +71,17 @@ export function modelJob(
   };
 }
 
-/** Hears a script's fault before a fallback can cover it. */
+/** Ends the test when a scripted model meets an unexpected request, before a fallback can hide it. */
 function watched(model: Model, fail: Setting["fail"]): Model {
-  const { name, price, contextWindow, attempts } = model;
-  return {
-    ...{ name, price, contextWindow, attempts },
-    fallbacks: model.fallbacks?.map((fallback) => watched(fallback, fail)),
-    async generate(request, context) {
-      try {
-        return await model.generate(overWire(request), context);
-      } catch (error) {
-        if (isScriptFault(error)) fail(error);
-        throw error;
-      }
-    },
+  const generate: Model["generate"] = async (request, context) => {
+    try {
+      return await model.generate(overWire(request), context);
+    } catch (error) {
+      if (isScriptFault(error)) fail(error);
+      throw error;
+    }
   };
+  return { ...withGenerate(model, generate), fallbacks: model.fallbacks?.map((fallback) => watched(fallback, fail)) };
 }
 
 export function toolJob(

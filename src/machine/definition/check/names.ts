@@ -1,9 +1,9 @@
 // Checks that every name stands for something, and that options which must go together do.
+import { BUILT_INS } from "../../../interfaces/built-ins.js";
 import { own } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
 import { COURIER_WORKFLOW } from "../../format/wire.js";
 import { kindOf } from "../../states/kind.js";
-import { BUILT_INS } from "../../states/model/request-spec.js";
 import type { Definition } from "../definition.js";
 import { routesOf } from "../graph.js";
 import type { Problem } from "../types/contract.js";

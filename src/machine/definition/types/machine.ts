@@ -59,7 +59,7 @@ export type Machine<C extends Contract, S, F extends PropertyKey = never> = NoIn
 };
 
 /**
- * The first branch is never taken: it only drives inference. Keep this an alias: written inline,
+ * The first branch is never taken: it only lets TypeScript infer S. Keep this an alias: written inline,
  * the test on K narrows `S[K]` and nothing is inferred.
  */
 type Written<C extends Contract, N extends string, K, X> = K extends never ? Copy<X> : State<C, N, X>;

@@ -1,4 +1,4 @@
-// Two further views of a machine's states, which refuse nothing by themselves. They make up for two habits of TypeScript:
+// Two types that are intersected with a machine's states, only to steer inference. They make up for two habits of TypeScript:
 // it widens "filed" to string in a function that takes no argument, and it lets a function return a misspelt field.
 import type { Contract, Data } from "./contract.js";
 
@@ -24,7 +24,7 @@ type Route<U> = {} | { update: U } | readonly { update?: U }[];
 
 /** Any value at all. Having literals among its members keeps a literal from widening. */
 type AnyValue = "" | 0 | true | null | undefined | {} | readonly AnyValue[] | { readonly [key: string]: AnyValue };
-/** It has no parameter, so that it leaves alone the functions that have one. */
+/** It has no parameter, so it affects only the functions that have none. */
 type KeepsLiterals = {} | (() => AnyValue);
 
 export type LiteralReturns = Record<string, Places<KeepsLiterals, KeepsLiterals>>;

@@ -10,7 +10,6 @@ import { DESCRIPTIONS } from "../../prompt/sentences.js";
 import { askingForWords } from "./grounding/fields.js";
 import type { ChoiceDef, ModelDef } from "./model.js";
 
-export const BUILT_INS = ["finish", "record", "choose"];
 const MAX_GUESSES = 2;
 
 interface Option {

@@ -1,4 +1,5 @@
 // One model turn with tool calls: planned, run, and answered in order.
+import { BUILT_INS } from "../../../interfaces/built-ins.js";
 import { bytes, formatPath, own } from "../../../util/json.js";
 import { roundedNumber } from "../../../util/numbers.js";
 import { clip, listOf, quote } from "../../../util/text.js";
@@ -13,7 +14,6 @@ import type { Answer, Call } from "../../format/snapshot.js";
 import { capText } from "../../prompt/compaction.js";
 import { REPAIRS, RESULTS } from "../../prompt/sentences.js";
 import type { ModelDef } from "./model.js";
-import { BUILT_INS } from "./request-spec.js";
 
 const DEFAULT_MAX_RESULT = 100_000;
 const REPEATS_BEFORE_WARNING = 3;

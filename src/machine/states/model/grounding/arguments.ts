@@ -1,4 +1,5 @@
 // Keeps out of `record` and `finish` whatever a state's `grounded` requires of the user, and the user has not said.
+import { CITATIONS } from "../../../../interfaces/built-ins.js";
 import { equal, isRecord, own, type Fields } from "../../../../util/json.js";
 import { clip } from "../../../../util/text.js";
 import type { Schema } from "../../../definition/types/contract.js";
@@ -6,7 +7,7 @@ import type { RunDraft } from "../../../engine/draft.js";
 import { threadOf, type Message } from "../../../format/transcript.js";
 import { RESULTS } from "../../../prompt/sentences.js";
 import type { GroundingDef, ModelDef } from "../model.js";
-import { CITATIONS, groundableFields, groundingOf, sortOf } from "./fields.js";
+import { groundableFields, groundingOf, sortOf } from "./fields.js";
 import { ground, type Rule, type Said } from "./ground.js";
 import { Words } from "./words.js";
 

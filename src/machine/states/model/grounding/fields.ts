@@ -1,13 +1,11 @@
 // A state's grounded fields: how each is checked, and what the model is told about them.
+import { CITATIONS } from "../../../../interfaces/built-ins.js";
 import { isRecord, own, type Fields } from "../../../../util/json.js";
 import type { Definition } from "../../../definition/definition.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../../../definition/schema.js";
 import type { Schema } from "../../../definition/types/contract.js";
 import { DESCRIPTIONS } from "../../../prompt/sentences.js";
 import type { GroundingDef, ModelDef } from "../model.js";
-
-/** The argument of `record` and `finish` in which a model cites the user. */
-export const CITATIONS = "userWords";
 
 export type Sort = "text" | "derived" | "date" | "date-time" | "choice";
 

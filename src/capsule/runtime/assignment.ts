@@ -8,7 +8,7 @@ import type { FullRole } from "../pipeline.js";
 import type { Bounds } from "../rules/bounds.js";
 import type { Position } from "./contract.js";
 
-export interface Seat {
+export interface Assignment {
   position: Position;
   bounds: Bounds;
   role: FullRole;
@@ -25,13 +25,13 @@ function pathOf(repo: Repo, run: string): string {
   return join(repo.gitDir, "stateline", `run-${hash(run)}.json`);
 }
 
-export function saveSeat(repo: Repo, run: string, seat: Seat): Promise<void> {
-  return writeAtomic(pathOf(repo, run), JSON.stringify(seat));
+export function saveAssignment(repo: Repo, run: string, assignment: Assignment): Promise<void> {
+  return writeAtomic(pathOf(repo, run), JSON.stringify(assignment));
 }
 
-export async function loadSeat(repo: Repo, run: string): Promise<Seat> {
+export async function loadAssignment(repo: Repo, run: string): Promise<Assignment> {
   const bytes = await readIfPresent(pathOf(repo, run));
   if (!bytes)
     throw new ToolError("This run began in another checkout. Give every worker of the task queue the same one.");
-  return JSON.parse(bytes.toString()) as Seat;
+  return JSON.parse(bytes.toString()) as Assignment;
 }

@@ -6,13 +6,13 @@ import type { Values } from "./values.js";
 /** A call in flight. It ends only when a move says so, which is what makes a walk repeatable. */
 export type HeldCall = () => Promise<void> | void;
 
-export interface Stage {
+export interface Harness {
   random: Random;
   values: Values;
   /** The chance that a move misbehaves. It differs by walk, because only the gentler walks get far. */
   hostility: number;
   /** The weight of `choose` beside another tool. A model that is quick to leave a state never finishes one. */
-  restlessness: number;
+  chooseWeight: number;
   held: Set<HeldCall>;
   /** The values of grounded fields that the user last said. */
   spoken?: Record<string, unknown>;
@@ -21,16 +21,16 @@ export interface Stage {
 }
 
 /** Waits for its move, then plays the call. */
-export function hold<T>(stage: Stage, signal: AbortSignal, play: () => Promise<T> | T): Promise<T> {
+export function hold<T>(harness: Harness, signal: AbortSignal, play: () => Promise<T> | T): Promise<T> {
   return new Promise((resolve) => {
     const release: HeldCall = async () => {
-      stage.held.delete(release);
+      harness.held.delete(release);
       const outcome = (async () => play())();
       resolve(outcome);
       await outcome.catch(() => undefined);
     };
-    stage.held.add(release);
-    signal.addEventListener("abort", () => stage.held.delete(release));
+    harness.held.add(release);
+    signal.addEventListener("abort", () => harness.held.delete(release));
   });
 }
 

@@ -1,0 +1,9 @@
+// What a run and `constrained` both know of the built-in tools.
+
+export const BUILT_INS = ["finish", "record", "choose"];
+
+/** The argument of `record` and `finish` in which a model cites the user. */
+export const CITATIONS = "userWords";
+
+/** Begins the result of a call from which an ungrounded value was dropped. */
+export const DROPPED = "Not accepted";
