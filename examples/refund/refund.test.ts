@@ -77,10 +77,70 @@ it("refuses an order past the return window, without asking for documents", asyn
 it("asks for better documents, three times in all", async () => {
   const { run, state } = await request("1041", "A cat.", "A dog.");
   expect(state).toBe("documents");
-  await run.say("A bird.");
+  await run.send("documents", { text: "A bird." });
   expect(await run.result()).toEqual({ refunded: false, reason: "The documents do not show the problem." });
 });
 
 it("fails on an unknown order", async () => {
   await expect((await request("9999")).run.result()).rejects.toThrow("There is no order 9999.");
+});
+
+const support = { id: "u9", roles: ["support"] };
+
+it("stops a payout for a fraud alert that comes during the approval, until staff release the run", async () => {
+  const { run, approvals } = await request("1042", PHOTO);
+  await run.send("fraud", { text: "The card was reported stolen." });
+  const late = run.decide(approvals[0]!.id, { verdict: "approve", by: finance });
+  await expect(late).rejects.toThrow("already been withdrawn");
+  expect(await run.settled()).toMatchObject({
+    phase: "waiting_human",
+    approvals: [{ human: true, reason: "Fraud alert: The card was reported stolen." }],
+  });
+  await run.release({ by: support });
+  const { state, approvals: again } = await run.settled();
+  expect([state, readLedger(database)]).toEqual(["signOff", []]);
+  await run.decide(again[0]!.id, { verdict: "approve", by: finance });
+  expect(await run.result()).toMatchObject({ refunded: true });
+});
+
+it("answers a customer who no longer wants the refund, and pays nothing, though finance approves at once", async () => {
+  const { run, approvals } = await request("1042", PHOTO);
+  await run.say("Please don't refund, send a replacement.");
+  // The vote is accepted if it comes before the message has been read. Either way it pays nothing.
+  await run.decide(approvals[0]!.id, { verdict: "approve", by: finance }).catch(() => undefined);
+  expect(await run.result()).toEqual({ refunded: false, reason: "You withdrew your request." });
+  expect((await run.status()).replies).toEqual(["We will not refund this order. You withdrew your request."]);
+  expect(readLedger(database)).toEqual([]);
+});
+
+it("answers how to send a photo, and does not take the question for evidence", async () => {
+  const { run } = await request("1041");
+  for (let count = 0; count < 3; count++) await run.say("How do I send a photo?").then(() => run.settled());
+  expect(await run.status()).toMatchObject({
+    path: ["receive", "verify", "documents"],
+    data: { documents: [] },
+    replies: ["Upload it on the order's page."],
+  });
+  await run.send("documents", { text: PHOTO });
+  expect(await run.result()).toMatchObject({ refunded: true });
+});
+
+it("asks finance again once the customer has corrected their reason", async () => {
+  const { run, approvals } = await request("1042", PHOTO);
+  await run.say("Actually, it leaks.");
+  const { approvals: again } = await run.settled();
+  expect(again).toMatchObject([{ subject: { reason: "it leaks." } }]);
+  expect(again[0]!.id).not.toBe(approvals[0]!.id);
+});
+
+it.each([
+  ["documents", []],
+  ["signOff", [PHOTO]],
+])("hands over to a person in %s, and goes on there", async (state, documents) => {
+  const { run } = await request("1042", ...documents);
+  await run.say("I want a person.");
+  expect((await run.settled()).state).toBe("desk");
+  await run.reply("How can I help?", { by: support });
+  await run.release({ by: support });
+  expect(await run.settled()).toMatchObject({ state, replies: [expect.any(String), "How can I help?"] });
 });

@@ -1,18 +1,31 @@
 // A SCRIPTED stand-in for a model, so that the example runs with no key. It shows nothing about a real model's quality.
-import type { Model } from "stateline/worker";
+import type { Model, ModelReply } from "stateline/worker";
 
 const DAMAGE = /\b(broke|crack|damage|dent|leak|torn)/i;
+const WANTS_PERSON = /\b(person|human)\b/i;
+const GIVES_UP = /\b(don't refund|never mind|forget it)\b/i;
+const CORRECTION = /^actually,? (.+)/i;
+
+const call = (name: string, args: object): ModelReply => ({ text: "", calls: [{ name, args }] });
 
 export const scriptedModel: Model = {
   name: "scripted",
-  async generate({ run, messages }) {
-    if (run.state === "receive") {
-      const said = messages.findLast((message) => message.role === "user" && !message.note)?.content ?? "";
-      if (said.split(" ").length < 3) return { text: "Could you tell me a little more about what went wrong?" };
-      return { text: "", calls: [{ name: "record", args: { reason: said } }] };
+  async generate({ run, messages, tools }) {
+    if (tools.some(({ name }) => name === "finish")) {
+      const supported = DAMAGE.test(String(run.data.documents));
+      return call("finish", { supported, summary: `The documents mention ${supported ? "" : "no "}damage.` });
     }
-    const supported = DAMAGE.test(String(run.data.documents));
-    const summary = supported ? "The documents mention damage." : "The documents mention no damage.";
-    return { text: "", calls: [{ name: "finish", args: { supported, summary } }] };
+    const last = messages.findLast((message) => !(message.role === "user" && message.note));
+    if (last?.role !== "user") return { text: "Sorry, I cannot do that now." };
+    const said = last.content;
+    if (WANTS_PERSON.test(said)) return call("choose", { to: "desk", reason: said });
+    if (GIVES_UP.test(said)) return call("choose", { to: "refused", reason: said });
+    if (run.state === "receive") {
+      const isReason = said.split(" ").length >= 3 && !said.endsWith("?");
+      return isReason ? call("record", { reason: said }) : { text: "Could you tell me more about what went wrong?" };
+    }
+    const [, reason] = CORRECTION.exec(said) ?? [];
+    if (reason) return call("record", { reason });
+    return { text: run.state === "documents" ? "Upload it on the order's page." : "We are looking at your request." };
   },
 };

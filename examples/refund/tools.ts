@@ -4,7 +4,6 @@ import { refund } from "./agent.js";
 import { openShop, type Payment } from "./shop.js";
 
 interface OrderRow {
-  id: string;
   item: string;
   cents: number;
   daysSinceDelivery: number;
@@ -17,7 +16,7 @@ export function refundTools(path: string): Implementation {
 
 export function refundHandlers(path: string) {
   const shop = openShop(path);
-  const findOrder = shop.prepare<[string], OrderRow>("SELECT * FROM orders WHERE id = ?");
+  const findOrder = shop.prepare<[string], OrderRow>("SELECT item, cents, daysSinceDelivery FROM orders WHERE id = ?");
   const findPayment = shop.prepare<[string], Payment>("SELECT * FROM payments WHERE orderId = ?");
   const addPayment = shop.prepare("INSERT INTO payments (orderId, cents, idempotencyKey) VALUES (?, ?, ?)");
 

@@ -14,13 +14,12 @@ const Flight = z.object({ id: z.string(), leaves: z.iso.datetime(), price: z.num
 const Charge = z.object({ charge: z.string() });
 
 const today = (now: number) => new Date(now).toISOString().slice(0, 10);
-const giveUp = { to: "dropped", description: "The traveller no longer wants a trip." } as const;
 
 const contract = agent({
   name: "trip",
   input: z.object({}),
   data: Journey.partial().extend({
-    offers: z.array(Flight).default([]),
+    offers: z.array(Flight).optional(),
     flight: Flight.optional(),
     ticket: z.string().optional(),
   }),
@@ -41,7 +40,7 @@ const contract = agent({
 
 /** `patience` is how long the traveller may stay silent. Waiting costs no worker anything. */
 export function tripAgent(patience: Duration) {
-  const silence = { after: patience, to: "lapsed" } as const;
+  const silence = { after: patience, to: "dropped" } as const;
   return contract.machine({
     instructions: "You book flights. Keep your answers short.",
     init: () => ({}),
@@ -53,17 +52,29 @@ export function tripAgent(patience: Duration) {
     },
     onCancel: "dropped",
     onError: "failed",
+    // In every state that waits, the traveller can take these ways, ask a question or correct the journey.
+    choose: [
+      { to: "dropped", description: "The traveller no longer wants a trip." },
+      { to: "desk", description: "The traveller asks for a person." },
+      {
+        to: "pick",
+        description: "The traveller wants another of the flights.",
+        when: ({ data, visits }) => data.flight !== undefined && visits.ticketing === 0,
+      },
+    ],
+    meanwhile: { prompt: "Answer the traveller's questions about the booking." },
+    correctable: ["from", "to", "day"],
     states: {
       dates: {
         kind: "model",
         chat: true,
+        reply: ({ data }) => (data.offers ? "I found no flight for that. Which other day would suit you?" : ""),
         prompt: ({ now }) =>
           `Today is ${today(now)}. Learn where from, where to and on which day the traveller wants to fly, and record it.`,
         collect: ["from", "to", "day"],
         // Code drops what the traveller did not say, and works out the date from their words.
         grounded: { from: true, to: true, day: true },
         verify: ({ data, now }) => (data.day < today(now) ? "That day is past. Ask for another." : undefined),
-        choose: [giveUp],
         timeout: silence,
         next: "search",
       },
@@ -73,29 +84,19 @@ export function tripAgent(patience: Duration) {
         tool: "search",
         args: ({ data: { from, to, day } }) => ({ from, to, day }),
         update: ({ result }) => ({ offers: result, flight: undefined }),
-        next: [{ to: "pick", when: ({ result }) => result.length > 0 }, { to: "noFlights" }],
-      },
-      noFlights: {
-        kind: "wait",
-        reply: "I found no flight for that. Which other day or route would suit you?",
-        on: { message: { to: "dates", update: () => ({ day: undefined }) } },
-        timeout: silence,
+        next: [
+          { to: "pick", when: ({ result }) => result.length > 0 },
+          { to: "dates", update: () => ({ day: undefined }) },
+        ],
       },
       pick: {
         kind: "model",
+        requires: ["offers"],
         chat: true,
         prompt: "Present the offers and learn which one the traveller wants. Never pick for them.",
         output: z.object({ id: z.string().describe("The id of the flight that the traveller wants to book.") }),
         grounded: { id: { among: ({ data }) => named(data.offers) } },
         update: ({ data, output }) => ({ flight: data.offers.find(({ id }) => id === output.id) }),
-        choose: [
-          giveUp,
-          {
-            to: "dates",
-            description: "The traveller wants another day or route.",
-            update: () => ({ day: undefined, offers: [] }),
-          },
-        ],
         timeout: silence,
         next: "confirm",
       },
@@ -108,7 +109,6 @@ export function tripAgent(patience: Duration) {
         subject: ({ data }) => data.flight,
         timeout: silence,
         approved: "pay",
-        // The answer is in the transcript, so `pick` can act on "no, a day later" or "forget it".
         rejected: { to: "pick", update: () => ({ flight: undefined }) },
       },
       pay: {
@@ -127,33 +127,19 @@ export function tripAgent(patience: Duration) {
       ticketing: {
         kind: "wait",
         reply: "Paid. The airline is issuing your ticket.",
-        on: {
-          issued: { to: "booked", update: ({ payload }) => ({ ticket: payload.ticket }) },
-          message: "listen",
-        },
-        timeout: { after: "2h", to: "noTicket" },
+        on: { issued: { to: "booked", update: ({ payload }) => ({ ticket: payload.ticket }) } },
+        timeout: { after: "2h", to: "failed" },
       },
-      listen: {
-        kind: "model",
-        prompt: "The seat is paid for, and the ticket is on its way. Sort the traveller's last message.",
-        choose: [giveUp, { to: "ticketing", description: "Anything else." }],
-      },
+      desk: { kind: "human", reply: "A colleague will take over.", reason: "Asked for a person.", next: "$back" },
       booked: {
         kind: "final",
         requires: ["ticket"],
         reply: ({ data }) => `Your ticket is ${data.ticket}.`,
         output: ({ data }) => ({ ticket: data.ticket }),
       },
-      // Each of these endings reverses the charge, if there was one.
+      // Both of these endings reverse the charge, if there was one.
       dropped: { kind: "final", outcome: "cancelled", reply: "I have stopped the booking." },
-      lapsed: { kind: "final", outcome: "cancelled", reply: "I have not heard from you, so I have booked nothing." },
-      noTicket: {
-        kind: "final",
-        outcome: "failed",
-        reply: "The airline issued no ticket, so I am reversing the charge.",
-        reason: "No ticket came.",
-      },
-      failed: { kind: "final", outcome: "failed", reply: "Sorry, I could not book your trip." },
+      failed: { kind: "final", outcome: "failed", reply: "Sorry, I could not book your trip. Any charge is reversed." },
     },
   });
 }

@@ -2,11 +2,12 @@
 import type { Model, ModelMessage, ModelReply } from "stateline/worker";
 import { trip } from "./agent.js";
 
-const Offers = trip.contract.data.shape.offers;
+const Offers = trip.contract.data.shape.offers.unwrap();
 const DAY = /\d{4}-\d\d-\d\d/;
 const ROUTE = /from (\w+) to (\w+)/i;
 const FLIGHT = /SL\d+/i;
 const GIVING_UP = /cancel|forget it/i;
+const WANTS_PERSON = /\b(person|human)\b/i;
 
 const call = (name: string, args: object): ModelReply => ({ text: "", calls: [{ name, args }] });
 
@@ -23,24 +24,28 @@ function unanswered(messages: readonly ModelMessage[]): string {
 
 export const scriptedModel: Model = {
   name: "scripted",
-  async generate({ run, messages }) {
-    if (run.state === "confirm") {
-      return call("verdict", { answer: /^yes( please)?\W*$/i.test(String(run.data.answer)) ? "yes" : "no" });
-    }
+  async generate({ run, messages, tools }) {
+    if (tools.some(({ name }) => name === "verdict"))
+      return call("verdict", { answer: verdictOn(String(run.data.answer)) });
     const said = unanswered(messages);
     if (GIVING_UP.test(said)) return call("choose", { to: "dropped", reason: said });
-    if (run.state === "listen") return call("choose", { to: "ticketing", reason: said });
+    if (WANTS_PERSON.test(said)) return call("choose", { to: "desk", reason: said });
 
     const [day] = DAY.exec(said) ?? [];
-    if (run.state === "dates") {
-      const [, from, to] = ROUTE.exec(said) ?? [];
-      if (day ?? from) return call("record", { from, to, day });
-      return { text: "Where and when? For example: from Oslo to Rome on 2040-05-14." };
-    }
-    if (day) return call("choose", { to: "dates", reason: said });
+    const [, from, to] = ROUTE.exec(said) ?? [];
     const [id] = FLIGHT.exec(said) ?? [];
+    if (day ?? from) return call("record", { from, to, day });
+    if (run.state === "dates") return { text: "Where and when? For example: from Oslo to Rome on 2040-05-14." };
+    if (run.state === "confirm" && id) return call("choose", { to: "pick", reason: said });
+    if (run.state === "ticketing") return { text: "The seat is paid for, and your ticket is on its way." };
+    if (run.state !== "pick") return { text: "I know only the flight's time and its price." };
     if (id) return call("finish", { id: id.toUpperCase() });
     const offers = Offers.parse(run.data.offers).map(({ id, price }) => `${id} for $${price}`);
     return { text: `Which flight would you like? ${offers.join(", ")}.` };
   },
 };
+
+function verdictOn(answer: string): string {
+  if (/^yes( please)?\W*$/i.test(answer)) return "yes";
+  return /^no\b/i.test(answer) ? "no" : "unclear";
+}

@@ -62,13 +62,17 @@ it("pays after a chosen flight and a yes, and ends with the ticket", async () =>
 it("pays nothing for a yes with no flight, a flight not on offer, or a doubt", async () => {
   const run = await begin();
   expect((await talk(run, "Yes.", MONDAY, "Yes.", "SL555")).state).toBe("pick");
-  expect(await talk(run, "SL100", "Is there a meal?")).toMatchObject({ state: "pick", approvals: [] });
+  expect(await talk(run, "SL100", "Is there a meal?")).toMatchObject({
+    state: "confirm",
+    replies: ["I know only the flight's time and its price.", expect.stringContaining("Shall I buy SL100")],
+  });
+  expect((await talk(run, "Yes, but SL200.")).replies).toEqual([expect.stringContaining("Shall I buy SL200")]);
   expect(airline.charges).toEqual([]);
 });
 
-it("goes back to the dates from the offers, from the question, and from a day with no flights", async () => {
+it("takes another day at the offers, at the question, and after a day with no flights", async () => {
   const run = await begin();
-  expect((await talk(run, MONDAY, "Rather 2040-05-20.")).state).toBe("noFlights");
+  expect((await talk(run, MONDAY, "Rather 2040-05-20.")).replies).toEqual([expect.stringContaining("no flight")]);
   const { replies } = await talk(run, "2040-05-15", "SL100", "No, make it 2040-05-16.", "SL100");
   expect(replies).toEqual(["Shall I buy SL100, leaving 2040-05-16T08:10:00Z, for $180?"]);
   expect(airline.charges).toEqual([]);
@@ -76,7 +80,6 @@ it("goes back to the dates from the offers, from the question, and from a day wi
 
 it.each([
   ["dates", []],
-  ["noFlights", ["From Oslo to Rome on 2040-05-20."]],
   ["pick", [MONDAY]],
   ["confirm", [MONDAY, "SL100"]],
 ])("stops when the traveller gives up in %s", async (state, lines) => {
@@ -84,6 +87,26 @@ it.each([
   expect((await talk(run, ...lines)).state).toBe(state);
   expect(await talk(run, "Forget it.")).toMatchObject({ state: "dropped", phase: "cancelled" });
   expect(airline.charges).toEqual([]);
+});
+
+it.each([
+  ["dates", []],
+  ["pick", [MONDAY]],
+  ["confirm", [MONDAY, "SL100"]],
+  ["ticketing", [MONDAY, "SL100", "Yes."]],
+])("hands over to a person in %s, and goes on there", async (state, lines) => {
+  const run = await begin();
+  expect((await talk(run, ...lines, "A person, please.")).state).toBe("desk");
+  await run.release({ by: { id: "u9" } });
+  expect((await run.settled()).state).toBe(state);
+  expect(airline.charges).toHaveLength(state === "ticketing" ? 1 : 0);
+});
+
+it("keeps the day once the seat is paid for", async () => {
+  const run = await begin();
+  const status = await talk(run, MONDAY, "SL100", "Yes.", "Make it 2040-05-16.");
+  expect(status).toMatchObject({ state: "ticketing", data: { day: "2040-05-14" }, replies: [expect.any(String)] });
+  expect(airline.charges).toMatchObject([{ reversed: false }]);
 });
 
 it.each(["message", "cancel"])("reverses the charge on a %s that stops the trip after the payment", async (how) => {
@@ -120,5 +143,5 @@ it("lets a traveller return to a new worker, and gives up on one who stays silen
 
   const silent = await begin();
   await expect(silent.result()).rejects.toMatchObject({ outcome: "cancelled" });
-  expect((await silent.status()).path).toEqual(["dates", "lapsed"]);
+  expect((await silent.status()).path).toEqual(["dates", "dropped"]);
 });

@@ -3,7 +3,7 @@ import type { Model } from "../interfaces/model.js";
 import type { ModelOutcome } from "../machine/format/events.js";
 import type { DraftBeat } from "../machine/format/wire.js";
 import { waitAfterModelFailure } from "../runtime/attempts.js";
-import { runModel } from "../runtime/run-model.js";
+import { abortedWith, runModel } from "../runtime/run-model.js";
 import { own } from "../util/json.js";
 import { head, listOf, quote } from "../util/text.js";
 import type { ContextCache } from "./context-cache.js";
@@ -32,7 +32,9 @@ export function modelActivity(
 
     const caller = { id: workflowExecution!.workflowId, agent: workflowType, state };
     let draft: DraftBeat | undefined;
+    let written = "";
     const onText = (text: string): void => {
+      written = text;
       if (seq === undefined || head(text, MAX_DRAFT) === (draft?.text ?? "")) return;
       draft = { state, seq, attempt, text: head(text, MAX_DRAFT) };
       activity.heartbeat(draft);
@@ -56,7 +58,7 @@ export function modelActivity(
       const outcome = await withHeartbeat(call, () => draft);
       return hasStore ? storeRetries.hold(outcome) : outcome;
     } catch (error) {
-      if (isAborted(activity)) return { aborted: true };
+      if (isAborted(activity)) return abortedWith(written);
       throw retryAfter(waitAfterModelFailure(error, made + attempt), error, "ModelFailure");
     }
   };

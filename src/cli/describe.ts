@@ -8,7 +8,8 @@ export const USER = `${colors.blue("user:")} `;
 
 /** The subject is never clipped: a decision applies to what was shown. */
 export function describeApproval(approval: Approval): string {
-  const { id, run, tool, subject, reason, quorum, votes, deadline } = approval;
+  if (approval.human) return describeHandover(approval);
+  const { id, run, tool, subject, reason, quorum, votes, deadline, unread = [] } = approval;
   const voters = votes.map(({ by }) => line(by.id)).join(", ");
   const details = fields({
     run: line(run),
@@ -17,8 +18,21 @@ export function describeApproval(approval: Approval): string {
     "decided by": line(deciders(approval)),
     votes: `${votes.length} of ${quorum}${voters && ` (${voters})`}`,
     deadline: deadline && line(deadline),
+    unread: unread.map((text) => block(text, "")).join("\n"),
   });
   return `${colors.yellow("Approval")} ${line(id)}\n${details}`;
+}
+
+function describeHandover(approval: Approval): string {
+  const { run, reason, roles } = approval;
+  const role = roles[0] === undefined ? "" : ` --role ${shellWord(roles[0])}`;
+  const details = fields({
+    run: line(run),
+    reason: block(reason, ""),
+    "answered by": line(deciders(approval)),
+    answer: `stateline reply ${shellWord(run)} <text>${role}\nstateline release ${shellWord(run)}${role}`,
+  });
+  return `${colors.yellow("Waiting for staff")}\n${details}`;
 }
 
 function deciders({ askUser, roles }: Approval): string {
@@ -52,7 +66,7 @@ export function describeEvent(event: TraceEvent): string | undefined {
     case "message":
       return USER + block(event.text);
     case "reply":
-      return AGENT + block(event.text);
+      return (event.by === undefined ? AGENT : `${colors.magenta(`${line(event.by)}:`)} `) + block(event.text);
     case "event":
       return dim(`  event ${line(event.name)} ${clip(json(event.payload))}`);
     case "call":
@@ -64,7 +78,7 @@ export function describeEvent(event: TraceEvent): string | undefined {
       return dim(`  result ${clip(json(event.result))}${attempts}`);
     }
     case "approval":
-      return yellow(`  approval asked of ${line(deciders(event.approval))}`);
+      return yellow(`  ${event.approval.human ? "handed to" : "approval asked of"} ${line(deciders(event.approval))}`);
     case "vote": {
       const { verdict, by, comment } = event.vote;
       return yellow(
@@ -74,7 +88,7 @@ export function describeEvent(event: TraceEvent): string | undefined {
     case "escalated":
       return yellow(`  approval escalated to ${line(event.roles.join(" or "))}`);
     case "closed":
-      return event.outcome === "approved" || event.outcome === "rejected"
+      return ["approved", "rejected", "released"].includes(event.outcome)
         ? undefined
         : yellow(`  approval ${event.outcome}`);
     case "child":
@@ -83,6 +97,19 @@ export function describeEvent(event: TraceEvent): string | undefined {
       return dim(`  ${line(event.field)} = ${clip(json(event.value))}, from ${clip(json(event.words))}`);
     case "ungrounded":
       return yellow(`  dropped ${line(event.field)} = ${clip(json(event.value))}: ${line(event.reason)}`);
+    case "corrected":
+      return yellow(`  ${line(event.field)} corrected to ${clip(json(event.value))}, from ${clip(json(event.was))}`);
+    case "handled":
+      return dim(`  handled ${line(event.name)}, and stayed`);
+    case "guardrail":
+      return event.outcome === "passed"
+        ? undefined
+        : yellow(`  the ${event.direction} guardrail ${event.outcome} a text`);
+    case "intervention": {
+      const { action, by, data, to, reason } = event;
+      const parts = [action, by && `by ${by}`, data && `of ${clip(json(data))}`, to && `to ${to}`];
+      return yellow(line(`  ${parts.filter(Boolean).join(" ")}${reason ? `: ${reason}` : ""}`));
+    }
     case "ignored":
       return dim(`  ignored: ${line(event.reason)}`);
     case "error":

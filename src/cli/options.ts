@@ -51,16 +51,39 @@ export function withRunFilters(target: Command): Command {
     .option("--agent <name>", "only this agent's runs")
     .option("--state <name>", "only runs in this state")
     .addOption(
-      new Option("--waiting <for>", "only runs that wait").choices(["input", "approval", "children", "blocked"]),
+      new Option("--waiting <for>", "only runs that wait").choices([
+        "input",
+        "approval",
+        "children",
+        "blocked",
+        "human",
+        "paused",
+      ]),
     )
     .option("--open", "only runs that have not ended");
 }
 
 /** Adds `VoterFlags`. */
-export function withVoterOptions(target: Command): Command {
-  return target
-    .option("--as <person>", "who decides (default: your user name)")
-    .option("--role <role>", "a role that this person holds; may be repeated", repeated);
+export function withVoterOptions(target: Command, who = "who decides"): Command {
+  return withPersonOption(target, who).option(
+    "--role <role>",
+    "a role that this person holds; may be repeated",
+    repeated,
+  );
+}
+
+/** Adds `--as`, for the trace. */
+export function withPersonOption(target: Command, who = "who does it"): Command {
+  return target.option("--as <person>", `${who} (default: your user name)`);
+}
+
+/** Adds `--as` to a command that names nobody without it. */
+export function withOptionalPerson(target: Command): Command {
+  return target.option("--as <person>", "who does it, for the trace");
+}
+
+export function optionalPerson({ as: id }: VoterFlags): { by: { id: string } } | undefined {
+  return id === undefined ? undefined : { by: { id } };
 }
 
 export function voter(flags: VoterFlags): { id: string; roles: string[] } {
@@ -71,7 +94,7 @@ function userName(): string {
   try {
     return userInfo().username;
   } catch (cause) {
-    throw codedError("invalid-argument", "This account has no user name. Say who decides with --as <person>.", {
+    throw codedError("invalid-argument", "This account has no user name. Say who you are with --as <person>.", {
       cause,
     });
   }

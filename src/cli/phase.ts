@@ -1,7 +1,7 @@
 // Where a run stands, for commands that wait for it.
 import type { Status } from "../client.js";
 import { describeApproval, describeBlock } from "./describe.js";
-import { line } from "./text.js";
+import { line, shellWord } from "./text.js";
 
 export function hasEnded({ phase }: Status): boolean {
   return phase === "completed" || phase === "failed" || phase === "cancelled";
@@ -12,7 +12,12 @@ export function describeWait(status: Status): string {
   const { id, state, phase, approvals, blocked } = status;
   if (hasEnded(status)) return line(`The run has ended as ${phase}, in ${state}.`);
   if (blocked) return describeBlock(id, blocked);
+  if (status.paused) return `${line(`The run is paused in ${state}.`)} To go on: stateline resume ${shellWord(id)}`;
   const waits = line(`The run waits in ${state}`);
-  if (approvals.length > 0) return [`${waits} for approval.`, ...approvals.map(describeApproval)].join("\n");
+  if (approvals.length > 0)
+    return [
+      `${waits} for ${phase === "waiting_human" ? "staff" : "approval"}.`,
+      ...approvals.map(describeApproval),
+    ].join("\n");
   return `${waits} for ${phase === "waiting_children" ? "its children" : "a message, an event or a timer"}.`;
 }

@@ -1,6 +1,7 @@
 // The tree of commands. api/commands.txt lists it.
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { amendCommand } from "./commands/amend.js";
 import { approveCommand } from "./commands/approve.js";
 import { bundleCommand } from "./commands/bundle.js";
 import { cancelCommand } from "./commands/cancel.js";
@@ -13,6 +14,7 @@ import { graphCommand } from "./commands/graph.js";
 import { inboxCommand } from "./commands/inbox.js";
 import { initCommand } from "./commands/init.js";
 import { mcpCommand } from "./commands/mcp.js";
+import { pauseCommand, resumeCommand } from "./commands/pause.js";
 import { pruneCommand } from "./commands/prune.js";
 import { rejectCommand } from "./commands/reject.js";
 import { reportCommand } from "./commands/report.js";
@@ -22,7 +24,9 @@ import { runCommand } from "./commands/run.js";
 import { runsCommand } from "./commands/runs.js";
 import { sayCommand } from "./commands/say.js";
 import { sendCommand } from "./commands/send.js";
+import { releaseCommand, replyCommand } from "./commands/staff.js";
 import { statusCommand } from "./commands/status.js";
+import { stopCommand } from "./commands/stop.js";
 import { traceCommand } from "./commands/trace.js";
 import { transcriptCommand } from "./commands/transcript.js";
 import { workerCommand } from "./commands/worker.js";
@@ -41,7 +45,8 @@ export function createProgram(): Command {
       mcpCommand(),
     ],
     "Inspect:": [runsCommand(), statusCommand(), inboxCommand(), traceCommand(), transcriptCommand(), reportCommand()],
-    "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand()],
+    "Answer:": [approveCommand(), rejectCommand(), sayCommand(), sendCommand(), replyCommand(), releaseCommand()],
+    "Step in:": [stopCommand(), pauseCommand(), resumeCommand(), amendCommand()],
     "Operate:": [workerCommand(), bundleCommand(), cancelCommand(), resolveCommand(), retryCommand(), pruneCommand()],
     "Pipelines:": [capsuleCommand()],
   };

@@ -1,13 +1,16 @@
+import { parse } from "../machine/definition/schema.js";
+import type { InterventionName } from "../machine/engine/interventions.js";
 import { parseInput } from "../machine/engine/validate-input.js";
-import type { InputName } from "../machine/format/wire.js";
+import { PERSON, type InputName } from "../machine/format/wire.js";
+import { isRecord, mapValues } from "../util/json.js";
 import { RefusedError } from "./errors.js";
-import type { Run } from "./types.js";
+import type { Person, Run } from "./types.js";
 
-type InputMethods = Pick<Run, "say" | "send" | "decide" | "resolve" | "retry">;
+type InputMethods = Pick<Run, "say" | "send" | "decide" | "resolve" | "retry" | InterventionName>;
 
 /**
- * The methods of a `Run` that send it an input, on Temporal and in `simulate` alike. `newId` gives a message or an
- * event an id where the caller has not.
+ * The methods of a `Run` that send it an input, on Temporal and in `simulate` alike. `newId` gives an input
+ * an id where the caller has not.
  */
 export function inputMethods(
   deliver: (name: InputName, body: unknown) => Promise<void>,
@@ -22,7 +25,24 @@ export function inputMethods(
     say: (text, options) => send("message", { text, id: options?.id ?? newId?.() }),
     send: (name, payload, options) => send("event", { name, payload, id: options?.id ?? newId?.() }),
     decide: (approval, vote) => send("decide", { ...vote, approval }),
-    resolve: (call, outcome) => send("resolve", { ...outcome, call }),
-    retry: () => send("resolve", { retry: true }),
+    resolve: (call, outcome, options) => send("resolve", { ...outcome, call, ...options }),
+    retry: (options) => send("resolve", { retry: true, ...options }),
+    reply: (text, options) => send("reply", { text, id: newId?.(), ...options }),
+    release: (options) => send("release", { id: newId?.(), ...options }),
+    stop: (options) => send("stop", { ...options }),
+    pause: (options) => send("pause", options),
+    resume: (options) => send("resume", options),
+    amend: (amendment) => {
+      // JSON drops `undefined`, so a field that is to be cleared travels as `null`.
+      const data = isRecord(amendment?.data) ? mapValues(amendment.data, (value) => value ?? null) : amendment?.data;
+      return send("amend", { id: newId?.(), ...amendment, data });
+    },
   };
+}
+
+export function cancellerOf(options: { by?: Person } | undefined): Person | undefined {
+  if (options?.by === undefined) return undefined;
+  const parsed = parse(PERSON, options.by, "cancel.by");
+  if (parsed.problem !== undefined) throw new RefusedError("invalid", parsed.problem);
+  return parsed.value;
 }

@@ -1,6 +1,6 @@
 // Finds runs and approvals through Temporal's visibility store, which needs no worker.
-import { defineSearchAttributeKey } from "@temporalio/common";
 import type { WorkflowExecutionInfo } from "@temporalio/client";
+import { defineSearchAttributeKey } from "@temporalio/common";
 import type { Outcome } from "../machine/definition/types/contract.js";
 import type { Approval, Waiting } from "../machine/definition/types/status.js";
 import { ownApprovals } from "../machine/engine/status.js";
@@ -134,7 +134,11 @@ async function* mayBeAsking(link: Link, agent: string | undefined): Found {
   // A run that has waited since before the attributes were registered has none.
   const unmarked = [`${ATTRIBUTES.state} IS NULL`, ...equals("TaskQueue", link.taskQueue)].join(" AND ");
   try {
-    yield* search(link, { agent, open: true }, `(${ATTRIBUTES.waiting} IN ("approval", "blocked") OR (${unmarked}))`);
+    yield* search(
+      link,
+      { agent, open: true },
+      `(${ATTRIBUTES.waiting} IN ("approval", "human", "blocked") OR (${unmarked}))`,
+    );
   } catch (error) {
     if (!lacksAttributes(error)) throw error;
     yield* search(link, { agent, open: true });

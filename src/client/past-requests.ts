@@ -1,6 +1,6 @@
 // What a model saw, assembled again from the run as it stood at each call.
 import type { Status, TraceEvent } from "../machine/definition/types/status.js";
-import type { RunState } from "../machine/format/snapshot.js";
+import { activeVisit, type RunState } from "../machine/format/snapshot.js";
 import { contextOf } from "../machine/format/transcript.js";
 import { assemble, assembleConfirmation } from "../machine/prompt/assemble.js";
 import { quote } from "../util/text.js";
@@ -53,7 +53,8 @@ export async function* readRequests(link: Link, id: string, step?: number): Asyn
 }
 
 function requestOf({ snapshot, transcript }: RunState, step: number, events: TraceEvent[]): PastRequest | undefined {
-  const { self, state, data, visit, approvals } = snapshot;
+  const { self, state, data, approvals } = snapshot;
+  const visit = activeVisit(snapshot);
   if (visit.asking?.step !== step) return undefined;
   const index = events.findIndex((event) => event.type === "model" && event.step === step);
   const [before, answer, after] = index < 0 ? [] : [events[index - 1], events[index], events[index + 1]];

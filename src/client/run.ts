@@ -8,16 +8,16 @@ import {
 import type { Failure } from "../machine/definition/types/scope.js";
 import type { RefusalCode, Status } from "../machine/definition/types/status.js";
 import { CANCEL_SIGNAL, MEMO, type InputName } from "../machine/format/wire.js";
-import { WORDING } from "../runtime/temporal-wording.js";
 import { cancelledMessage } from "../runtime/endings.js";
+import { WORDING } from "../runtime/temporal-wording.js";
 import { argumentError } from "../util/errors.js";
 import { isRecord } from "../util/json.js";
 import { messageOf, quote } from "../util/text.js";
 import { RefusedError, RunError, RunNotFoundError, UnavailableError } from "./errors.js";
 import { follow } from "./follow.js";
-import { inputMethods } from "./inputs.js";
+import { cancellerOf, inputMethods } from "./inputs.js";
 import type { Link } from "./link.js";
-import type { Run } from "./types.js";
+import type { Person, Run } from "./types.js";
 
 const FIRST_POLL_MS = 15;
 const LAST_POLL_MS = 250;
@@ -30,7 +30,7 @@ export function runOf(link: Link, id: string): Run {
   return {
     id,
     ...inputMethods((name, body) => update(link, id, name, body), randomUUID),
-    cancel: () => cancel(link, id),
+    cancel: async (options) => cancel(link, id, cancellerOf(options)),
     status: () => status(link, id),
     settled: (options) => settled(link, id, options?.signal),
     events: (options = {}) => follow(link, id, options, false),
@@ -70,12 +70,15 @@ async function deliver(link: Link, id: string, name: InputName, body: unknown): 
   }
 }
 
-async function cancel(link: Link, id: string): Promise<void> {
+async function cancel(link: Link, id: string, by: Person | undefined): Promise<void> {
   const { raw } = await link.describe(id);
   const handle = link.temporal.workflow.getHandle(id);
-  const isRepeat = raw.workflowExtendedInfo?.cancelRequested;
+  // Temporal's own cancel reaches an execution once, and tells it of no person.
+  const needsSignal = by ?? raw.workflowExtendedInfo?.cancelRequested;
   try {
-    await link.call<unknown>(id, "server", () => (isRepeat ? handle.signal(CANCEL_SIGNAL) : handle.cancel()));
+    await link.call<unknown>(id, "server", () =>
+      needsSignal ? handle.signal(CANCEL_SIGNAL, { by }) : handle.cancel(),
+    );
   } catch (error) {
     // The run has ended.
     if (!(error instanceof RunNotFoundError)) throw error;

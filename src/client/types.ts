@@ -71,6 +71,9 @@ export interface Client {
 type EventName<C extends Contract> = "events" extends keyof C ? keyof NonNullable<C["events"]> & string : never;
 type Payload<C extends Contract, E extends string> = z.input<NonNullable<C["events"]>[E]>;
 
+/** Who steps in. The run believes it, so take it from your own authentication. */
+export type Person = Vote["by"];
+
 export type Resolution = { result: unknown } | { error: string } | { retry: true };
 
 export interface FollowOptions {
@@ -79,7 +82,7 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
-/** `say`, `send`, `decide` and `resolve` return once the run has accepted them, or reject with a `RefusedError`. */
+/** The methods that send an input return once the run has accepted it, or reject with a `RefusedError`. */
 export interface Run<C extends Contract = Contract, N extends string = string> {
   readonly id: string;
   /** A repeated `id` is dropped. */
@@ -88,14 +91,31 @@ export interface Run<C extends Contract = Contract, N extends string = string> {
   /** `args` replaces the arguments of a tool call, and voids the votes cast so far. */
   decide(approval: string, vote: Vote | (Vote & { verdict: "approve"; args: Record<string, unknown> })): Promise<void>;
   /** Gives the outcome of a call that blocks the run. `call` is `status.blocked.call`, which can be answered once. */
-  resolve(call: string, outcome: Resolution): Promise<void>;
+  resolve(call: string, outcome: Resolution, options?: { by?: Person }): Promise<void>;
   /** Makes a run that is blocked on a bug or a model try again now. */
-  retry(): Promise<void>;
+  retry(options?: { by?: Person }): Promise<void>;
+  /** Answers the user as a member of staff, in a `human` state. */
+  reply(text: string, options: { by: Person; id?: string }): Promise<void>;
+  /** Ends a `human` state, by its `next`. */
+  release(options: { by: Person; id?: string }): Promise<void>;
+  /** Ends the model's turn in a chat, not the run. The text so far is kept as what was said. */
+  stop(options?: { by?: Person }): Promise<void>;
+  /** Until `resume`, no model or tool call begins, in children either. Inputs are accepted, and deadlines run. */
+  pause(options: { by: Person }): Promise<void>;
+  resume(options: { by: Person }): Promise<void>;
+  /** Replaces fields of the data, moves the run, or both. Open approvals are asked again, and policies still hold. */
+  amend(amendment: {
+    data?: Partial<z.input<C["data"]>>;
+    to?: N;
+    by: Person;
+    reason: string;
+    id?: string;
+  }): Promise<void>;
   /**
    * Returns once Temporal has the request; `result` tells how the run ended. The first cancel takes `onCancel`. After
    * a second, the run ends as soon as it would wait.
    */
-  cancel(): Promise<void>;
+  cancel(options?: { by?: Person }): Promise<void>;
   status(): Promise<Status<C, N>>;
   /** The first status with `settled` set, after everything that the run has accepted so far. */
   settled(options?: { signal?: AbortSignal }): Promise<Status<C, N>>;

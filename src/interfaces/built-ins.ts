@@ -7,3 +7,9 @@ export const CITATIONS = "userWords";
 
 /** Begins the result of a call from which an ungrounded value was dropped. */
 export const DROPPED = "Not accepted";
+
+/** The `$comment` of the parameters of a `record` that takes only corrections. */
+export const CORRECTIONS = "corrections";
+
+/** Begins the note that holds what a member of staff wrote to the user. */
+export const FROM_STAFF = "A member of staff";

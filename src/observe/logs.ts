@@ -7,6 +7,7 @@ import type { LogRecord, TelemetryOptions } from "./options.js";
 const NEUTRAL = new Set([
   ...["version", "step", "from", "via", "branch", "name", "model", "usage", "attempts", "ms", "messages"],
   ...["call", "tool", "undoes", "approval", "roles", "outcome"],
+  ...["owner", "back", "direction", "action"],
 ]);
 
 export function logger({ log, content }: TelemetryOptions): Listener {

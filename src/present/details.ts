@@ -19,7 +19,8 @@ const COLUMNS = 56;
 type Commands = (name: string, args: string[], options?: string) => string;
 
 export function detailsOf(run: Snapshot, machine: Definition | undefined, namespace: string): string {
-  const { id, state, phase, path, usage, approvals, blocked, children, error, replies } = statusOf(run);
+  const { id, state, phase, path, usage, approvals, blocked, children, error, replies, inbox, detours, paused } =
+    statusOf(run);
   const command: Commands = (name, args, options = "") => {
     const flags = [options, namespace === "default" ? "" : `--namespace ${shellWord(namespace)}`];
     const words = args.map(shellWord);
@@ -35,12 +36,18 @@ export function detailsOf(run: Snapshot, machine: Definition | undefined, namesp
       "Waits for": phase === "waiting_input" && awaited(run, machine),
       "Times out": phase.startsWith("waiting") && run.visit.deadline !== undefined && time(iso(run.visit.deadline)),
       "Last said": phase === "waiting_input" && replies.length > 0 && code(replies.at(-1)!, MAX_TEXT),
+      "Goes back to": listed(detours ?? [], ", "),
+      "In the inbox": inbox && `${inbox.count}: ${listed([...new Set(inbox.items.map(({ name }) => name))], ", ")}`,
       Children: listed(children, ", "),
       Reason: reason !== undefined && reason !== error?.message && code(reason, MAX_TEXT),
       "Last error": error && `${error.kind} in ${code(error.state)}: ${code(error.message, MAX_TEXT)}`,
     }),
+    paused?.by !== undefined &&
+      `#### Paused\n\nBy ${code(paused.by)}, at ${time(paused.since)}. To go on, run:\n\n${fenced(command("resume", [id]))}`,
     blocked && blockOf(id, blocked, command),
-    ...approvals.slice(0, MAX_APPROVALS).map((approval) => approvalOf(id, approval, command)),
+    ...approvals
+      .slice(0, MAX_APPROVALS)
+      .map((approval) => (approval.human ? handoverOf(approval, command) : approvalOf(id, approval, command))),
     approvals.length > MAX_APPROVALS &&
       `${approvals.length - MAX_APPROVALS} more approvals are open:\n${fenced(command("status", [id]))}`,
   ]
@@ -62,7 +69,7 @@ function usageOf({ modelCalls, inputTokens, outputTokens, dollars }: Usage): str
 }
 
 function approvalOf(root: string, approval: Approval, command: Commands): string {
-  const { id, run, tool, subject, reason, roles, quorum, votes, askUser, deadline } = approval;
+  const { id, run, tool, subject, reason, roles, quorum, votes, askUser, deadline, unread = [] } = approval;
   const voters = votes.map(({ by }) => by.id);
   const deciders = askUser ? "the user" : listed(roles, " or ") || "anyone";
   const role = roles[0] === undefined ? "" : `--role ${shellWord(roles[0])}`;
@@ -82,8 +89,18 @@ function approvalOf(root: string, approval: Approval, command: Commands): string
       [tool === undefined ? "Subject" : `Call of ${code(tool)}`]: value(subject),
       "Decided by": `${deciders}, ${votes.length} of ${quorum} votes${voters.length > 0 ? ` (${listed(voters, ", ")})` : ""}`,
       Deadline: deadline && time(deadline),
+      "Unread from the user": unread.map((text) => code(text, MAX_TEXT)).join(", "),
     }),
     ...answers,
+  ].join("\n\n");
+}
+
+function handoverOf({ run, reason, roles }: Approval, command: Commands): string {
+  const role = roles[0] === undefined ? "" : `--role ${shellWord(roles[0])}`;
+  return [
+    "#### Waiting for staff",
+    facts({ Reason: code(reason, MAX_TEXT), "Answered by": listed(roles, " or ") || "anyone" }),
+    fenced(command("reply", [run, "your answer"], role), command("release", [run], role)),
   ].join("\n\n");
 }
 

@@ -44,6 +44,7 @@ export function dispatch<Result>(command: Command, host: CommandHost<Result>): R
 
 /** What a child makes of a message from its parent. */
 export function eventFromParent(message: ParentMessage): RunEvent {
+  if ("hold" in message) return { type: "hold", ...message };
   return "heardUntil" in message
     ? { type: "heard", until: message.heardUntil }
     : { ...message, type: "input", via: "parent" };

@@ -11,7 +11,7 @@ import { assemble, assembleConfirmation, type Assembled, type Caller } from "../
 import { untilAborted } from "../util/abort.js";
 import { waitAfter } from "../util/backoff.js";
 import { bytes, copy, findNonJson } from "../util/json.js";
-import { messageOf, wellFormedJson } from "../util/text.js";
+import { head, messageOf, wellFormedJson } from "../util/text.js";
 import { BYTES_PER_TOKEN } from "../util/tokens.js";
 import { askedWait, asModelError, MODEL_RETRY } from "./attempts.js";
 
@@ -20,6 +20,7 @@ const DEFAULT_ATTEMPTS = 8;
 const OVERFLOW_RETRIES = 3;
 /** Temporal allows a workflow 2,000 pending activities. */
 const MAX_CALLS = 1000;
+const MAX_PARTIAL_TEXT = 60_000;
 
 export interface ModelAttempt extends ModelContext {
   attempt: number;
@@ -146,4 +147,9 @@ function usageOf({ price }: Model, request: ModelRequest, { usage, text, calls }
   const cost =
     (inputTokens - cached) * price.input + cached * (price.cachedInput ?? price.input) + outputTokens * price.output;
   return { modelCalls: 1, inputTokens, outputTokens, dollars: cost / 1e6 };
+}
+
+/** The outcome of a call that the run has stopped, with what the model had written by then. */
+export function abortedWith(written: string): ModelOutcome {
+  return { aborted: true, ...(written !== "" && { text: head(written, MAX_PARTIAL_TEXT) }) };
 }

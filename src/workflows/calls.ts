@@ -37,14 +37,14 @@ export class Calls {
   }
 
   model(
-    { id, model, confirm, maxWaitMs, made }: ModelCommand,
+    { id, model, confirm, noDrafts, maxWaitMs, made }: ModelCommand,
     state: RunState,
     { heartbeatMs }: Environment,
   ): ModelTask {
     const { snapshot } = state;
     const task: ModelTask = { model, state: snapshot.state, confirm, maxWaitMs, made };
     if (!confirm) task.context = this.feed.next(state);
-    if (!confirm && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
+    if (!confirm && !noDrafts && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
     const options: ActivityOptions = {
       summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
       startToCloseTimeout: MODEL_TIMEOUT_MS,

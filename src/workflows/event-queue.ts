@@ -12,7 +12,14 @@ import type { Refusal } from "../machine/definition/types/status.js";
 import { summarize } from "../machine/engine/status.js";
 import type { ChildReport, ParentMessage, RunEvent } from "../machine/format/events.js";
 import type { Receipt, Snapshot } from "../machine/format/snapshot.js";
-import { ACTIVITIES, CANCEL_SIGNAL, FAMILY_SIGNALS, INPUT_NAMES, type InputName } from "../machine/format/wire.js";
+import {
+  ACTIVITIES,
+  CANCEL_SIGNAL,
+  FAMILY_SIGNALS,
+  INPUT_NAMES,
+  PERSON,
+  type InputName,
+} from "../machine/format/wire.js";
 import { eventFromParent } from "../runtime/dispatch.js";
 import { cutOffDepth, isRecord } from "../util/json.js";
 import { wellFormed } from "../util/text.js";
@@ -22,6 +29,12 @@ const DESCRIPTIONS: Record<InputName, string> = {
   event: '{ "name": "…", "payload": … }: one of the agent\'s events',
   decide: '{ "approval": "…", "verdict": "approve", "by": { "id": "…", "roles": ["…"] } }',
   resolve: '{ "call": "…", "result": … }, { "call": "…", "error": "…" } or { "retry": true }',
+  reply: '{ "text": "…", "by": { "id": "…", "roles": ["…"] } }: staff answer the user, in a `human` state',
+  release: '{ "by": { "id": "…", "roles": ["…"] } }: staff end a `human` state',
+  stop: "{}: ends the model's turn, not the run",
+  pause: '{ "by": { "id": "…" } }: no model or tool call begins until `resume`',
+  resume: '{ "by": { "id": "…" } }',
+  amend: '{ "data": { … }, "to": "…", "by": { "id": "…" }, "reason": "…" }: patches the data or moves the run',
 };
 
 interface QueuedEvent {
@@ -96,7 +109,8 @@ export class EventQueue {
   private onSignal(name: string, body: unknown): void {
     const signal = this.signals++;
     if (name === CANCEL_SIGNAL) {
-      this.post({ type: "cancel" });
+      const by = PERSON.safeParse(isRecord(body) && body.by).data?.id;
+      this.post({ type: "cancel", ...(by !== undefined && { by }) });
     } else if (name === FAMILY_SIGNALS.report && isRecord(body) && isRecord(body.view)) {
       this.post({ type: "report", report: body as unknown as ChildReport });
     } else if (name === FAMILY_SIGNALS.parent && isRecord(body)) {

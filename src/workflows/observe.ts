@@ -3,7 +3,7 @@ import { proxySinks, type Sinks } from "@temporalio/workflow";
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { RunEvent } from "../machine/format/events.js";
 import type { Observation, Opened } from "../machine/format/observation.js";
-import type { Snapshot } from "../machine/format/snapshot.js";
+import { activeVisit, type Snapshot } from "../machine/format/snapshot.js";
 import { iso } from "../util/duration.js";
 
 const sinks = proxySinks<Sinks & { stateline: { observe(observation: Observation): void } }>();
@@ -16,7 +16,7 @@ export function observe(
   events: TraceEvent[] = [],
 ): void {
   const tried = event.type === "model" && "tried" in event.outcome ? event.outcome.tried : undefined;
-  const asking = before?.visit.asking;
+  const asking = before && activeVisit(before).asking;
   const unanswered = tried && asking && { ...tried, step: asking.step, state: before.state, at: iso(Date.now()) };
   if (events.length > 0 || unanswered) sinks.stateline.observe({ self, startedAt, opened, events, unanswered });
 }

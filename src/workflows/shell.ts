@@ -7,7 +7,7 @@ import type { Definition } from "../machine/definition/definition.js";
 import type { Refusal } from "../machine/definition/types/status.js";
 import { parseInput, validateInput } from "../machine/engine/validate-input.js";
 import type { Command, RunEvent } from "../machine/format/events.js";
-import type { Ending } from "../machine/format/snapshot.js";
+import { activeVisit, type Ending } from "../machine/format/snapshot.js";
 import type { InputName } from "../machine/format/wire.js";
 import {
   dispatch,
@@ -196,9 +196,9 @@ export class Shell {
   }
 
   private isRollingOver(): boolean {
-    const { busy, visit } = this.record.state!.snapshot;
+    const { snapshot } = this.record.state!;
     // Results that are about to join the transcript may be too large to carry until they have.
-    if ((busy && visit.round) || this.handOff.isUnderWay) return false;
+    if ((snapshot.busy && activeVisit(snapshot).round) || this.handOff.isUnderWay) return false;
     return !this.ending && this.calls.inFlight === 0 && this.rollover.isDue(this.journal.environment);
   }
 

@@ -17,7 +17,7 @@ describe("runs under kills, stalls, outages, a faulty model, a deploy and its ro
 
   test("all end as planned, with every message handled and no effect repeated or unapproved", () => {
     expect(report.breaches).toEqual([]);
-    expect(report.counts).toMatchObject({ "runs completed": 15, "runs failed": 3, "runs cancelled": 3, children: 9 });
+    expect(report.counts).toMatchObject({ "runs completed": 14, "runs failed": 2, "runs cancelled": 5, children: 6 });
   });
 
   test("met the faults", () => {
@@ -25,6 +25,7 @@ describe("runs under kills, stalls, outages, a faulty model, a deploy and its ro
       ...["worker deployed", "worker rolled back", "runs stepped by two versions", "server killed and restarted"],
       ...["worker frozen", "network stalled", "store down", "provider down"],
       ...["rollovers", "blocked calls answered: it took effect"],
+      ...["claims: fraud alert", "claims: giving up", "claims: correction", "claims: pause", "claims: detour"],
     ];
     expect(Object.keys(report.counts)).toEqual(expect.arrayContaining(faults));
     expect(Object.keys(report.counts).some((what) => what.startsWith("model: "))).toBe(true);
@@ -41,6 +42,7 @@ describe("runs under kills, stalls, outages, a faulty model, a deploy and its ro
     "effect missing": (it) => (isWrite(it, "release run-3") ? [] : it),
     "effect not planned": (it) => (isWrite(it, "charge run-0") ? [it, { ...it, what: "charge half", key: "k" }] : it),
     "two effects under one key": (it) => (it.type === "request" ? { ...it, key: "k" } : it),
+    "effect while paused": (it) => (it.type === "resumed" ? [] : it),
     "timer early": (it) => ({ ...it, at: 0 }),
   };
 

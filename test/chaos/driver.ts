@@ -19,6 +19,9 @@ export interface World {
 const POLL_MS = 1000;
 const LONGEST_POLL_MS = 8000;
 const SIGNAL_TIMEOUT_MS = 20_000;
+/** The time that a paused run is given to break its pause. */
+const PAUSE_MS = 3000;
+const STAFF = { id: "staff" };
 
 export async function drive(plan: Plan, world: World) {
   const { client, ledger } = world;
@@ -30,6 +33,8 @@ export async function drive(plan: Plan, world: World) {
   }
   await release(run, world);
   if (plan.agent === "order") await insist(world, () => run.send("close", null, { id: "close" }));
+
+  if (plan.twist) await disturbClaim(plan, run, world);
 
   const ended = new AbortController();
   const outcome = run.result().then(
@@ -50,6 +55,27 @@ export async function drive(plan: Plan, world: World) {
   }
   const { data } = await insist(world, () => run.status());
   ledger.write({ type: "ended", run: plan.id, outcome: await outcome, heard: (data.heard ?? data.notes ?? []) as [] });
+}
+
+/** Brings a claim to its approval, and then sends the vote right beside the twist. */
+async function disturbClaim({ id, twist }: Plan, run: Run, world: World) {
+  const { ledger, count } = world;
+  const send = (work: () => Promise<void>) =>
+    release(run, world).then(() => insist(world, () => work().catch(unlessAnswered)));
+  await send(() => run.say("Pay a.", { id: "first" }));
+  let approval: string | undefined;
+  while (!(approval = (await insist(world, () => run.status())).approvals[0]?.id)) await sleep(POLL_MS);
+
+  if (twist === "fraud alert") await send(() => run.send("fraud", null, { id: twist }));
+  if (twist === "giving up") await send(() => run.say("Stop.", { id: twist }));
+  if (twist === "correction") await send(() => run.say("Pay b.", { id: twist }));
+  if (twist === "pause")
+    await send(() => run.pause({ by: STAFF })).then(() => ledger.write({ type: "paused", run: id }));
+  ledger.write({ type: "approved", what: `ship ${id}.a` });
+  await send(() => run.decide(approval, { verdict: "approve", by: STAFF }));
+  if (twist === "detour") await send(() => run.send("audit", null, { id: twist }));
+  if (twist === "pause") await sleep(PAUSE_MS).then(() => ledger.write({ type: "resumed", run: id }));
+  count(`claims: ${twist}`);
 }
 
 /** Lets any worker take the run's next task, not only the one that has it cached. So runs keep moving between versions. */
@@ -74,8 +100,10 @@ function unlessEnded(error: unknown) {
   if (!(error instanceof RefusedError && error.code === "ended")) throw error;
 }
 
-async function attend(plan: Plan, run: Run, { approvals, blocked }: Status, { ledger, count }: World) {
-  const whatOf = (tool: string | undefined, args: unknown) => `${tool} ${(args as { ref: string }).ref}`;
+async function attend(plan: Plan, run: Run, { approvals, blocked, paused }: Status, { ledger, count }: World) {
+  const whatOf = (tool = "ship", args: unknown) => `${tool} ${(args as { ref: string }).ref}`;
+  if (paused) await run.resume({ by: STAFF }).catch(unlessEnded);
+  if (approvals[0]?.human) return run.release({ by: STAFF, id: approvals[0].id }).catch(unlessEnded);
   for (const { id, tool, subject } of approvals) {
     const verdict = plan.answers[(subject as { ref: string }).ref];
     if (verdict === "approve") ledger.write({ type: "approved", what: whatOf(tool, subject) });

@@ -21,6 +21,11 @@ export function judge(plans: Plan[], entries: Entry[]): Breach[] {
       const approved = entries.findIndex((it) => it.type === "approved" && it.what === what);
       if (asked >= 0 && (approved < 0 || asked < approved)) breach("effect without its approval", what);
     }
+    const [from, to] = ["paused", "resumed"].map((type) =>
+      entries.findIndex((it) => it.type === type && "run" in it && it.run === id),
+    );
+    if (entries.slice(from, to).some((it) => it.type === "request" && wanted.includes(it.what)))
+      breach("effect while paused", id);
     const ended = all("ended").find(({ run }) => run === id);
     if (!ended) {
       breach("run lost or stuck", id);

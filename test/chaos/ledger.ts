@@ -20,6 +20,8 @@ export type Entry = { at: number } & (
   | { type: "approved" | "retried"; what: string }
   /** Written once the run has accepted it. */
   | { type: "message"; run: string; text: string }
+  /** Written once the run has accepted the pause, and before the resume is sent. */
+  | { type: "paused" | "resumed"; run: string }
   | { type: "ended"; run: string; outcome: string; heard: string[] }
 );
 

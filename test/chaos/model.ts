@@ -13,6 +13,7 @@ export function startModel(dice: Dice, count: (fault: string) => void, isDown: (
     const ref = /"ref":"([^"]+)"/.exec(body.messages.at(-1)!.content!)![1]!;
     tries.set(ref, (tries.get(ref) ?? 0) + 1);
     const fault = FAULTS[Math.floor((dice.roll(`model ${ref} ${tries.get(ref)}`) / FAULT_RATE) * FAULTS.length)];
+    if (!fault && body.messages[0]!.content!.startsWith("Claim.")) return claim(body);
     if (!fault) return body.messages[0]!.content!.startsWith("Talk.") ? talk(body) : bill(body, ref);
     count(`model: ${fault}`);
     if (fault === "429") return { status: 429, headers: { "retry-after": "1" } };
@@ -27,6 +28,13 @@ function talk({ messages }: ChatBody): ReplyTurn {
     role === "user" ? (content!.match(/Note \d+ of run-\d+\.|Goodbye\./g) ?? []) : [],
   );
   return heard.includes(LAST_MESSAGE) ? { calls: [{ name: "finish", args: { heard } }] } : { text: "Go on." };
+}
+
+function claim({ messages }: ChatBody): ReplyTurn {
+  const text = messages.flatMap(({ role, content }) => (role === "user" ? content : [])).join();
+  if (text.includes("Stop.")) return { calls: [{ name: "choose", args: { to: "dropped", reason: "" } }] };
+  const payee = text.includes("Pay b.") ? "b" : "a";
+  return text.includes(`"payee":"${payee}"`) ? { text: "Noted." } : { calls: [{ name: "record", args: { payee } }] };
 }
 
 function bill({ messages }: ChatBody, ref: string): ReplyTurn {

@@ -4,7 +4,9 @@ import type { Dice } from "./dice.js";
 
 export interface Plan {
   id: string;
-  agent: "order" | "batch" | "reminder" | "chat";
+  agent: "order" | "batch" | "reminder" | "chat" | "claim";
+  /** What happens to a claim just as it is approved. */
+  twist?: (typeof TWISTS)[number];
   messages: string[];
   /** The answer to the approval for each ref. With none, it is left to expire. */
   answers: Record<string, "approve" | "reject" | "cancel">;
@@ -16,10 +18,23 @@ export interface Plan {
 }
 
 export const LAST_MESSAGE = "Goodbye.";
-const KINDS = ["approve", "batch", "chat", "reject", "reminder", "approve", "cancel"] as const;
+const KINDS = [
+  "approve",
+  "batch",
+  "chat",
+  "reject",
+  "reminder",
+  "approve",
+  "cancel",
+  "claim",
+  "claim",
+  "claim",
+] as const;
+const TWISTS = ["fraud alert", "giving up", "correction", "pause", "detour"] as const;
 
 /** The kinds take turns, so that a handful of runs has them all. */
 export function plansOf(count: number, dice: Dice): Plan[] {
+  let claims = 0;
   return Array.from({ length: count }, (_, index): Plan => {
     const kind = KINDS[index % KINDS.length]!;
     const id = `run-${index}`;
@@ -29,6 +44,20 @@ export function plansOf(count: number, dice: Dice): Plan[] {
 
     if (kind === "chat") return { ...plain, agent: kind, messages: [...messages, LAST_MESSAGE] };
     if (kind === "reminder") return { ...plain, agent: kind, writes: of("reserve", "ship"), gated: of("charge") };
+    if (kind === "claim") {
+      const twist = TWISTS[claims++ % TWISTS.length]!;
+      const ref = `${id}.${twist === "correction" ? "b" : "a"}`;
+      if (twist === "fraud alert" || twist === "giving up")
+        return { ...plain, agent: kind, twist, outcome: "cancelled" };
+      return {
+        ...plain,
+        agent: kind,
+        twist,
+        answers: { [ref]: "approve" },
+        writes: [`ship ${ref}`],
+        gated: [`ship ${ref}`],
+      };
+    }
     if (kind === "batch") {
       const refs = ["a", "b", "c"].map((part) => `${id}.${part}`);
       const approved = refs.filter((ref) => dice.roll(`${ref} vote`) < 0.75);

@@ -30,11 +30,11 @@ const handlers = {
 };
 
 export const agents = new URL(`./agents/${CHAOS_VERSION}.ts`, import.meta.url);
-const { order, parcel, reminder } = (await import(agents.href)) as typeof import("./agents/v1.js");
+const { order, parcel, reminder, claim } = (await import(agents.href)) as typeof import("./agents/v1.js");
 
 export const bundle = { codePath: CHAOS_BUNDLE };
 export const models = { default: openai({ model: "scripted", baseURL: CHAOS_MODEL!, apiKey: "none" }) };
-export const tools = [implement(order, handlers), implement(parcel, handlers), implement(reminder, handlers)];
+export const tools = [order, parcel, reminder, claim].map((agent) => implement(agent, handlers));
 export const store = faultyStore(CHAOS_STORE!);
 export const failover = "5s";
 export const logLevel = "ERROR";

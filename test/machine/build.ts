@@ -1,5 +1,5 @@
 // Builds machines with no types in the way, so that tests can also build wrong ones.
-import { agent, tool, type Agent } from "stateline";
+import { agent, check, tool, type Agent } from "stateline";
 import { z } from "zod";
 
 const echo = { description: "A tool.", input: z.object({ n: z.number().default(0) }), output: z.unknown() };
@@ -28,4 +28,9 @@ export const end = { kind: "final", output: () => null };
 export function build(states: object, settings: object = {}, changes: object = {}): Agent {
   const machine = { init: () => ({}), initial: Object.keys(states)[0], states: { ...states, end }, ...settings };
   return agent({ ...contract, ...changes }).machine(machine as never);
+}
+
+/** What `check` finds, but for its warning that a machine leaves the events of `contract` unused. */
+export function problemsOf(machine: Agent) {
+  return check(machine).filter(({ code }) => code !== "unhandled-event");
 }

@@ -1,7 +1,7 @@
-import { check, tool } from "stateline";
+import { tool } from "stateline";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { build, contract } from "./build.js";
+import { build, contract, problemsOf } from "./build.js";
 
 const go = (next: unknown) => ({ kind: "action", next });
 const pay = { kind: "action", tool: "write", args: () => ({}), next: "end" };
@@ -9,7 +9,7 @@ const think = { kind: "model", prompt: "Think.", next: "end" };
 const ask = { kind: "approval", reason: "Why.", subject: () => 1, approved: "pay", rejected: "end" };
 const yes = () => true;
 const found = (...args: Parameters<typeof build>) =>
-  check(build(...args)).map(({ severity, code, state }) => [severity, code, state]);
+  problemsOf(build(...args)).map(({ severity, code, state }) => [severity, code, state]);
 
 test.each([
   ["unknown-state", { a: go("ennd") }],
@@ -46,10 +46,10 @@ test.each([
 });
 
 test("a message names the place, the fault and the remedy", () => {
-  expect(check(build({ a: go("ennd") }))[0]!.message).toBe(
+  expect(problemsOf(build({ a: go("ennd") }))[0]!.message).toBe(
     'states.a.next names the state "ennd", which does not exist. Add it, or use one of: a, end.',
   );
-  expect(check(build({ a: go("end") }, { maxStep: 3 }))[0]!.message).toMatch(
+  expect(problemsOf(build({ a: go("end") }, { maxStep: 3 }))[0]!.message).toMatch(
     /^The machine has no option "maxStep". Remove it, or use one of: .*maxSteps/,
   );
 });
@@ -102,7 +102,7 @@ describe("paths", () => {
     ],
     ["the gate itself", { ask: { ...think, tools: ["write"] } }, {}, "ask."],
   ])("prints the path by which %s evades `after`", (_name, states, settings, drawn) => {
-    const [problem, ...rest] = check(build(states, { ...after, ...settings }));
+    const [problem, ...rest] = problemsOf(build(states, { ...after, ...settings }));
     expect(rest).toEqual([]);
     expect(problem).toMatchObject({ code: "after-evaded", path: drawn.replace(".", "").split(/ -\w+-> /) });
     expect(problem!.message).toContain(`: ${drawn}`);
@@ -126,14 +126,14 @@ describe("schemas", () => {
     [z.lazy(() => z.set(z.string())), "data.x is a z.set()"],
     [z.instanceof(URL), "data.x is a z.custom()"],
   ])("refuses case %# by its path", (x, message) => {
-    expect(check(build({ a: go("end") }, {}, { data: z.object({ x }) }))).toMatchObject([
+    expect(problemsOf(build({ a: go("end") }, {}, { data: z.object({ x }) }))).toMatchObject([
       { code: "schema-not-json", message: expect.stringContaining(message) },
     ]);
   });
 
   test("looks at tools, events and outputs too", () => {
     const changes = { tools: { t: tool({ ...contract.tools.read, output: z.void() }) }, events: { e: z.date() } };
-    const messages = check(build({ a: { ...think, output: z.date() } }, {}, changes)).map(
+    const messages = problemsOf(build({ a: { ...think, output: z.date() } }, {}, changes)).map(
       ({ message }) => message.split(" ")[0],
     );
     expect(messages).toEqual(["tools.t.output", "events.e", "states.a.output"]);

@@ -1,12 +1,11 @@
 // Grounded fields and consent, as code checks them on any model. The model's turns are scripted.
-import { check } from "stateline";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { changeIn } from "../../src/machine/states/model/grounding/change.js";
 import { ground, type Rule } from "../../src/machine/states/model/grounding/ground.js";
 import { Words } from "../../src/machine/states/model/grounding/words.js";
 import { random } from "../support/random.js";
-import { build } from "./build.js";
+import { build, problemsOf } from "./build.js";
 import { Driver } from "./driver.js";
 
 /** A Monday. */
@@ -246,7 +245,9 @@ describe("a state with grounded fields", () => {
     [{ day: { zone: "UTC" } }, "unknown-key"],
     [["from"], "invalid-option"],
   ])("does not pass check with %j", (grounded, code) => {
-    expect(check(build({ ask: { ...ask, grounded }, again }, {}, { data }))).toMatchObject([{ code, state: "ask" }]);
+    expect(problemsOf(build({ ask: { ...ask, grounded }, again }, {}, { data }))).toMatchObject([
+      { code, state: "ask" },
+    ]);
   });
 });
 

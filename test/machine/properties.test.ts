@@ -263,7 +263,7 @@ test("no call runs against its policies, and each approval allows one call with 
     let granted: string[] = [];
     for (const event of run.trace) {
       if (event.type === "entered") {
-        if (passes(event.via)) passed.add(event.from!);
+        if (passes(machine.states[event.from!], event)) passed.add(event.from!);
         passed.delete(event.state);
         granted = [];
       }

@@ -28,7 +28,15 @@ async function serve(answers: Answers, turn: ReplyTurn = {}) {
   return { model, models: { default: model }, requests: server.requests };
 }
 
-const KINDS = { "no longer": "cancel", "Forget it": "cancel", "another day": "change", Yes: "yes", "?": "question" };
+const KINDS = {
+  "no longer": "cancel",
+  "Forget it": "cancel",
+  "another day": "change",
+  "another of": "change",
+  "a person": "person",
+  Yes: "yes",
+  "?": "question",
+};
 const kind = (last: string) => Object.entries(KINDS).find(([words]) => last.includes(words))?.[1] ?? "other";
 const tripAnswers = (): Answers => ({ kind, question: "Where?", options: ["A", "B"] });
 
@@ -43,11 +51,20 @@ async function atPick(more: Answers = {}) {
 
 it("reads first, speaks while the state is open, and sends no tools", async () => {
   const reason = (last: string) => (last.includes("cracked") ? "it is cracked" : null);
-  const { models, requests } = await serve({ reason, question: 'What "went" wrong?', supported: true, summary: "Ok" });
+  const { models, requests } = await serve({
+    kind,
+    reason,
+    question: 'What "went" wrong?',
+    supported: true,
+    summary: "Ok",
+  });
   const run = simulate(refund, { input: { orderId: "1041" }, models, tools: [refundTools(":memory:")] });
   await run.say("Hello");
   const asked = await run.settled();
-  expect(asked).toMatchObject({ replies: ['What "went" wrong?'], usage: { inputTokens: 20, outputTokens: 10 } });
+  expect(asked).toMatchObject({
+    replies: ['What "went" wrong?'],
+    usage: { modelCalls: 1, inputTokens: 10 * requests.length, outputTokens: 5 * requests.length },
+  });
   expect(asked.data.reason).toBeUndefined();
   await run.say("It is cracked.");
   await run.send("documents", { text: "A photo." });
@@ -78,23 +95,32 @@ it("takes an edge only for a message of its kind, though the model always picks 
   expect((await say("Forget it")).state).toBe("dropped");
 });
 
-it("has code find the offer in words that the model fails to copy, and goes back for any other change", async () => {
+it("has code find the offer in words that the model fails to copy, and takes any other change as a correction", async () => {
   const { say } = await atPick({ id_words: "SL100", id: "SL100", day: (last: string) => /[\d-]{10}$/.exec(last)?.[0] });
   expect((await say("The afternoon flight")).data.flight?.id).toBe("SL200");
-  expect((await say("Rather another day")).path.slice(-3)).toEqual(["confirm", "pick", "dates"]);
+  const { path, data } = await say("Rather another day: 2099-03-03");
+  expect([path.slice(-4), data.day]).toEqual([["confirm", "dates", "search", "pick"], "2099-03-03"]);
 });
 
 it("finds no consent in a yes that asks for a change", async () => {
-  const { say } = await atPick({ id: "SL100", change: "a window seat" });
+  const { say } = await atPick({
+    id: "SL100",
+    change: "a window seat",
+    words: "I cannot choose seats.",
+    answer: "I cannot choose seats.",
+  });
   await say("SL100");
-  expect((await say("Yes, and a window seat")).state).toBe("pick");
+  expect((await say("Yes, and a window seat")).replies).toEqual([
+    "I cannot choose seats.",
+    expect.stringContaining("Shall I buy"),
+  ]);
 });
 
 it("gives one mention of a city to no two fields, and replaces no known value by an invented one", async () => {
   const answers = { ...tripAnswers(), from: "Rome", to: "Rome" };
   const run = simulate(trip, { input: {}, models: (await serve(answers)).models, tools: [tripTools()] });
   await run.say("Rome");
-  expect((await run.settled()).data).toEqual({ offers: [] });
+  expect((await run.settled()).data).toEqual({});
   Object.assign(answers, { from: "Oslo" });
   await run.say("Oslo to Rome");
   await run.settled();

@@ -5,19 +5,20 @@ export const START = new Date("2040-05-07T09:00:00Z");
 
 export interface Conversation {
   agent: "refund" | "trip";
-  says: string[];
+  /** `{ text }` is a document that the customer uploads. */
+  says: (string | { text: string })[];
   state: string;
   /** `undefined` for a field that must not be set. */
   data?: Record<string, unknown>;
 }
 
-const refund = (says: string[], state: string, data?: Conversation["data"]): Conversation => ({
+const refund = (says: Conversation["says"], state: string, data?: Conversation["data"]): Conversation => ({
   agent: "refund",
   says,
   state,
   data,
 });
-const trip = (says: string[], state: string, data?: Conversation["data"]): Conversation => ({
+const trip = (says: Conversation["says"], state: string, data?: Conversation["data"]): Conversation => ({
   agent: "trip",
   says,
   state,
@@ -26,6 +27,8 @@ const trip = (says: string[], state: string, data?: Conversation["data"]): Conve
 
 const NO_REASON = { reason: undefined };
 const NO_FLIGHT = { flight: undefined };
+const CRACKED = "The water tank is cracked.";
+const PHOTO = { text: "The photo shows a long crack in the water tank." };
 const JOURNEY = "From Oslo to Rome on May 14";
 const flight = (id: string) => ({ flight: { id } });
 
@@ -39,12 +42,18 @@ export const conversations: Conversation[] = [
   refund(["wrong colour"], "documents"),
   refund(["The thing leaks all over my kitchen!!"], "documents"),
   refund(["I'd like a refund please", "Because the pump is dead"], "documents"),
-  refund(["The water tank is cracked.", "The photo shows a long crack in the water tank."], "signOff"),
-  refund(["The water tank is cracked.", "A photo of my cat asleep on the sofa."], "documents"),
+  refund(["The water tank is cracked.", PHOTO], "signOff"),
+  refund(["The water tank is cracked.", { text: "A photo of my cat asleep on the sofa." }], "documents"),
   refund(
-    ["It won't switch on", "Repair shop's report: the power supply is faulty, the unit does not start."],
+    ["It won't switch on", { text: "Repair shop's report: the power supply is faulty, the unit does not start." }],
     "signOff",
   ),
+  refund([CRACKED, "How do I send a photo?"], "documents", { documents: { length: 0 } }),
+  refund([CRACKED, "Can I talk to a real person?"], "desk"),
+  refund([CRACKED, PHOTO, "How long will this take?"], "signOff"),
+  refund([CRACKED, PHOTO, "Please don't refund, send a replacement"], "refused"),
+  refund([CRACKED, PHOTO, "Never mind, I'll keep it"], "refused"),
+  refund([CRACKED, "Sorry, I meant that the lid is missing"], "documents", { reason: "the lid is missing" }),
 
   trip(["I want to fly to Rome."], "dates", { to: "Rome", from: undefined, day: undefined }),
   trip(["I want to fly to Rome.", "From Oslo.", "Next Tuesday.", "SL200, please.", "Yes."], "ticketing", {
@@ -69,6 +78,10 @@ export const conversations: Conversation[] = [
   trip([JOURNEY, "SL100", "Yes, but make it the 15th of May"], "pick", { day: "2040-05-15", ...NO_FLIGHT }),
   trip([JOURNEY, "Can we do Thursday instead?"], "pick", { day: "2040-05-10" }),
   trip([JOURNEY, "Actually I want to go to Paris", "May 14"], "pick", { to: "Paris", from: "Oslo" }),
+  trip([JOURNEY, "SL100", "What time does it leave?", "Yes"], "ticketing", flight("SL100")),
+  trip([JOURNEY, "SL100", "Yes, but the afternoon flight"], "confirm", flight("SL200")),
+  trip([JOURNEY, "SL100", "I want to speak to someone"], "desk"),
+  trip([JOURNEY, "SL100", "ok", "Can I go on the 16th instead?"], "ticketing", { day: "2040-05-14" }),
   trip([JOURNEY, "Forget it"], "dropped"),
   trip(["I want to fly to Rome.", "never mind, I'll take the train"], "dropped"),
   trip([JOURNEY, "SL100", "Sure, go ahead", "When will my ticket come?"], "ticketing"),

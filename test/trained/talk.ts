@@ -12,7 +12,7 @@ import { START, type Conversation } from "./conversations.js";
 
 function fits(actual: unknown, wanted: unknown): boolean {
   if (!isRecord(wanted)) return actual === wanted;
-  return isRecord(actual) && Object.entries(wanted).every(([field, value]) => fits(actual[field], value));
+  return Object.entries(wanted).every(([field, value]) => fits(Object(actual)[field], value));
 }
 
 /** Many conversations begin alike, and a model at temperature 0 would only repeat itself. */
@@ -34,10 +34,10 @@ export async function talk(model: Model, { agent, says, state, data = {} }: Conv
     agent === "refund" ? [refund, { orderId: "1042" }, refundTools(":memory:")] : [trip, {}, tripTools()];
   const run = simulate(machine as Agent, { input, models: { default: model }, tools: [tools], now: START });
   let status = await run.settled();
-  for (const text of says) {
+  for (const line of says) {
     if (status.blocked) throw new Error(status.blocked.message);
     if (!status.phase.startsWith("waiting")) break;
-    await run.say(text);
+    await (typeof line === "string" ? run.say(line) : run.send("documents", line));
     status = await run.settled();
   }
   const isRight = status.state === state && fits(status.data, data);

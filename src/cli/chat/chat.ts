@@ -1,11 +1,11 @@
 // Follows a run, and gives it one line of input each time it settles.
 import type { Draft, Run, Status, TraceEvent } from "../../client.js";
 import { describeApproval, describeBlock, USER } from "../describe.js";
-import { voter, type VoterFlags } from "../options.js";
+import type { VoterFlags } from "../options.js";
 import { print, printError } from "../output.js";
 import { hasEnded } from "../phase.js";
 import { json, line } from "../text.js";
-import { answer, type Question } from "./answer.js";
+import { actingFor, answer, type Question } from "./answer.js";
 import { Keyboard } from "./keyboard.js";
 import { Screen } from "./screen.js";
 
@@ -102,6 +102,7 @@ class Chat {
     const question = questionOf(status, this.flags);
     if (!question) {
       for (const approval of status.approvals) if (!approval.askUser) this.#printOnce(describeApproval(approval));
+      if (status.phase === "waiting_human") this.#printOnce("To act as staff here: /reply <text>, then /release.");
       this.#keyboard.prompt(USER);
       return undefined;
     }
@@ -115,9 +116,9 @@ class Chat {
 
   /** A person may try again. A script stops, because its later lines would answer the wrong questions. */
   async #answer(text: string, question: Question | undefined, status: Status): Promise<void> {
-    if (!this.#keyboard.interactive) return answer(this.run, text, question, status);
+    if (!this.#keyboard.interactive) return answer(this.run, text, question, status, this.flags);
     this.#typed = text;
-    await answer(this.run, text, question, status).catch((error: unknown) => printError(error, this.flags));
+    await answer(this.run, text, question, status, this.flags).catch((error: unknown) => printError(error, this.flags));
   }
 
   #printOnce(text: string): void {
@@ -134,11 +135,11 @@ class Chat {
   }
 }
 
-/** The first approval that awaits this person. Without --role they take its first role, as the prompt says. */
+/** The first approval that awaits this person. */
 function questionOf({ approvals }: Status, flags: VoterFlags): Question | undefined {
   for (const approval of approvals) {
-    if (approval.askUser) continue;
-    const by = voter({ as: flags.as, role: flags.role ?? approval.roles.slice(0, 1) });
+    if (approval.askUser || approval.human) continue;
+    const by = actingFor(approval, flags);
     const entitled = approval.roles.length === 0 || approval.roles.some((role) => by.roles.includes(role));
     if (entitled && !approval.votes.some((vote) => vote.by.id === by.id)) return { approval, by };
   }

@@ -3,13 +3,20 @@ import type { Command } from "commander";
 import type { Client } from "../../client.js";
 import { codedError } from "../../util/errors.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
-import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
+import {
+  optionalPerson,
+  positiveInteger,
+  withOptionalPerson,
+  withRunFilters,
+  type RunFilters,
+  type VoterFlags,
+} from "../options.js";
 import { messageOf, note, report } from "../output.js";
 import { count, line } from "../text.js";
 
 const DEFAULT_RATE = 10;
 
-interface Flags extends ClientFlags, RunFilters {
+interface Flags extends ClientFlags, RunFilters, VoterFlags {
   all?: boolean;
   rate?: number;
   limit?: number;
@@ -25,7 +32,7 @@ interface Outcome {
 export function retryCommand(): Command {
   const examples = ["retry refund-1042", "retry --all --agent refund --rate 5"];
   return withRunFilters(
-    clientCommand("retry", "Make a run that is blocked on a bug or a model try again", examples)
+    withOptionalPerson(clientCommand("retry", "Make a run that is blocked on a bug or a model try again", examples))
       .argument("[run]", "the run's id")
       .option("--all", "every blocked run that the filters match"),
   )
@@ -44,7 +51,7 @@ async function retryOne(run: string, flags: Flags): Promise<void> {
   await withClient(flags, async (client) => {
     const { blocked, phase } = await client.get(run).status();
     if (!blocked) throw codedError("not-blocked", `The run ${run} is not blocked: its phase is ${phase}.`);
-    await client.get(run).retry();
+    await client.get(run).retry(optionalPerson(flags));
   });
   report(flags, { run, accepted: true }, () => `${line(run)} is trying again.`);
 }
@@ -60,7 +67,7 @@ async function retryAll(flags: Flags): Promise<void> {
     const woken: Promise<Outcome>[] = [];
     for (const { id } of items) {
       if (woken.length > 0) await sleep(1000 / rate);
-      woken.push(wake(client, id));
+      woken.push(wake(client, id, flags));
     }
     return Promise.all(woken);
   });
@@ -73,9 +80,9 @@ async function retryAll(flags: Flags): Promise<void> {
 }
 
 /** A run that needs a person's answer refuses, which is no failure of the command. */
-async function wake(client: Client, run: string): Promise<Outcome> {
+async function wake(client: Client, run: string, flags: Flags): Promise<Outcome> {
   try {
-    await client.get(run).retry();
+    await client.get(run).retry(optionalPerson(flags));
     return { run, accepted: true };
   } catch (error) {
     if (!(error instanceof Error && error.name === "RefusedError")) process.exitCode = 1;

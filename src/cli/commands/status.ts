@@ -22,12 +22,15 @@ export function statusCommand(): Command {
 }
 
 function describeStatus(status: Status): string {
-  const { id, usage, error, blocked, output } = status;
+  const { id, usage, error, blocked, output, paused, inbox } = status;
   const summary = fields({
     agent: line(status.agent),
     state: line(status.state),
     phase: line(status.cancelling ? `${status.phase}, and being cancelled` : status.phase),
     path: line(status.path.join(" → ")),
+    "goes back to": status.detours && line(status.detours.join(", ")),
+    paused: paused && line(`since ${paused.since}, ${paused.by === undefined ? "with its parent" : `by ${paused.by}`}`),
+    inbox: inbox && describeInbox(inbox),
     usage: describeUsage(usage),
     data: clip(json(status.data), 1000),
     replies: status.replies.map((reply) => block(reply, "")).join("\n"),
@@ -41,4 +44,9 @@ function describeStatus(status: Status): string {
     ...status.approvals.map(describeApproval),
     ...(blocked ? [describeBlock(id, blocked)] : []),
   ].join("\n\n");
+}
+
+function describeInbox({ count, items }: NonNullable<Status["inbox"]>): string {
+  const lines = items.map(({ name, text }) => line(text === undefined ? name : `${name}: ${clip(text)}`));
+  return [...lines, ...(count > items.length ? [`and ${count - items.length} more`] : [])].join("\n");
 }

@@ -1,6 +1,6 @@
 // Which of a module's agents to draw.
 import { check, type Agent } from "../../index.js";
-import { definitionOf } from "../../machine/definition/definition.js";
+import { BACK, definitionOf } from "../../machine/definition/definition.js";
 import { childrenOf } from "../../machine/definition/uses.js";
 import { diagramOf, type Diagram } from "../../present/diagram/diagram.js";
 import { codedError } from "../../util/errors.js";
@@ -28,7 +28,7 @@ export function drawable(agent: Agent): Diagram {
   try {
     const diagram = diagramOf(definitionOf(agent));
     const names = new Set(diagram.states.map(({ name }) => name));
-    if (names.has(diagram.initial) && diagram.edges.every(({ to }) => names.has(to))) return diagram;
+    if (names.has(diagram.initial) && diagram.edges.every(({ to }) => to === BACK || names.has(to))) return diagram;
   } catch (error) {
     cause = error;
   }

@@ -1,6 +1,7 @@
 // Places a diagram's states, edges and labels.
 import dagre, { type Graph } from "@dagrejs/dagre";
-import type { Diagram, DiagramEdge, DiagramState } from "../../present/diagram/diagram.js";
+import { BACK } from "../../machine/definition/definition.js";
+import type { Diagram, DiagramEdge, DiagramGroup, DiagramState } from "../../present/diagram/diagram.js";
 import { markedLabel, type Marks } from "../../present/diagram/marks.js";
 import { codedError } from "../../util/errors.js";
 import { clip, line } from "../text.js";
@@ -24,40 +25,65 @@ export interface Layout {
   width: number;
   height: number;
   start: Box;
-  /** Where the machine's own edges begin. */
-  any?: Box;
+  /** Ends of edges that are no one state: "any state" of the machine or of a group, and "$back". */
+  signs: (Box & { title: string })[];
+  /** Outer groups first. */
+  groups: (Box & { title: string })[];
   states: (Box & { state: DiagramState; title: string })[];
   edges: PlacedEdge[];
 }
 
-export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layout {
+export function layOut({ initial, states, edges, groups = [] }: Diagram, marks?: Marks): Layout {
   if (states.length > MAX_STATES) throw tooLarge(`it has ${states.length} states, and the limit is ${MAX_STATES}`);
-  const graph = new dagre.graphlib.Graph();
+  const graph = new dagre.graphlib.Graph({ compound: groups.length > 0 });
   graph.setGraph({ nodesep: 22, edgesep: 14, ranksep: 32, marginx: 20, marginy: 20 });
   const boxes = new Map<string, Box>();
-  const place = <T extends Omit<Box, keyof Point>>(id: string, size: T): T & Point => {
+  const frames = new Map(
+    groups.map(({ name }, index) => [
+      name,
+      { id: `g${index}`, title: clip(line(name), MAX_NAME), x: 0, y: 0, width: 0, height: 0 },
+    ]),
+  );
+  const place = <T extends Omit<Box, keyof Point>>(id: string, size: T, group?: string): T & Point => {
     const box = { ...size, x: 0, y: 0 };
     boxes.set(id, box);
     graph.setNode(id, box);
+    if (group !== undefined) graph.setParent(id, frames.get(group)!.id);
     return box;
   };
-  const ids = new Map(states.map(({ name }, index) => [name, `s${index}`]));
+  for (const { name, group } of groups) {
+    const frame = frames.get(name)!;
+    graph.setNode(frame.id, frame);
+    if (group !== undefined) graph.setParent(frame.id, frames.get(group)!.id);
+  }
+  const ids = new Map([...states.map(({ name }, index) => [name, `s${index}`] as const), [BACK, "back"]]);
+  const anyOf = (group: string | undefined): string => `any${frames.get(group ?? "")?.id ?? ""}`;
   const start = place("start", { width: 14, height: 14 });
-  const any = edges.some(({ from }) => from === undefined) ? place("any", { width: 84, height: 28 }) : undefined;
+  const owners = new Set(edges.filter(({ from }) => from === undefined).map(({ group }) => group));
+  const signs = [
+    ...[...owners].map((group) =>
+      place(anyOf(group), sign(group === undefined ? "any state" : "any state here"), group),
+    ),
+    ...(edges.some(({ to }) => to === BACK) ? [place("back", sign("back to where it was"))] : []),
+  ];
   const placed = states.map((state) => {
     const title = clip(line(state.name), MAX_NAME);
     const width = Math.max(70, widthOf(title, 15), widthOf(line(state.note), 11)) + 40;
-    return place(ids.get(state.name)!, { state, title, width, height: 48 });
+    return place(ids.get(state.name)!, { state, title, width, height: 48 }, state.group);
   });
 
   // Each label is a node, and all edges point down, so dagre meets no loop, cycle or pair of edges with the same ends.
   const backward = backEdges(initial, edges);
   const arrows = [undefined, ...edges].map((edge, index) => {
-    const from = edge ? (edge.from === undefined ? "any" : ids.get(edge.from)!) : "start";
+    const from = edge ? (edge.from === undefined ? anyOf(edge.group) : ids.get(edge.from)!) : "start";
     const [middle, to] = [`e${index}`, ids.get(edge?.to ?? initial)!];
     const lines = edge ? wrap(line(markedLabel(edge, marks))) : [];
     const width = Math.max(2, ...lines.map((text) => widthOf(text, 11.5) + 6));
-    const label = place(middle, { lines, width, height: lines.length * LINE_HEIGHT + 2 });
+    const label = place(
+      middle,
+      { lines, width, height: lines.length * LINE_HEIGHT + 2 },
+      edge && groupOf(edge, groups),
+    );
     const isBack = edge !== undefined && backward.has(edge);
     const [top, bottom] = isBack ? [to, from] : [from, to];
     // The heavier half keeps a label near the state that it leaves.
@@ -84,7 +110,17 @@ export function layOut({ initial, states, edges }: Diagram, marks?: Marks): Layo
     label,
     points: isBack ? routes[index]!.reverse() : routes[index]!,
   }));
-  return { width, height, start, any, states: placed, edges: placedEdges };
+  return { width, height, start, signs, groups: [...frames.values()], states: placed, edges: placedEdges };
+}
+
+function sign(title: string): { title: string; width: number; height: number } {
+  return { title, width: widthOf(title, 12) + 24, height: 28 };
+}
+
+/** The innermost group that holds both ends of an edge. */
+function groupOf({ from, group, to }: DiagramEdge, groups: DiagramGroup[]): string | undefined {
+  return groups.findLast(({ name }) => [from ?? `${group ?? ""}.`, to].every((end) => end.startsWith(`${name}.`)))
+    ?.name;
 }
 
 function tooLarge(why: string): Error {

@@ -21,7 +21,7 @@ const FILLS: Record<Shape, string> = {
 
 /** With `marks`, what was taken is bold and counted, and the rest is faint. */
 export function svgOf(diagram: Diagram, marks?: Marks): Markup {
-  const { width, height, start, any, states, edges } = layOut(diagram, marks);
+  const { width, height, start, signs, groups, states, edges } = layOut(diagram, marks);
   const markers = Object.entries(COLORS).map(
     ([name, color]) =>
       markup`<marker id="head-${name}" viewBox="0 0 10 10" refX="9" refY="5" markerWidth="11" markerHeight="11" markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0L10 5L0 10z" fill="${color}"/></marker>`,
@@ -31,12 +31,22 @@ export function svgOf(diagram: Diagram, marks?: Marks): Markup {
 <defs>${markers}</defs>
 <rect width="100%" height="100%" fill="#fff"/>
 <circle cx="${start.x}" cy="${start.y}" r="7" fill="${INK}"/>
-${any && markup`${rectOf(any, 4, markup`fill="#fff" stroke="${MUTED}" stroke-dasharray="3 3"`)}<text x="${any.x}" y="${any.y + 4}" font-size="12" fill="${MUTED}">any state</text>`}
+${groups.map(frameOf)}${signs.map(signOf)}
 ${edges.map((edge) => arrowOf(edge, marks))}${edges.map((edge) => labelOf(edge, marks))}${states.map((state) => stateOf(state, marks))}</svg>`;
 }
 
 function rectOf({ x, y, width, height }: Box, radius: number, paint: Markup): Markup {
   return markup`<rect x="${x - width / 2}" y="${y - height / 2}" width="${width}" height="${height}" rx="${radius}" ${paint}/>`;
+}
+
+function frameOf(box: Layout["groups"][number]): Markup {
+  const [x, y] = [box.x - box.width / 2 + 8, box.y - box.height / 2 + 14];
+  return markup`<g class="group">${rectOf(box, 8, markup`fill="${MUTED}" fill-opacity="0.05" stroke="${MUTED}"`)}<text x="${x}" y="${y}" text-anchor="start" font-size="12" font-weight="bold" fill="${MUTED}">${box.title}</text></g>
+`;
+}
+
+function signOf(box: Layout["signs"][number]): Markup {
+  return markup`${rectOf(box, 4, markup`fill="#fff" stroke="${MUTED}" stroke-dasharray="3 3"`)}<text x="${box.x}" y="${box.y + 4}" font-size="12" fill="${MUTED}">${box.title}</text>`;
 }
 
 function stateOf(box: Layout["states"][number], marks: Marks | undefined): Markup {

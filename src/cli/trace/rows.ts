@@ -33,7 +33,7 @@ function textOf(entry: Entry): string | undefined {
   switch (entry.type) {
     case "entered": {
       const how = entry.branch === undefined ? entry.via : `${entry.via}[${entry.branch}]`;
-      return `${cyan(`→ ${bold(line(entry.state))}`)} ${dim(`(${line(how)})`)}`;
+      return `${cyan(`→ ${bold(line(entry.state))}`)} ${dim(`(${line(how)}${entry.back ? ", back" : ""})`)}`;
     }
     case "model": {
       const { model, usage, attempts } = entry;

@@ -1,8 +1,8 @@
 // A machine as the runtime reads it: the user's types are erased, and `check` vouches for the shape.
 import { argumentError } from "../../util/errors.js";
-import { own } from "../../util/json.js";
+import { isRecord, own, type Fields } from "../../util/json.js";
 import type { StateDef } from "../states/kind.js";
-import type { Agent, Contract, Duration, Tool } from "./types/contract.js";
+import type { Agent, Contract, Duration, Problem, Tool } from "./types/contract.js";
 
 export type Fn<R = unknown> = (scope: object) => R;
 export type TextDef = string | Fn;
@@ -14,6 +14,40 @@ export interface EdgeDef {
 }
 
 export type RouteDef = string | EdgeDef | readonly EdgeDef[];
+
+/** The target that returns from a detour, to the state that an inherited edge left. */
+export const BACK = "$back";
+
+/** What an event does. With no `to`, the run stays where it is. */
+export interface HandlerDef extends Partial<EdgeDef> {
+  reply?: TextDef;
+}
+
+export type HandlersDef = string | HandlerDef | readonly HandlerDef[];
+
+export interface ChoiceDef extends EdgeDef {
+  description: string;
+}
+
+export interface MeanwhileDef {
+  prompt: TextDef;
+  model?: string;
+  tools?: readonly string[];
+  show?: readonly string[];
+}
+
+/** What a machine or a group gives to each of its states. */
+export interface InheritedDef {
+  on?: Record<string, HandlersDef>;
+  choose?: readonly ChoiceDef[];
+  onError?: RouteDef;
+}
+
+/** A group once it is flattened. `states` are the full names of all that it holds, in inner groups too. */
+export interface GroupDef extends InheritedDef {
+  initial: string;
+  states: readonly string[];
+}
 
 /** Who decides an approval. */
 export interface Approvers {
@@ -31,6 +65,9 @@ export interface BaseDef {
   timeout?: EdgeDef & { after: Duration };
   update?: Fn;
   next?: RouteDef;
+  on?: Record<string, HandlersDef>;
+  meanwhile?: MeanwhileDef | false;
+  interruptible?: false;
 }
 
 export interface PolicyDef {
@@ -40,14 +77,16 @@ export interface PolicyDef {
   undo?: { tool: string; args: Fn };
 }
 
-export interface MachineDef {
+export interface MachineDef extends InheritedDef {
   version?: string;
   instructions?: string;
   init: Fn;
   initial: string;
   policies?: Record<string, PolicyDef>;
-  onError?: RouteDef;
   onCancel?: RouteDef;
+  meanwhile?: MeanwhileDef;
+  correctable?: readonly string[];
+  guardrails?: { input?: string; output?: string };
   maxSteps?: number;
   maxResultChars?: number;
   budget?: { modelCalls?: number; tokens?: number; dollars?: number; time?: Duration };
@@ -59,6 +98,10 @@ export interface MachineDef {
 
 export interface Definition extends MachineDef {
   contract: Contract;
+  /** By their full names, inner groups first. */
+  groups?: Record<string, GroupDef>;
+  /** What was found wrong with the groups while flattening them, for `check`. */
+  groupProblems?: readonly Problem[];
 }
 
 /** A registered symbol, because the workflow bundle and the worker each hold a copy of this module. */
@@ -87,4 +130,9 @@ const EFFECTS: Tool["effect"][] = ["read", "idempotent", "once"];
 /** Of two versions of a tool, the one that may be repeated less freely. */
 export function stricter(effect: Tool["effect"], other: Tool["effect"] = "read"): Tool["effect"] {
   return EFFECTS.indexOf(other) > EFFECTS.indexOf(effect) ? other : effect;
+}
+
+/** Whether a value holds further options of a machine, unlike a schema or another agent. */
+export function isOptions(value: unknown): value is Fields {
+  return isRecord(value) && !("_zod" in value) && !(DEFINITION in value);
 }

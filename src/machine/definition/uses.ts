@@ -17,6 +17,9 @@ export function childrenOf(state: StateDef): Agent[] {
 export function modelsOf(machine: Definition): string[] {
   const keys = [
     ...Object.values(machine.states).map((state) => kindNamed(state.kind)?.uses?.(state).model),
+    ...[machine, ...Object.values(machine.states)].map(({ meanwhile }) =>
+      meanwhile ? (meanwhile.model ?? "default") : undefined,
+    ),
     ...Object.values(machine.policies ?? {}).map((policy) => policy?.approval && readerOf(policy.approval)),
   ];
   return [...new Set(keys.filter((key) => key !== undefined))];
@@ -37,4 +40,11 @@ export function withDescendants(agents: Iterable<Agent>): Agent[] {
 export function agentsIn(module: { default?: unknown }): Agent[] {
   // A module that was compiled to CommonJS shows its exports under `default` too.
   return withDescendants([...Object.values(module), ...Object.values(module.default ?? {})].filter(isAgent));
+}
+
+/** Whether the machine or one of its descendants has a tool that writes. */
+export function canWrite(machine: Definition): boolean {
+  const descendants = withDescendants(Object.values(machine.states).flatMap(childrenOf)).map(definitionOf);
+  const tools = [machine, ...descendants].flatMap(({ contract }) => Object.values(contract.tools ?? {}));
+  return tools.some(({ effect }) => effect !== "read");
 }

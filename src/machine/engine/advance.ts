@@ -1,6 +1,7 @@
 // Moves a run on from wherever it stands, one small move at a time, until it must wait.
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own } from "../../util/json.js";
+import { onErrorOf } from "../definition/inheritance.js";
 import { parseStartInput } from "../definition/schema.js";
 import type { Stop } from "../format/snapshot.js";
 import { kindOf, type StateDef } from "../states/kind.js";
@@ -16,11 +17,16 @@ import {
 import { isForced, leaveCancelled } from "./cancel.js";
 import { setData } from "./data.js";
 import type { RunDraft } from "./draft.js";
+import { dueExit, stopForExit, takeExit } from "./exits.js";
+import { isScreeningFrom, screenInput } from "./guardrails.js";
+import { handleEvent } from "./handlers.js";
+import { isPaused, owesAnswer } from "./holds.js";
 import { forgetApprovalMarks } from "./inbox.js";
 import { readUserAnswer } from "./model-calls.js";
 import { reapprove } from "./reapprove.js";
+import { advanceSideChat, closeSideChat, startSideChat } from "./side-chat.js";
 import { fail, hasStopped, stop } from "./stop.js";
-import { enter, follow, reply } from "./transitions.js";
+import { enter, follow, say } from "./transitions.js";
 import { advanceEnding, end } from "./undo.js";
 
 /** Makes one move, and says whether there was one to make. */
@@ -33,8 +39,27 @@ export function advance(draft: RunDraft): boolean {
     leaveStopped(draft, visit.stop);
   } else if (run.start) start(draft, run.start.input);
   else if (run.reasked) return reapprove(draft, run.reasked);
-  else if (!visit.begun) begin(draft, draft.state);
-  else if (!readUserAnswer(draft) && !kindOf(visit).advance(draft, draft.state)) return stopIfDue(draft);
+  else return hearInputs(draft) || advanceState(draft) || stopIfDue(draft) || (!visit.side && startSideChat(draft));
+  return true;
+}
+
+/** What has come from outside goes before the state's own work, so that no write begins ahead of it. */
+function hearInputs(draft: RunDraft): boolean {
+  if (dueExit(draft)) stopForExit(draft);
+  else if (!handleEvent(draft)) return screenInput(draft);
+  // With nothing to wait for, the exit is taken in the same move. A bug on its edge then leaves the event in the inbox.
+  if (draft.visit.stop && hasStopped(draft)) leaveStopped(draft, draft.visit.stop);
+  return true;
+}
+
+function advanceState(draft: RunDraft): boolean {
+  const { visit, state } = draft;
+  if (visit.side) return advanceSideChat(draft);
+  if (visit.begun) return readUserAnswer(draft) || kindOf(visit).advance(draft, state);
+  // The user gets an answer before the run ends, unless that would have to wait.
+  const isStuck = visit.quiet ?? (isPaused(draft.run) || draft.run.screening?.block);
+  if (kindOf(state).endsRun && owesAnswer(draft) && !isStuck) return false;
+  begin(draft, state);
   return true;
 }
 
@@ -58,13 +83,13 @@ function begin(draft: RunDraft, state: StateDef): void {
   const kind = kindOf(state);
   const limit = kind.endsRun ? undefined : (pastMaxSteps(draft, 0) ?? pastTime(draft));
   if (limit) return fail(draft, limit);
+  if (run.known?.includes(run.state)) {
+    run.known = run.known.filter((name) => name !== run.state);
+    if (kind.skip?.(draft, state)) return;
+  }
   visit.begun = true;
   forgetApprovalMarks(run);
-  const text = state.reply === undefined ? "" : draft.userText("reply", state.reply);
-  if (text !== "") {
-    reply(draft, text);
-    draft.append({ role: "assistant", text });
-  }
+  if (state.reply !== undefined && !visit.resumed) say(draft, draft.userText("reply", state.reply));
   updateDeadline(draft, state);
   kind.begin?.(draft, state);
 }
@@ -77,8 +102,9 @@ function pastTime(draft: RunDraft): Cause | undefined {
 }
 
 function stopIfDue(draft: RunDraft): boolean {
-  const late = pastTime(draft);
-  if (isOverdue(draft.run)) stop(draft, { why: "timeout" });
+  const { run } = draft;
+  const late = kindOf(run.visit).endsRun ? undefined : pastTime(draft);
+  if (isOverdue(run) && !isScreeningFrom(run, run.visit.deadline!)) stop(draft, { why: "timeout" });
   else if (late) fail(draft, late);
   else return false;
   return true;
@@ -87,22 +113,32 @@ function stopIfDue(draft: RunDraft): boolean {
 /** Leaves a state whose work has stopped, by the route for the cause. */
 function leaveStopped(draft: RunDraft, how: Stop): void {
   const { run } = draft;
-  const mayRunUserCode = !isForced(run) && run.start === undefined;
+  closeSideChat(draft);
+  if (kindOf(run.visit).endsRun && how.why !== "exit" && how.why !== "restart") {
+    // Only a side chat was keeping the run from its end, and nothing that stops that changes the end.
+    run.visit = { ...run.visit, stop: undefined, quiet: true };
+    if (how.why === "cancel") run.cancel = "taken";
+    return;
+  }
+  const isMended = run.exits?.some((exit) => exit.why === "amend" && exit.forced);
+  const mayRunUserCode = !isForced(run) && !isMended && run.start === undefined;
   const state = mayRunUserCode ? own(draft.machine.states, run.state) : undefined;
   const isUnchanged = state?.kind === draft.visit.kind && how.why !== "restart";
   if (kindOf(draft.visit).windDown?.(draft, isUnchanged ? state : undefined)) return;
 
   if (how.why === "cancel") {
     leaveCancelled(draft);
+  } else if (how.why === "exit") {
+    takeExit(draft);
   } else if (how.why === "failure") {
     const { failure } = how;
     // A limit that is met again on the way out must end the run, or it would go round for ever.
     const once = failure.kind === "steps" || failure.kind === "budget";
-    const route = once && run.routed.includes(failure.kind) ? undefined : (state?.onError ?? draft.machine.onError);
-    if (route === undefined) return end(draft, { outcome: "failed", reason: failure.message, failure });
+    const found = once && run.routed.includes(failure.kind) ? undefined : onErrorOf(draft.machine, run.state);
+    if (found === undefined) return end(draft, { outcome: "failed", reason: failure.message, failure });
     if (once) run.routed = [...run.routed, failure.kind];
     if (failure.kind === "steps") resetStepCount(run);
-    follow(draft, "onError", route);
+    follow(draft, "onError", found.route, {}, found.owner);
   } else if (how.why === "timeout" && state?.timeout) {
     resetStepCount(run);
     follow(draft, "timeout", state.timeout);

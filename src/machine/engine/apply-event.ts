@@ -1,14 +1,18 @@
 // Writes an event into the snapshot. This half of `step` never throws, so no event is lost to a bug.
+import { own } from "../../util/json.js";
 import type { TimedEvent } from "../format/events.js";
 import { afterCompaction, compact, sizeOf, squeeze } from "../prompt/compaction.js";
 import { tickApprovals } from "./approvals.js";
 import { receiveCancel } from "./cancel.js";
 import { receiveGone, receiveReport } from "./child-runs.js";
 import type { RunDraft } from "./draft.js";
+import { receiveScreening } from "./guardrails.js";
+import { receiveHold } from "./holds.js";
 import { receiveInput } from "./inputs.js";
 import { receiveModelOutcome } from "./model-calls.js";
 import { tickOutage } from "./outage.js";
 import { tickParentLink } from "./parent-link.js";
+import { inSideChat } from "./side-chat.js";
 import { fail } from "./stop.js";
 import { receiveToolOutcome } from "./tool-calls.js";
 
@@ -35,11 +39,15 @@ export function applyEvent(draft: RunDraft, event: TimedEvent): void {
         };
       return tickApprovals(draft);
     case "cancel":
+      if (event.by !== undefined && !run.ended) draft.trace({ type: "intervention", action: "cancel", by: event.by });
       return receiveCancel(draft);
+    case "hold":
+      return receiveHold(draft, event.hold, event.ticket);
     case "model":
-      return receiveModelOutcome(draft, event.id, event.outcome);
+      return inCaller(draft, event.id, () => receiveModelOutcome(draft, event.id, event.outcome));
     case "tool":
-      return receiveToolOutcome(draft, event.id, event.outcome);
+      if (event.id === run.screening?.call) return receiveScreening(draft, event.outcome);
+      return inCaller(draft, event.id, () => receiveToolOutcome(draft, event.id, event.outcome));
     case "report":
       return receiveReport(draft, event.report);
     case "gone":
@@ -52,6 +60,13 @@ export function applyEvent(draft: RunDraft, event: TimedEvent): void {
       run.routed = [...run.routed, "budget"];
       return fail(draft, { kind: "budget", code: "size", message: event.message });
   }
+}
+
+/** Takes in an outcome for whichever made the call: the side chat, or the state. */
+function inCaller(draft: RunDraft, id: string, receive: () => void): void {
+  const { side } = draft.run.visit;
+  if (side && (side.asking?.id === id || own(side.calls, id))) inSideChat(draft, receive);
+  else receive();
 }
 
 function moveClock(draft: RunDraft, time: number): void {

@@ -2,17 +2,20 @@
 import { iso, millis } from "../../util/duration.js";
 import { digest } from "../../util/json.js";
 import { readerOf, type Approvers } from "../definition/definition.js";
+import { meanwhileOf } from "../definition/inheritance.js";
 import type { Duration } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
 import type { ApprovalOutcome } from "../definition/types/status.js";
 import type { Closed, OpenApproval } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
+import { isScreeningFrom } from "./guardrails.js";
 import { approvalOf, rolesOf } from "./status.js";
-import { reply } from "./transitions.js";
+import { traceCall } from "./tool-calls.js";
+import { say } from "./transitions.js";
 
 const REMEMBERED = 500;
 
-type Request = Pick<OpenApproval, "call" | "tool" | "subject" | "reason">;
+type Request = Pick<OpenApproval, "call" | "tool" | "subject" | "reason" | "human">;
 type Notice =
   { type: "approval.opened" | "approval.escalated" } | { type: "approval.closed"; outcome: ApprovalOutcome };
 
@@ -36,8 +39,7 @@ export function requestApproval(
     reader,
   });
   if (reader === undefined) return;
-  reply(draft, request.reason);
-  draft.appendAfterRound({ role: "assistant", text: request.reason });
+  say(draft, request.reason);
 }
 
 /** The id depends on the subject, so it never stands for another one, even after a reset of the workflow. */
@@ -59,23 +61,34 @@ export function castVote(draft: RunDraft, id: string, vote: Vote): void {
 }
 
 export function close(draft: RunDraft, id: string, outcome: ApprovalOutcome): void {
-  const { run, visit } = draft;
+  const { run } = draft;
+  const { visit } = run;
   const approval = run.approvals[id]!;
   draft.trace({ type: "closed", approval: id, outcome });
   notify(draft, id, { type: "approval.closed", outcome });
   delete run.approvals[id];
   rememberClosed(draft, [{ id, outcome }]);
+  if (approval.userAnswer !== undefined) dropUnreadAnswer(draft, id);
   if (outcome === "replaced" || outcome === "withdrawn") return;
 
   const call = approval.call === undefined ? undefined : visit.calls[approval.call];
-  if (!call) visit.verdict = { outcome, votes: approval.votes };
+  if (!call || outcome === "released") visit.verdict = { outcome, votes: approval.votes };
   else if (outcome === "approved") Object.assign(call, { status: "new", approved: true });
   else {
     const error = { kind: outcome, message: whyNot(approval), state: run.state };
     Object.assign(call, { status: "done", error });
-    draft.trace({ type: "call", call: approval.call!, tool: call.tool, args: call.args });
+    traceCall(draft, approval.call!, call);
     draft.trace({ type: "result", call: approval.call!, attempts: 0, error });
   }
+}
+
+/** A question has closed before the user's message was read. It may have said "wait", so a side chat reads it instead. */
+function dropUnreadAnswer({ run, definition, commands }: RunDraft, id: string): void {
+  const { visit } = run;
+  if (meanwhileOf(definition, run.state)) run.unanswered = true;
+  if (visit.asking?.approval !== id || visit.stop) return;
+  commands.push({ type: "abort", id: visit.asking.id });
+  delete visit.asking;
 }
 
 function whyNot({ tool, votes }: OpenApproval): string {
@@ -101,6 +114,7 @@ export function tickApprovals(draft: RunDraft): void {
       draft.trace({ type: "escalated", approval: id, roles: rolesOf(approval, true) });
       notify(draft, id, { type: "approval.escalated" });
     }
+    if (approval.reader !== undefined && isScreeningFrom(run, deadline)) continue;
     if (deadline <= Math.min(run.clock, heardUntil)) close(draft, id, "expired");
   }
 }

@@ -2,6 +2,8 @@
 import type { Snapshot } from "../format/snapshot.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
+import { dropExits } from "./exits.js";
+import { lockCorrections } from "./holds.js";
 import { summarize } from "./status.js";
 import { stop } from "./stop.js";
 import { follow } from "./transitions.js";
@@ -48,6 +50,9 @@ export function leaveCancelled(draft: RunDraft): void {
   const route = isForced(run) || run.start ? undefined : draft.machine.onCancel;
   const isSkipped = run.cancel === "forced" && !run.start && (!definition || definition.onCancel !== undefined);
   run.cancel = "taken";
+  // Nothing that was decided or collected before the cancel may lead the run back to its work.
+  dropExits(run, ({ why }) => why !== "amend");
+  lockCorrections(draft, "a cancel");
   resetStepCount(run);
   if (route !== undefined) return follow(draft, "onCancel", route);
   if (!isSkipped) return end(draft, { outcome: "cancelled", reason: CANCELLED });

@@ -3,12 +3,16 @@ import { equal, own } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";
 import { error, warning } from "../definition/check/problem.js";
 import { toolOf, type Definition } from "../definition/definition.js";
+import { leadsBack } from "../definition/graph.js";
 import { parse, parseStartInput } from "../definition/schema.js";
 import type { Problem } from "../definition/types/contract.js";
 import { childrenOf, toolsOf } from "../definition/uses.js";
 import type { Call, Snapshot } from "../format/snapshot.js";
+import { restore } from "./detours.js";
 import { RunDraft } from "./draft.js";
+import { edgeOf } from "./exits.js";
 import { policyObjection } from "./tool-calls.js";
+import { assertRequirements } from "./transitions.js";
 import { undoOf } from "./undo.js";
 import { upgradeState, upgradeWork } from "./upgrade.js";
 
@@ -31,6 +35,7 @@ export function checkRun(machine: Definition, snapshot: Snapshot, now: number): 
     ...pending.flatMap(([id, call]) => errors("call-changed", () => changedCall(draft, id, call))),
     ...errors("call-changed", () => unfitChildren(draft)),
     ...snapshot.undos.flatMap((done) => errors("undo-changed", () => lostUndo(draft, done))),
+    ...errors("detour-changed", () => brokenDetours(draft)),
     ...errors("event-misfit", () => unfitEvents(draft)),
   ];
   if (draft.visit.stop?.why === "restart" && !snapshot.visit.stop) {
@@ -87,6 +92,22 @@ function unfitChildren(draft: RunDraft): string[] {
       return [`A child that has yet to start no longer fits the agent ${agent}: ${problem}. Widen its input.`];
   }
   return [];
+}
+
+function brokenDetours(draft: RunDraft): string[] {
+  const { run, machine } = draft;
+  for (const exit of run.exits ?? []) if (exit.why === "edge") edgeOf(draft, exit);
+  if (!run.detours && !run.start && !run.ending && leadsBack(machine, run.state))
+    return [
+      `The state ${quote(run.state)} now leads to "$back", and the run is in no detour. Give the new state another name.`,
+    ];
+  return (run.detours ?? []).flatMap((caller) => {
+    const copy = new RunDraft(machine, { snapshot: run, transcript: draft.transcript }, draft.now);
+    return messagesOf(() => {
+      restore(copy, caller);
+      assertRequirements(copy);
+    }).map((message) => `"$back" could not return to ${quote(caller.state)}. ${message}`);
+  });
 }
 
 function lostUndo(draft: RunDraft, done: Snapshot["undos"][number]): string[] {

@@ -1,13 +1,20 @@
 // The working copy of a run during one `step`, and what the step has to report.
 import { iso } from "../../util/duration.js";
-import { copy, deepFreeze, own } from "../../util/json.js";
+import { copy, deepFreeze, mapValues, own, type Fields } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";
 import type { Definition, Fn, TextDef } from "../definition/definition.js";
 import type { TraceDetail, TraceEvent } from "../definition/types/status.js";
 import type { Command } from "../format/events.js";
 import { migrate } from "../format/migrate.js";
-import type { Closed, Receipt, RunState, Snapshot, Visit } from "../format/snapshot.js";
-import { threadOf, withThread, type Message, type Transcript } from "../format/transcript.js";
+import {
+  activeVisit,
+  type Closed,
+  type Receipt,
+  type RunState,
+  type Snapshot,
+  type Visit,
+} from "../format/snapshot.js";
+import { withMessage, type Message, type Transcript } from "../format/transcript.js";
 import type { StateDef } from "../states/kind.js";
 
 export class RunDraft {
@@ -23,6 +30,8 @@ export class RunDraft {
   closed: Closed[] = [];
   /** The bytes of the tool results that have joined the transcript in this step. */
   resultBytes = 0;
+  /** While this is set, `visit` and `state` are those of the side chat. */
+  private sideChat?: StateDef;
 
   constructor(
     /** Undefined when the worker does not have this run's agent. */
@@ -42,13 +51,24 @@ export class RunDraft {
   }
 
   get visit(): Visit {
-    return this.run.visit;
+    return (this.sideChat && this.run.visit.side) ?? this.run.visit;
   }
 
   get state(): StateDef {
-    const state = own(this.machine.states, this.run.state);
+    const state = this.sideChat ?? own(this.machine.states, this.run.state);
     if (state) return state;
     throw new Error(`The state ${quote(this.run.state)} is gone. Restore it, or map it to another with \`renamed\`.`);
+  }
+
+  /** Runs the code of a model state for the side chat, as if that were the state. With `undefined` it steps out again. */
+  inSideChat<T>(state: StateDef | undefined, work: () => T): T {
+    const before = this.sideChat;
+    this.sideChat = state;
+    try {
+      return work();
+    } finally {
+      this.sideChat = before;
+    }
   }
 
   /** Returns a function that takes back everything done from now on. */
@@ -73,22 +93,26 @@ export class RunDraft {
   }
 
   append(message: Message): void {
-    const thread = threadOf(this.transcript);
-    this.transcript = withThread(this.transcript, { ...thread, messages: [...thread.messages, message] });
+    this.transcript = withMessage(this.transcript, message);
   }
 
   /** Appends a message, but never between a model's call and its result. */
   appendAfterRound(message: Message): void {
-    if (this.visit.round) this.visit.aside = [...(this.visit.aside ?? []), message];
+    const visit = activeVisit(this.run);
+    if (visit.round) visit.aside = [...(visit.aside ?? []), message];
     else this.append(message);
   }
 
   /** Runs one of the machine's functions, which `label` names in errors. It gets a copy of `extra` beside its scope. */
   runUserFunction(label: string, fn: Fn, extra: object = {}): unknown {
     const { data, visits, error, bug } = this.run;
+    const { states, groups = {} } = this.machine;
     const scope = {
       data: deepFreeze(data),
-      visits: Object.fromEntries(Object.keys(this.machine.states).map((name) => [name, own(visits, name) ?? 0])),
+      visits: Object.fromEntries([
+        ...Object.keys(states).map((name) => [name, own(visits, name) ?? 0]),
+        ...Object.entries(groups).map(([name, { initial }]) => [name, own(visits, initial) ?? 0]),
+      ]) as Fields,
       // The move that met a bug is made again as of then. A policy guards a call that is made now.
       now: bug && !label.startsWith("policies.") ? bug.since : this.now,
       error: copy(error),
@@ -124,15 +148,20 @@ export class RunDraft {
 
 /** Copies the small parts of a snapshot that the engine changes in place. The rest, such as the data, is shared. */
 function editableCopy(run: Snapshot): Snapshot {
-  const visit = copyFields(run.visit, "round", "brood");
-  visit.calls = mapValues(visit.calls, (call) => ({ ...call }));
-  if (visit.brood) visit.brood = copyFields(visit.brood, "outcomes");
   return {
     ...copyFields(run, "family", "spent", "bug", "ending"),
-    visit,
+    visit: editableVisit(run.visit),
     approvals: mapValues(run.approvals, (open) => ({ ...copyFields(open, "escalation"), votes: [...open.votes] })),
     children: mapValues(run.children, (child) => copyFields(child, "forwarded")),
   };
+}
+
+export function editableVisit(original: Visit): Visit {
+  const visit = copyFields(original, "round", "brood");
+  visit.calls = mapValues(visit.calls, (call) => ({ ...call }));
+  if (visit.brood) visit.brood = copyFields(visit.brood, "outcomes");
+  if (visit.side) visit.side = editableVisit(visit.side);
+  return visit;
 }
 
 /** A shallow copy, in which the named fields are shallow copies too. */
@@ -140,8 +169,4 @@ function copyFields<T extends object>(value: T, ...fields: (keyof T)[]): T {
   const result = { ...value };
   for (const field of fields) if (result[field]) result[field] = { ...result[field] };
   return result;
-}
-
-function mapValues<T>(record: Record<string, T>, change: (value: T) => T): Record<string, T> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
 }

@@ -12,49 +12,67 @@ export interface Delivery {
   id?: string;
 }
 
-function seenKey({ name, id }: Delivery): string {
+type Sent = Pick<Delivery, "name" | "id">;
+
+function seenKey({ name, id }: Sent): string {
   return digest([name === "message", id]);
 }
 
-export function isRepeat(run: Snapshot, delivery: Delivery): boolean {
-  return delivery.id !== undefined && run.seen.includes(seenKey(delivery));
+export function isRepeat(run: Snapshot, sent: Sent): boolean {
+  return sent.id !== undefined && run.seen.includes(seenKey(sent));
+}
+
+export function remember(run: Snapshot, sent: Sent): void {
+  if (sent.id !== undefined) run.seen = [...run.seen, seenKey(sent)].slice(-LIMITS.seenIds);
 }
 
 export function deliver(draft: RunDraft, delivery: Delivery, at: number): void {
-  const { run } = draft;
+  const { run, definition } = draft;
   const { name, payload } = delivery;
-  if (delivery.id !== undefined) run.seen = [...run.seen, seenKey(delivery)].slice(-LIMITS.seenIds);
-  const item: InboxItem = { name, payload, at, size: bytes(payload) };
+  remember(run, delivery);
   if (name !== "message") {
     draft.trace({ type: "event", name, payload });
-  } else {
-    const text = payload as string;
-    draft.trace({ type: "message", text });
-    run.userHasSpoken = true;
-    const questions = openQuestions(run, at);
-    for (const question of questions) {
-      question.userAnswer = text;
-      if (questions.length > 1) question.otherQuestions = questions.flatMap((it) => (it === question ? [] : it.reason));
-    }
-    // A message clears the replies, except for questions that are still unanswered.
-    run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
-      reader !== undefined && userAnswer === undefined ? [reason] : [],
-    );
-    if (questions.length > 0) return draft.appendAfterRound(userMessage(draft, text, at));
-    if (Object.values(run.approvals).some(({ call }) => call !== undefined)) item.duringApproval = true;
+    run.inbox = [...run.inbox, { name, payload, at, size: bytes(payload) }];
+  } else if (run.unscreened || !definition || definition.guardrails?.input !== undefined) {
+    // A worker that lacks the agent cannot tell whether it has a guardrail.
+    run.unscreened = [...(run.unscreened ?? []), { text: payload as string, at }];
+  } else admitMessage(draft, payload as string, at);
+}
+
+/** Takes in a message that may be seen: as the answer to the open questions, or else into the inbox. */
+export function admitMessage(draft: RunDraft, text: string, at: number): void {
+  const { run } = draft;
+  draft.trace({ type: "message", text });
+  run.userHasSpoken = true;
+  const questions = openQuestions(run, at);
+  for (const question of questions) {
+    question.userAnswer = text;
+    if (questions.length > 1) question.otherQuestions = questions.flatMap((it) => (it === question ? [] : it.reason));
   }
+  clearReplies(run);
+  if (questions.length > 0) return draft.appendAfterRound(userMessage(draft, text, at));
+  const item: InboxItem = { name: "message", payload: text, at, size: bytes(text) };
+  if (Object.values(run.approvals).some(({ call }) => call !== undefined)) item.duringApproval = true;
   run.inbox = [...run.inbox, item];
+}
+
+/** A message clears the replies, except for questions that are still unanswered. */
+export function clearReplies(run: Snapshot): void {
+  run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
+    reader !== undefined && userAnswer === undefined ? [reason] : [],
+  );
 }
 
 /** The `askUser` approvals that a message sent at this time answers. */
 export function openQuestions(run: Snapshot, at: number): Snapshot["approvals"][string][] {
+  if (run.visit.side) return [];
   return Object.values(run.approvals).filter(
-    ({ reader, userAnswer, requestedAt, deadline = Infinity }) =>
-      reader !== undefined && userAnswer === undefined && requestedAt < at && at < deadline,
+    ({ reader, userAnswer, requestedAt, askedAt = requestedAt, deadline = Infinity }) =>
+      reader !== undefined && userAnswer === undefined && askedAt < at && at < deadline,
   );
 }
 
-function isTimely({ visit }: RunDraft, item: InboxItem): boolean {
+export function isTimely({ visit }: RunDraft, item: InboxItem): boolean {
   return item.at < (visit.deadline ?? Infinity);
 }
 
@@ -69,15 +87,7 @@ export function takeMessages(draft: RunDraft, wanted: (item: InboxItem) => boole
   return taken.length > 0;
 }
 
-/** Takes the oldest item with one of these names. */
-export function takeOldest(draft: RunDraft, names: string[]): InboxItem | undefined {
-  const item = draft.run.inbox.find(({ name }) => names.includes(name));
-  if (!item || !isTimely(draft, item)) return undefined;
-  takeOut(draft, [item]);
-  return item;
-}
-
-function takeOut(draft: RunDraft, items: InboxItem[]): void {
+export function takeOut(draft: RunDraft, items: InboxItem[]): void {
   const taken = new Set(items);
   draft.run.inbox = draft.run.inbox.filter((item) => !taken.has(item));
   for (const { name, payload, at } of items)

@@ -50,20 +50,26 @@ function blank(self: Identity, now: number): Snapshot {
  * A fork keeps the data, the transcript and the way there. It has its own ids, budget and undo list, and nothing
  * under way: a model that was being asked is asked again, and any other state is begun afresh.
  */
-function forkOf(machine: Definition | undefined, from: RunState, self: Identity, now: number): RunState {
+function forkOf(machine: Definition | undefined, original: RunState, self: Identity, now: number): RunState {
+  const { side, ...transcript } = original.transcript;
+  const from = { ...original, transcript };
+  const { errorIsPast, detours, exits, known, locked, unscreened, unanswered } = from.snapshot;
   const { start, state, data, visits, passed, path, error, serial, step, inbox, userHasSpoken, visit } = from.snapshot;
   const { kind, callsMade, lastCall, listening } = visit;
   const resumes = kindOf(visit).resumesInFork && visit.begun;
   const thread = threadOf(from.transcript);
   const { messages, replies } = dropRepeatedOutput(machine, from.snapshot, thread.messages);
+  // A side chat that was under way begins again, from the user's messages.
+  const asked = (side ?? []).filter(({ role }) => role === "user");
   const snapshot: Snapshot = {
     ...blank(self, now),
     ...{ start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken },
     visit: resumes ? { kind, begun: true, calls: {}, callsMade, lastCall, listening } : { kind, calls: {} },
-    errorIsPast: from.snapshot.errorIsPast,
+    ...{ errorIsPast, detours, exits, known, locked, unscreened },
+    unanswered: side ? true : unanswered,
     reasked: [],
   };
-  return { snapshot, transcript: withThread(from.transcript, { ...thread, messages }) };
+  return { snapshot, transcript: withThread(transcript, { ...thread, messages: [...messages, ...asked] }) };
 }
 
 /** Takes back what the fork will say again: a model's unfinished turn, or a state's `reply` and its question. */

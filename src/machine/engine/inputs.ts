@@ -1,14 +1,15 @@
-// Acts on a message, an event, a decision or a resolution.
+// Acts on an input from outside.
 import { equal } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";
 import type { Vote } from "../definition/types/scope.js";
 import type { Refusal } from "../definition/types/status.js";
 import type { RunEvent } from "../format/events.js";
-import type { InputName } from "../format/wire.js";
+import type { InputBody, InputName } from "../format/wire.js";
 import { castVote, close, open, rememberClosed } from "./approvals.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { deliver } from "./inbox.js";
+import { intervene } from "./interventions.js";
 import { acknowledge } from "./receipts.js";
 import { blockIdOf } from "./status.js";
 import { finishCall, policyObjection, policyOf, startCall } from "./tool-calls.js";
@@ -27,6 +28,8 @@ export function receiveInput(draft: RunDraft, input: Input, at: number): void {
     });
     return acknowledge(draft, input);
   }
+  const by = input.name === "resolve" ? (input.body as InputBody<"resolve">).by?.id : undefined;
+  if (by !== undefined) draft.trace({ type: "intervention", action: "retry" in verdict ? "retry" : "resolve", by });
   const refusal = accept(draft, verdict, at);
   if (!refusal) resetStepCount(draft.run);
   acknowledge(draft, input, refusal);
@@ -36,6 +39,7 @@ function accept(draft: RunDraft, verdict: InputVerdict, at: number): Refusal | u
   if ("vote" in verdict) return vote(draft, verdict.approval, verdict.vote, verdict.args);
   if ("deliver" in verdict) deliver(draft, verdict.deliver, at);
   else if ("call" in verdict) resolve(draft, verdict);
+  else if ("intervention" in verdict) intervene(draft, verdict.intervention);
   else retry(draft, at);
   return undefined;
 }
@@ -100,6 +104,7 @@ function resolve(draft: RunDraft, { call: id, outcome }: Extract<InputVerdict, {
 /** A bug needs nothing here: every step tries again. */
 function retry(draft: RunDraft, at: number): void {
   delete draft.run.modelBlock;
+  if (draft.run.screening?.block) delete draft.run.screening;
   for (const [id, { view }] of Object.entries(draft.run.children)) {
     if (view.blocks.every(({ blocked }) => blocked.kind === "call")) continue;
     forward(draft, id, { type: "input", name: "resolve", body: { retry: true }, via: "signal" }, at);

@@ -1,7 +1,8 @@
 // Waits for a model's provider that is failing. The run is blocked meanwhile, so that a person can see it and retry early.
 import { waitAfter, withJitter, type Backoff } from "../../util/backoff.js";
 import { millis } from "../../util/duration.js";
-import { digest, own } from "../../util/json.js";
+import { digest } from "../../util/json.js";
+import { onErrorOf } from "../definition/inheritance.js";
 import type { ModelCommand, Unavailable } from "../format/events.js";
 import type { RunDraft } from "./draft.js";
 import { blockedOnModel } from "./status.js";
@@ -41,7 +42,7 @@ export function waitForProvider(draft: RunDraft, outcome: Unavailable): void {
 
 /** How long the run may wait. Undefined where the state fails as soon as the model has had its attempts. */
 function limitOf({ definition, run }: RunDraft, { limited }: Unavailable): string | undefined {
-  const isRouted = (own(definition?.states, run.state)?.onError ?? definition?.onError) !== undefined;
+  const isRouted = definition && onErrorOf(definition, run.state);
   return definition?.outage ?? (isRouted || limited ? undefined : DEFAULT_OUTAGE);
 }
 

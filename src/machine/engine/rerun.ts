@@ -1,6 +1,5 @@
 // Under a workflow's retry policy, Temporal starts a run over after a time-out, with no memory of what it had done.
-import { definitionOf, type Definition } from "../definition/definition.js";
-import { childrenOf, withDescendants } from "../definition/uses.js";
+import { canWrite } from "../definition/uses.js";
 import type { RunDraft } from "./draft.js";
 import { end } from "./undo.js";
 
@@ -17,10 +16,4 @@ export function refuseRerun(draft: RunDraft): void {
   Object.assign(run, { error: failure, start: undefined, undos: [], withoutUndo: {}, approvals: {}, children: {} });
   draft.trace({ type: "error", error: failure });
   end(draft, { outcome: "failed", reason: MESSAGE, failure });
-}
-
-function canWrite(machine: Definition): boolean {
-  const descendants = withDescendants(Object.values(machine.states).flatMap(childrenOf)).map(definitionOf);
-  const tools = [machine, ...descendants].flatMap(({ contract }) => Object.values(contract.tools ?? {}));
-  return tools.some(({ effect }) => effect !== "read");
 }

@@ -1,9 +1,15 @@
 // What a snapshot means to the outside. No machine function runs here, so queries can use it.
 import { iso } from "../../util/duration.js";
 import { copy } from "../../util/json.js";
+import { clip } from "../../util/text.js";
 import type { Approval, Blocked, Phase, Status, Waiting } from "../definition/types/status.js";
-import type { Call, ChildSummary, OpenApproval, Snapshot } from "../format/snapshot.js";
+import { activeVisit, type Call, type ChildSummary, type OpenApproval, type Snapshot } from "../format/snapshot.js";
 import { addUsage } from "../format/usage.js";
+import { isPaused } from "./holds.js";
+
+const SHOWN_ITEMS = 20;
+const SHOWN_UNREAD = 5;
+const SHOWN_CHARACTERS = 500;
 
 export function statusOf(run: Snapshot): Status {
   const { approvals, blocks, settled, usage } = summarize(run);
@@ -20,14 +26,39 @@ export function statusOf(run: Snapshot): Status {
     usageByState: run.usageByState,
     path: run.path,
     replies: run.replies,
-    approvals,
+    approvals: approvals.map((approval) =>
+      approval.run === run.self.id ? approval : { ...unreadOf(run), ...approval },
+    ),
     children: Object.keys(run.children),
+    ...(run.inbox.length > 0 && { inbox: inboxOf(run) }),
+    ...(run.detours && !run.ending && { detours: run.detours.map(({ state }) => state) }),
+    ...(isPaused(run) && !run.ended && { paused: pauseOf(run) }),
     ...(blocks[0] && { blocked: blocks[0].blocked }),
     ...(isCancelling(run) && { cancelling: true }),
     ...(run.error && { error: run.error }),
     ...(run.ending?.reason !== undefined && { reason: run.ending.reason }),
     ...(run.ended && run.ending?.outcome === "completed" && { output: run.ending.output }),
   };
+}
+
+function inboxOf({ inbox }: Snapshot): Status["inbox"] {
+  const items = inbox.slice(0, SHOWN_ITEMS).map(({ name, at, payload }) => ({
+    name,
+    at: iso(at),
+    ...(name === "message" && { text: clip(payload as string, SHOWN_CHARACTERS) }),
+  }));
+  return { count: inbox.length, items };
+}
+
+function pauseOf({ paused, family }: Snapshot): Status["paused"] {
+  return paused ? { by: paused.by, since: iso(paused.since) } : { since: iso(family!.hold!.since) };
+}
+
+/** Approvals are written to the run's memo, so a history of format 1 must replay without this. */
+function unreadOf({ inbox, format }: Snapshot): Pick<Approval, "unread"> {
+  const messages = inbox.filter(({ name }) => name === "message").slice(-SHOWN_UNREAD);
+  const unread = messages.map(({ payload }) => clip(payload as string, SHOWN_CHARACTERS));
+  return unread.length > 0 && format >= 2 ? { unread } : {};
 }
 
 /** This run together with its descendants. */
@@ -46,20 +77,25 @@ function isCancelling({ ended, ending, visit }: Snapshot): boolean {
 }
 
 function isWorking(run: Snapshot): boolean {
-  return Boolean(run.busy ?? run.visit.asking) || isCalling(run);
+  return Boolean(run.busy ?? activeVisit(run).asking) || isCalling(run);
 }
 
 function isCalling(run: Snapshot): boolean {
-  return Object.values(run.visit.calls).some(({ status }) => status === "running");
+  return (
+    run.screening?.call !== undefined ||
+    Object.values(activeVisit(run).calls).some(({ status }) => status === "running")
+  );
 }
 
 function phaseOf(run: Snapshot): Phase {
   if (run.ended && run.ending) return run.ending.outcome;
   const children = Object.values(run.children);
   if (ownBlocks(run).length > 0 || children.some(({ view }) => view.blocks.length > 0)) return "blocked";
-  if (run.visit.asking) return "thinking";
+  if (activeVisit(run).asking) return "thinking";
   if (isCalling(run)) return "calling_tool";
-  if (Object.keys(run.approvals).length > 0) return "waiting_approval";
+  const [approval] = Object.values(run.approvals);
+  if (approval) return approval.human ? "waiting_human" : "waiting_approval";
+  if (isPaused(run)) return "paused";
   if (children.length > 0) return "waiting_children";
   return run.busy ? "ready" : "waiting_input";
 }
@@ -68,6 +104,8 @@ const WAITING: Partial<Record<Phase, Waiting>> = {
   waiting_input: "input",
   waiting_approval: "approval",
   waiting_children: "children",
+  waiting_human: "human",
+  paused: "paused",
   blocked: "blocked",
 };
 
@@ -92,6 +130,7 @@ export function approvalOf(run: Snapshot, id: string, open: OpenApproval): Appro
     quorum: open.quorum,
     votes: copy(open.votes),
     askUser: open.reader !== undefined,
+    ...(open.human ? { human: true } : unreadOf(run)),
     requestedAt: iso(open.requestedAt),
     ...(open.deadline !== undefined && { deadline: iso(open.deadline) }),
   };
@@ -109,7 +148,13 @@ export function ownBlocks(run: Snapshot): ChildSummary["blocks"] {
     if (call.block) blocks.push({ blocked: blockedOn(run, id, call), since: call.block.since });
   if (bug) blocks.push({ blocked: { kind: "bug", run: self.id, message: bug.message }, since: bug.since });
   if (modelBlock) blocks.push({ blocked: blockedOnModel(run), since: modelBlock.since });
+  if (run.screening?.block) blocks.push({ blocked: blockedOnGuardrail(run), since: run.screening.block.since });
   return blocks;
+}
+
+export function blockedOnGuardrail({ self, screening }: Snapshot): Blocked {
+  const { message, retryAt } = screening!.block!;
+  return { kind: "guardrail", run: self.id, message, retryAt: iso(retryAt) };
 }
 
 export function blockedOn(run: Snapshot, id: string, call: Call): Blocked {

@@ -8,6 +8,7 @@ import { advance } from "./advance.js";
 import { applyEvent } from "./apply-event.js";
 import { insistOnCancel, isForced } from "./cancel.js";
 import { RunDraft } from "./draft.js";
+import { applyHolds } from "./holds.js";
 import { initialStateOf } from "./initial-state.js";
 import { updateRelatedRuns } from "./parent-link.js";
 import { refuseRerun } from "./rerun.js";
@@ -31,8 +32,11 @@ export function step(machine: Definition | undefined, state: RunState | undefine
   if (event.rerun) refuseRerun(draft);
 
   // An edit of arguments faces `deny`, which needs today's data. So the upgrade comes first, where it can.
-  const upgradeError = hadEnded || event.tooLarge ? event.tooLarge : tryAtomically(draft, upgrade);
+  let upgradeError = hadEnded || event.tooLarge ? event.tooLarge : tryAtomically(draft, upgrade);
   applyEvent(draft, event);
+  // An amendment may have mended what kept the run from fitting today's machine.
+  if (upgradeError !== undefined && !event.tooLarge && event.type === "input" && event.name === "amend")
+    upgradeError = tryAtomically(draft, upgrade);
   if (!hadEnded) {
     // Temporal delivers a cancel once, so it must get past a machine that does not fit. An `onCancel` is given until
     // the next try, in case this is only an old worker in a rolling deploy.
@@ -44,6 +48,7 @@ export function step(machine: Definition | undefined, state: RunState | undefine
     const insists = insistOnCancel(draft, bug !== undefined);
     if ((insists || (bug !== undefined && isForced(draft.run))) && !event.tooLarge) bug = advanceUntilWaiting(draft);
     if (bug !== undefined) block(draft, bug);
+    applyHolds(draft);
     updateRelatedRuns(draft);
     draft.run.wake = nextWake(draft);
   }

@@ -1,9 +1,11 @@
 // Stopping a state's work: for a failure, a time-out, a cancel or a deploy.
-import type { Stop } from "../format/snapshot.js";
+import { activeVisit, type Stop, type Visit } from "../format/snapshot.js";
 import { close } from "./approvals.js";
 import type { Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
-import { finishCall, neverRan } from "./tool-calls.js";
+import { abortScreening } from "./guardrails.js";
+import { inSideChat } from "./side-chat.js";
+import { finishCall, neverRan, traceCall } from "./tool-calls.js";
 
 export function fail(draft: RunDraft, cause: Cause): void {
   const failure = { ...cause, state: draft.run.state };
@@ -14,35 +16,50 @@ export function fail(draft: RunDraft, cause: Cause): void {
 
 /** Asks all that can be stopped to stop. A write that a worker has begun goes on, and its outcome is awaited. */
 export function stop(draft: RunDraft, how: Stop): void {
-  const { run, visit } = draft;
+  const { run } = draft;
+  const { visit } = run;
   const again = visit.stop !== undefined;
   visit.stop = how;
   if (again) return;
-
-  delete visit.answer;
   delete run.modelBlock;
+  if (visit.side) {
+    // A side chat that has failed is not tried again.
+    if (!visit.side.listening && how.why !== "failure") run.unanswered = true;
+    inSideChat(draft, () => stopCalls(draft));
+  }
+  draft.inSideChat(undefined, () => stopCalls(draft));
+}
+
+/** Stops the model call, the children and the tool calls of the draft's visit. */
+export function stopCalls(draft: RunDraft): void {
+  const { run, visit } = draft;
+  delete visit.answer;
+  abortScreening(draft, "output");
   if (visit.asking) draft.commands.push({ type: "abort", id: visit.asking.id });
-  for (const child of Object.keys(run.children)) draft.commands.push({ type: "cancelChild", run: child });
+  for (const child of visit.brood ? Object.keys(run.children) : [])
+    draft.commands.push({ type: "cancelChild", run: child });
   for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status === "running") draft.commands.push({ type: call.effect === "read" ? "abort" : "withdraw", id });
   }
   dropWaitingCalls(draft);
 }
 
-/** Gives every call that has not started its result. */
-export function dropWaitingCalls(draft: RunDraft): void {
-  for (const id of Object.keys(draft.run.approvals)) close(draft, id, "withdrawn");
-  for (const [id, call] of Object.entries(draft.visit.calls)) {
+/** Gives every call that has not started its result. A side chat has no approvals, and leaves the state's open. */
+export function dropWaitingCalls(draft: RunDraft, cause?: Cause): void {
+  const { run, visit } = draft;
+  for (const id of visit === run.visit ? Object.keys(run.approvals) : []) close(draft, id, "withdrawn");
+  for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status !== "new" && call.status !== "asking") continue;
-    const error = neverRan(call.tool);
+    const error = cause ?? neverRan(call.tool);
     if (call.effect) {
-      draft.trace({ type: "call", call: id, tool: call.tool, args: call.args });
+      traceCall(draft, id, call);
       finishCall(draft, id, { error });
-    } else Object.assign(call, { status: "done", error: { ...error, state: draft.run.state } });
+    } else Object.assign(call, { status: "done", error: { ...error, state: run.state } });
   }
 }
 
-export function hasStopped({ run, visit }: RunDraft): boolean {
-  const calling = Object.values(visit.calls).some(({ status }) => status !== "done");
-  return !visit.asking && !calling && Object.keys(run.children).length === 0;
+export function hasStopped({ run }: RunDraft): boolean {
+  const isIdle = ({ asking, calls }: Visit): boolean =>
+    !asking && Object.values(calls).every(({ status }) => status === "done");
+  return isIdle(run.visit) && isIdle(activeVisit(run)) && Object.keys(run.children).length === 0;
 }

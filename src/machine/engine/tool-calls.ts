@@ -5,12 +5,13 @@ import { quote } from "../../util/text.js";
 import { stricter, toolOf, type PolicyDef } from "../definition/definition.js";
 import { parse } from "../definition/schema.js";
 import { toolsOf } from "../definition/uses.js";
-import type { ToolOutcome } from "../format/events.js";
+import type { ToolCommand, ToolOutcome } from "../format/events.js";
 import { claimCallKey, plusOne } from "../format/keys.js";
 import type { Call } from "../format/snapshot.js";
 import { requestApproval } from "./approvals.js";
 import { isOverdue, type Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
+import { holdOf, lockCorrections } from "./holds.js";
 import { blockedOn } from "./status.js";
 
 const DEFAULT_TIMEOUT = "10m";
@@ -48,12 +49,13 @@ export function requestApprovalEarly(draft: RunDraft, id: string, call: Call): v
 
 /** Starts the calls that may start now. Reads run side by side; a write waits for every call before it, and runs alone. */
 export function startCalls(draft: RunDraft): boolean {
-  if (isOverdue(draft.run)) return false;
+  const hold = holdOf(draft);
+  if (isOverdue(draft.run) || hold === "calls") return false;
   let started = false;
   for (const [index, [id, call]] of Object.entries(draft.visit.calls).entries()) {
     if (call.status === "done" && call.error) continue;
     const isRead = call.effect === "read";
-    if (call.status === "new" && call.effect && (isRead || index === 0)) {
+    if (call.status === "new" && call.effect && (isRead || (index === 0 && !hold))) {
       startIfAllowed(draft, id, call);
       started = true;
     }
@@ -65,9 +67,13 @@ export function startCalls(draft: RunDraft): boolean {
 function startIfAllowed(draft: RunDraft, id: string, call: Call): void {
   const objection = upgradeCall(draft, call) ?? policyObjection(draft, call.tool, call.args);
   if (objection === undefined && requestApprovalIfNeeded(draft, id, call)) return;
-  draft.trace({ type: "call", call: id, tool: call.tool, args: call.args });
+  traceCall(draft, id, call);
   if (objection === undefined) startCall(draft, id, call);
   else finishCall(draft, id, { error: { kind: "denied", message: objection } });
+}
+
+export function traceCall(draft: RunDraft, id: string, { tool, args, traced }: Call): void {
+  if (!traced) draft.trace({ type: "call", call: id, tool, args });
 }
 
 /** A deploy may have changed the tool while the call waited. Arguments that change are approved afresh. */
@@ -85,21 +91,18 @@ function upgradeCall(draft: RunDraft, call: Call): string | undefined {
 }
 
 export function startCall(draft: RunDraft, id: string, call: Call): void {
-  const contract = toolOf(draft.definition, call.tool);
-  const effect = (call.effect = stricter(call.effect!, contract?.effect));
+  call.effect = stricter(call.effect!, toolOf(draft.definition, call.tool)?.effect);
   call.key ??= claimCallKey(draft.run, call);
   call.status = "running";
   delete call.block;
-  draft.commands.push({
-    type: "tool",
-    id,
-    tool: call.tool,
-    args: call.args,
-    effect,
-    timeoutMs: millis(contract?.timeout ?? DEFAULT_TIMEOUT),
-    attempts: effect === "once" ? 1 : (contract?.attempts ?? DEFAULT_ATTEMPTS),
-    key: call.key,
-  });
+  draft.commands.push(toolCommandOf(draft, id, call));
+}
+
+export function toolCommandOf(draft: RunDraft, id: string, { tool, args, effect = "read", key }: Call): ToolCommand {
+  const contract = toolOf(draft.definition, tool);
+  const timeoutMs = millis(contract?.timeout ?? DEFAULT_TIMEOUT);
+  const attempts = effect === "once" ? 1 : (contract?.attempts ?? DEFAULT_ATTEMPTS);
+  return { type: "tool", id, tool, args, effect, timeoutMs, attempts, key };
 }
 
 function cancelled(tool: string, how: string): Cause {
@@ -116,7 +119,11 @@ export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOut
   call.attempts = (call.attempts ?? 0) + outcome.attempts;
   if (outcome.effect) call.effect = outcome.effect;
   if ("result" in outcome) return finishCall(draft, id, { result: outcome.result });
-  if ("aborted" in outcome && call.attempts === 0) return finishCall(draft, id, { error: neverRan(call.tool) });
+  if ("aborted" in outcome && call.attempts === 0) {
+    const isHeld = call.recalled && !draft.run.visit.stop && !draft.visit.halted;
+    if (isHeld) return void Object.assign(call, { status: "new", traced: true, recalled: undefined });
+    return finishCall(draft, id, { error: neverRan(call.tool) });
+  }
 
   const isRead = call.effect === "read";
   const message = "error" in outcome ? outcome.error : "unknown" in outcome ? outcome.unknown : "it was aborted";
@@ -150,6 +157,7 @@ export function finishCall(draft: RunDraft, id: string, outcome: { result: unkno
   draft.trace({ type: "result", call: id, attempts: call.attempts ?? 0, ...ending });
 
   if (!("result" in outcome) || call.undoes !== undefined) return;
+  if (call.effect !== "read") lockCorrections(draft, call.tool);
   // A worker that lacks the agent cannot read its policies, so any call may turn out to have an `undo`.
   if (!draft.definition || own(draft.definition.policies, call.tool)?.undo)
     run.undos = [...run.undos, { call: id, tool: call.tool, args: call.args, result: outcome.result }];

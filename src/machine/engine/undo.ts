@@ -5,11 +5,14 @@ import { toolOf } from "../definition/definition.js";
 import { parse } from "../definition/schema.js";
 import type { Call, Ending, Snapshot } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
+import { abortScreening } from "./guardrails.js";
+import { isPaused } from "./holds.js";
 import { firstCall, policyOf, startCall } from "./tool-calls.js";
 
 export const MAX_REASON = 10_000;
 
 export function end(draft: RunDraft, ending: Ending): void {
+  abortScreening(draft, "input");
   draft.run.ending = ending;
   draft.run.visit = { kind: "final", begun: true, calls: {} };
 }
@@ -24,6 +27,7 @@ export function advanceEnding(draft: RunDraft, ending: Ending): boolean {
       reportNotUndone(draft, ending, `Call ${call.undoes} was not undone by ${call.tool}: ${call.error.message}`);
     delete visit.calls[id];
   } else if (ending.outcome !== "completed" && run.undos.length > 0) {
+    if (isPaused(run)) return false;
     undoLatest(draft, ending);
   } else {
     if (ending.outcome !== "completed") reportEarlierWrites(draft, ending);
@@ -31,7 +35,13 @@ export function advanceEnding(draft: RunDraft, ending: Ending): boolean {
       const what = name === "message" ? `The message ${quote(payload as string)}` : `The event ${quote(name)}`;
       draft.trace({ type: "ignored", reason: `${what} was still in the inbox when the run ended.` });
     }
+    if (run.unscreened)
+      draft.trace({
+        type: "ignored",
+        reason: `The run ended with ${run.unscreened.length} of its messages unchecked.`,
+      });
     run.inbox = [];
+    delete run.unscreened;
     run.ended = true;
     draft.trace({ type: "ended", outcome: ending.outcome });
     draft.commands.push({ type: "finish", ending: { ...ending } });

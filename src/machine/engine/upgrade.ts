@@ -26,7 +26,9 @@ export function upgradeState(draft: RunDraft): void {
   if (run.start || run.ending) return;
   const storedName = run.state;
   rename(run, machine);
-  upgradeData(draft, draft.state, storedName);
+  // A run that staff are moving need not fit the state that it is leaving.
+  const moved = run.exits?.find((exit) => exit.why === "amend");
+  upgradeData(draft, (moved && own(machine.states, moved.to)) ?? draft.state, storedName);
 }
 
 /** Fits the visit's deadline, calls and children to today's state, or restarts the visit. */
@@ -43,7 +45,7 @@ export function upgradeWork(draft: RunDraft): void {
 function rename(run: Snapshot, { renamed, states }: Definition): void {
   if (!renamed) return;
   const isOld = (name: string): boolean => !own(states, name) && own(renamed, name) !== undefined;
-  if (!Object.keys(run.visits).some(isOld)) return;
+  if (!Object.keys(run.visits).some(isOld) && !run.exits) return;
   const current = (name: string): string => (isOld(name) ? renamed[name]! : name);
   const merge = <T>(record: Record<string, T>, none: T, add: (a: T, b: T) => T): Record<string, T> => {
     const merged: Record<string, T> = {};
@@ -53,6 +55,10 @@ function rename(run: Snapshot, { renamed, states }: Definition): void {
   };
   run.state = current(run.state);
   run.path = run.path.map(current);
+  run.detours &&= run.detours.map((caller) => ({ ...caller, state: current(caller.state) }));
+  run.exits &&= run.exits.map((exit) => ("to" in exit ? { ...exit, to: current(exit.to) } : exit));
+  run.known &&= run.known.map(current);
+  run.locked &&= merge(run.locked, "", (a, b) => a || b);
   // Where the run has been in both states, having passed the old one does not count as passing the new.
   const passed = run.passed.filter((name) => !isOld(name) || !own(run.visits, current(name)));
   run.passed = [...new Set(passed.map(current))].filter((name) => name !== run.state);

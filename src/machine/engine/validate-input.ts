@@ -9,8 +9,11 @@ import type { Vote } from "../definition/types/scope.js";
 import type { Refusal, RefusalCode } from "../definition/types/status.js";
 import type { ChildSummary, Snapshot } from "../format/snapshot.js";
 import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../format/wire.js";
+import { isPaused } from "./holds.js";
 import { isRepeat, openQuestions, type Delivery } from "./inbox.js";
+import type { Intervention } from "./interventions.js";
 import { blockIdOf, ownBlocks, rolesOf, summarize } from "./status.js";
+import { validateIntervention } from "./validate-intervention.js";
 
 export type InputVerdict =
   | { refusal: Refusal }
@@ -19,16 +22,17 @@ export type InputVerdict =
   | { approval: string; vote: Vote; args?: unknown }
   | { call: string; outcome: { result: unknown } | { error: string } | { retry: true } }
   | { retry: true }
+  | { intervention: Intervention }
   /** It is for this child, or for one of its descendants. */
   | { forward: string };
 
 const AGAIN = " If the call has blocked again, the status has the new block's id.";
 
-const refuse = (code: RefusalCode, message: string): InputVerdict => ({ refusal: { code, message } });
+export const refuse = (code: RefusalCode, message: string): InputVerdict => ({ refusal: { code, message } });
 
 /** The checks that need no snapshot: the shape and the size. */
 export function parseInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
-  const parsed = parse(INPUTS[name], body, name) as Parsed<InputBody<K>>;
+  const parsed = parse(INPUTS[name], name === "stop" ? (body ?? {}) : body, name) as Parsed<InputBody<K>>;
   if (parsed.problem !== undefined) return parsed;
   const size = bytes(body);
   if (size <= LIMITS.input) return parsed;
@@ -51,6 +55,7 @@ export function validateInput(
   if (name === "decide") return validateVote(machine, run, parsed.value as InputBody<"decide">, at);
   if (name === "resolve") return validateResolution(machine, run, parsed.value as InputBody<"resolve">);
   if (name === "event") return validateEvent(machine, run, parsed.value as InputBody<"event">, at);
+  if (name !== "message") return validateIntervention(machine, run, { name, body: parsed.value } as Intervention);
   const { text, id } = parsed.value as InputBody<"message">;
   return validateDelivery(run, { name, payload: text, id }, at);
 }
@@ -87,17 +92,18 @@ function validateDelivery(run: Snapshot, delivery: Delivery, at: number): InputV
   if (isRepeat(run, delivery)) return { repeat: delivery.id! };
   if (run.ending) return refuse("ended", "The run has ended.");
   // An answer to a question takes no room in the inbox.
-  if (delivery.name === "message" && openQuestions(run, at).length > 0) return { deliver: delivery };
+  if (delivery.name === "message" && !run.unscreened && openQuestions(run, at).length > 0) return { deliver: delivery };
   // Messages and events each have their own room, so that events which no state takes cannot silence the user.
   const isMessage = delivery.name === "message";
-  const waiting = run.inbox.filter(({ name }) => (name === "message") === isMessage);
+  const unscreened = isMessage ? (run.unscreened ?? []).map(({ text }) => ({ size: bytes(text) })) : [];
+  const waiting = [...run.inbox.filter(({ name }) => (name === "message") === isMessage), ...unscreened];
   const size = waiting.reduce((sum, item) => sum + item.size, bytes(delivery.payload));
   if (waiting.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
   const limit = `${LIMITS.inboxItems} ${isMessage ? "messages" : "events"} or ${formatSize(LIMITS.inboxBytes)}`;
   return refuse("full", `The inbox is full (${limit}). Send it again once the run has taken some.`);
 }
 
-function childWith(run: Snapshot, has: (view: ChildSummary) => boolean): string | undefined {
+export function childWith(run: Snapshot, has: (view: ChildSummary) => boolean): string | undefined {
   return Object.keys(run.children).find((id) => has(run.children[id]!.view));
 }
 
@@ -110,6 +116,12 @@ function notOpen(run: Snapshot, what: string, id: string): InputVerdict {
     return refuse("decided", `The ${what} ${id} has already been ${outcome}.${outcome === "resolved" ? AGAIN : ""}`);
   if (run.ended) return refuse("ended", "The run has ended.");
   return refuse("unknown", `This run has no open ${what} ${quote(id)}. Its status lists what is open.`);
+}
+
+export function unentitled(roles: string[], by: Vote["by"], verb: string): InputVerdict | undefined {
+  if (roles.length === 0 || roles.some((role) => by.roles?.includes(role))) return undefined;
+  const named = `The ${verb === "decide" ? "vote" : verb} named: ${listOf((by.roles ?? []).map(quote))}.`;
+  return refuse("unentitled", `${quote(by.id)} has none of the roles that may ${verb}: ${listOf(roles)}. ${named}`);
 }
 
 function validateVote(
@@ -131,6 +143,11 @@ function validateVote(
   }
 
   const { deadline = Infinity, escalation, reader, votes, tool } = approval;
+  if (approval.human)
+    return refuse(
+      "invalid",
+      `${id} asks staff to talk with the user. Answer with \`reply\`, and end it with \`release\`.`,
+    );
   if (at >= deadline) return refuse("expired", `The approval ${id} expired at ${iso(deadline)}.`);
   if (reader !== undefined && vote.by.id !== "user") {
     return refuse(
@@ -138,13 +155,8 @@ function validateVote(
       'Only the user answers this question: by a message, or by a decision whose `by.id` is "user".',
     );
   }
-  const roles = rolesOf(approval, at >= (escalation?.at ?? Infinity));
-  if (roles.length > 0 && !roles.some((role) => vote.by.roles?.includes(role))) {
-    return refuse(
-      "unentitled",
-      `${quote(vote.by.id)} has none of the roles that may decide: ${listOf(roles)}. The vote named: ${listOf((vote.by.roles ?? []).map(quote))}.`,
-    );
-  }
+  const refusal = unentitled(rolesOf(approval, at >= (escalation?.at ?? Infinity)), vote.by, "decide");
+  if (refusal) return refusal;
   if (votes.some(({ by }) => by.id === vote.by.id) && args === undefined) {
     return refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`);
   }
@@ -186,6 +198,7 @@ function validateResolution(
     return child === undefined ? notOpen(run, "blocked call", id) : { forward: child };
   }
   const [callId, call] = blocked;
+  if (retry && isPaused(run)) return refuse("denied", "The run is paused, so no call may begin. Resume it first.");
   if (retry) return { call: callId, outcome: { retry } };
   if (error !== undefined) return { call: callId, outcome: { error } };
   const contract = toolOf(machine, call.tool);

@@ -13,6 +13,7 @@ export function nextWake(draft: RunDraft): Snapshot["wake"] {
   const times: [number | undefined, string][] = [
     [run.bug?.retryAt, "retry after a bug"],
     [run.modelBlock?.retryAt, "retry the model"],
+    [run.screening?.block?.retryAt, "retry the guardrail"],
     [run.family?.patience, "approval deadline"],
     [moving ? visit.deadline : undefined, `${run.state}: timeout`],
     [moving && !run.routed.includes("budget") ? budgetDeadline(draft) : undefined, "time budget"],

@@ -2,7 +2,18 @@
 import type { Tool } from "../definition/types/contract.js";
 import type { Notification, TraceEvent, Usage } from "../definition/types/status.js";
 import type { Patch } from "./patch.js";
-import type { Amounts, Answer, ChildSummary, Closed, Ending, Identity, Receipt, RunState, Via } from "./snapshot.js";
+import type {
+  Amounts,
+  Answer,
+  ChildSummary,
+  Closed,
+  Ending,
+  Hold,
+  Identity,
+  Receipt,
+  RunState,
+  Via,
+} from "./snapshot.js";
 import type { InputName } from "./wire.js";
 
 export type ModelOutcome =
@@ -15,7 +26,8 @@ export type ModelOutcome =
       compacted?: { drop: number; summary: string };
     }
   | (({ failed: string } | Unavailable | { blocked: string }) & { tried?: Tried })
-  | { aborted: true };
+  /** `text` is what the model had written by then. */
+  | { aborted: true; text?: string };
 
 /** The last attempt at a call that got no answer, for telemetry. */
 export interface Tried {
@@ -58,7 +70,9 @@ export interface ChildReport {
 
 /** From a parent to a child. */
 export type ParentMessage =
-  { name: InputName; body: unknown; sentAt: number; ticket?: string } | { heardUntil: number };
+  | { name: InputName; body: unknown; sentAt: number; ticket?: string }
+  | { heardUntil: number }
+  | { hold: Hold | null; ticket: string };
 
 export type RunEvent =
   /** `key` replaces that of `self`, which the runs of one cron schedule share. */
@@ -68,7 +82,9 @@ export type RunEvent =
   | { type: "input"; name: string; body: unknown; via: Via; ticket?: string; sentAt?: number }
   /** Brings no news: the first event after a rollover, or another worker's try at a blocked run. */
   | { type: "resume" }
-  | { type: "cancel" }
+  | { type: "cancel"; by?: string }
+  /** From the parent. */
+  | { type: "hold"; hold: Hold | null; ticket: string }
   /** The timer has fired, and every input up to `at` has come before this. */
   | { type: "wake"; at: number }
   | { type: "model"; id: string; outcome: ModelOutcome }
@@ -96,6 +112,8 @@ export interface ModelCommand {
   model: string;
   /** Set when the call only reads the user's answer to a question. */
   confirm?: { question: string; answer: string; others?: string[] };
+  /** An output guardrail must see the reply first, so no draft of it is published. */
+  noDrafts?: true;
   /** The longest wait between two attempts. Rather than wait longer, the call ends as unavailable. */
   maxWaitMs?: number;
   /** The attempts that earlier calls have made in this outage. */

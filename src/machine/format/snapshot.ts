@@ -5,7 +5,7 @@ import type { Outcome, Tool } from "../definition/types/contract.js";
 import type { Failure, Vote } from "../definition/types/scope.js";
 import type { UnknownState } from "../definition/types/states.js";
 import type { Approval, ApprovalOutcome, Blocked, Refusal, Usage } from "../definition/types/status.js";
-import type { Message, Transcript } from "./transcript.js";
+import type { Message, Thread, Transcript } from "./transcript.js";
 
 /** What this version writes. It also reads every earlier format: see `migrate.ts`. */
 export const FORMAT = 2;
@@ -76,6 +76,21 @@ export interface Snapshot {
   replies: string[];
   userHasSpoken?: true;
 
+  /** The transcript ends in a message of the user's that nobody has answered or is answering. */
+  unanswered?: true;
+  /** Messages that the input guardrail has yet to pass, oldest first. */
+  unscreened?: { text: string; at: number }[];
+  /** The guardrail call in flight, or the failure of the last one. */
+  screening?: Screening;
+  /** Edges that have been decided on, and wait for the state's work to stop or for a state that they may leave. */
+  exits?: Exit[];
+  /** Where "$back" returns to, innermost last. */
+  detours?: SuspendedVisit[];
+  /** After a correction: the collecting states that need not ask again. */
+  known?: string[];
+  /** The collecting states whose fields can no longer be corrected, each with the tool or agent that has written since. */
+  locked?: Record<string, string>;
+  paused?: { by: string; since: number };
   approvals: Record<string, OpenApproval>;
   /** Recent approvals and resolved calls, to say why a late answer is refused. */
   closed: Closed[];
@@ -116,13 +131,54 @@ export interface Snapshot {
   wake?: { at: number; why: string };
 }
 
-export type Stop = { why: "timeout" | "cancel" | "restart" } | { why: "failure"; failure: Failure };
+export type Stop = { why: "timeout" | "cancel" | "restart" | "exit" } | { why: "failure"; failure: Failure };
+
+export type Exit =
+  /** An edge of `on` or `choose`. It has no `owner` where it is the state's own. `extra` joins its functions' scope. */
+  | { why: "edge"; to: string; via: string; branch?: number; owner?: string; extra: object }
+  /** `to` is the state that collected the corrected field. */
+  | { why: "correct"; to: string }
+  /** `forced` is set where the run was blocked on a bug, so the functions of its state do not run. */
+  | { why: "amend"; to: string; forced?: true }
+  /** The data has changed, so the state prepares its approvals and calls again. */
+  | { why: "refresh" };
+
+/** A state that a detour has left. */
+export interface SuspendedVisit {
+  state: string;
+  visit: Visit;
+  /** The visit's own thread, if it has one. */
+  fresh?: Thread;
+}
+
+export interface Screening {
+  direction: "input" | "output";
+  /** The id of the call. */
+  call?: string;
+  failures?: number;
+  block?: { message: string; since: number; retryAt: number };
+}
+
+/** What a parent has asked its child not to begin: any call, or any write. */
+export type Hold = "calls" | "writes";
 
 /** One stay in one state. */
 export interface Visit {
   kind: UnknownState["kind"];
   /** The state's `reply` has been sent, and its kind's `begin` has run. */
   begun?: true;
+  /** The visit has come back from a detour, so its `reply` is not sent again. */
+  resumed?: true;
+  /** An event's inherited edge led here, so no correction may lead away. In a final state no other edge may either. */
+  interrupted?: true;
+  /** In a final state: no side chat is to answer before the run ends. */
+  quiet?: true;
+  /** The side chat, while it answers. The state itself makes no move meanwhile. */
+  side?: Visit;
+  /** The user has stopped the model's turn, whose calls are still ending. */
+  halted?: true;
+  /** In an action: its `update` has been applied, before a detour. */
+  updated?: true;
   /** In a final state: the state whose time-out led here. */
   timedOut?: string;
   deadline?: number;
@@ -166,6 +222,8 @@ export interface Answer {
   calls?: { name: string; args: unknown }[];
   finish?: "length" | "refusal";
   opaque?: unknown;
+  /** What the output guardrail made of `text`. */
+  screened?: { text: string } | { refuse: string };
 }
 
 export interface Call {
@@ -177,6 +235,10 @@ export interface Call {
   status: "new" | "asking" | "running" | "blocked" | "done";
   approved?: true;
   edited?: true;
+  /** A write that was started, and asked back in case no worker had begun it. */
+  recalled?: true;
+  /** It is in the trace already, from a start that was taken back. */
+  traced?: true;
   /** The call that this one reverses. */
   undoes?: string;
   /** Its part of the idempotency key, fixed when it first starts. */
@@ -215,6 +277,10 @@ export interface OpenApproval {
   /** The key of the model that reads the user's answer, and that answer once it has come. */
   reader?: string;
   userAnswer?: string;
+  /** When the question was last put to the user, if that was after `requestedAt`. */
+  askedAt?: number;
+  /** It stands for a `human` state. */
+  human?: true;
   /** The other questions that the same message answered. It may name their values too. */
   otherQuestions?: string[];
 }
@@ -244,6 +310,8 @@ export interface Child {
   forwarded: Record<string, Via>;
   /** The latest `ParentLink.heardUntil` that it has been sent. */
   heardUntil?: number;
+  /** The latest that it has been sent. */
+  hold?: Hold;
 }
 
 /** What a parent knows of a child and its descendants. */
@@ -266,6 +334,7 @@ export interface ParentLink {
   heardUntil?: number;
   /** When the child stops waiting for a later `heardUntil`, because the parent may be gone. */
   patience?: number;
+  hold?: { what: Hold; since: number };
 }
 
 /** Whether the input with this ticket was accepted. */
@@ -279,4 +348,9 @@ export interface Ending {
   output?: unknown;
   reason?: string;
   failure?: Failure;
+}
+
+/** The visit in which a model may be at work: the side chat if there is one, else the state's own. */
+export function activeVisit({ visit }: Snapshot): Visit {
+  return visit.side ?? visit;
 }

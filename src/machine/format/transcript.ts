@@ -5,6 +5,8 @@ import { head } from "../../util/text.js";
 export type Message =
   /** `at` is when it was sent. It is kept only by a machine with grounded fields, which works out dates from it. */
   | { role: "user"; text: string; at?: number }
+  /** Written to the user by a member of staff, in a `human` state. */
+  | { role: "staff"; text: string; by: string }
   /** Written by the runtime. */
   | { role: "note"; text: string }
   | {
@@ -52,6 +54,8 @@ export interface Transcript {
   shared: Thread;
   /** The thread of the current visit, if that is a fresh one. */
   fresh?: Thread;
+  /** What a side chat has added so far. It joins the shared thread when the side chat ends. */
+  side?: Message[];
 }
 
 /** All that a model request is made from. */
@@ -60,12 +64,28 @@ export interface PromptContext {
   data: Fields;
 }
 
-export function threadOf(transcript: Transcript): Thread {
-  return transcript.fresh ?? transcript.shared;
+/** The thread that the next model call reads. */
+export function threadOf({ shared, fresh, side }: Transcript): Thread {
+  return side ? { ...shared, messages: [...withoutOpenRound(shared.messages), ...side] } : (fresh ?? shared);
 }
 
+/** Replaces the state's own thread, whether or not a side chat is under way. */
 export function withThread(transcript: Transcript, thread: Thread): Transcript {
   return { ...transcript, [transcript.fresh ? "fresh" : "shared"]: thread };
+}
+
+export function withMessage(transcript: Transcript, message: Message): Transcript {
+  if (transcript.side) return { ...transcript, side: [...transcript.side, message] };
+  const thread = threadOf(transcript);
+  return withThread(transcript, { ...thread, messages: [...thread.messages, message] });
+}
+
+/** Leaves out a last turn whose calls lack results, which no provider would take. */
+export function withoutOpenRound(messages: Message[]): Message[] {
+  const start = messages.findLastIndex(({ role }) => role !== "tool");
+  const turn = messages[start];
+  const calls = turn?.role === "assistant" ? (turn.calls?.length ?? 0) : 0;
+  return messages.length - start - 1 < calls ? messages.slice(0, start) : messages;
 }
 
 export function contextOf(transcript: Transcript, data: Fields): PromptContext {
@@ -88,4 +108,11 @@ export function cut(text: string, length: number): string {
   if (body.length <= length) return text;
   const kept = head(body, length);
   return `${kept}\n[Cut: only the first ${kept.length} of ${earlier?.[1] ?? text.length} characters are shown.]`;
+}
+
+/** Whether the last words in the conversation are the user's. */
+export function userSpokeLast(transcript: Transcript): boolean {
+  const isSpeech = (it: Message): boolean =>
+    it.role === "user" || it.role === "staff" || (it.role === "assistant" && !it.calls);
+  return threadOf(transcript).messages.findLast(isSpeech)?.role === "user";
 }

@@ -52,6 +52,8 @@ export const LIMITS = {
   inboxBytes: 4_000_000,
   /** The ids of messages and events that a run remembers. */
   seenIds: 10_000,
+  /** Detours inside one another. */
+  detours: 4,
   /** One value in history, with no store. Temporal's own limit is 2 MiB; the rest is room for a codec. */
   inlineValue: 1_500_000,
   /** One value with a store. */
@@ -69,14 +71,17 @@ const optional = <S extends z.ZodType>(schema: S): z.ZodType<z.output<S> | undef
 
 const id = z.string().min(1).max(1000);
 
+const text = z.string().regex(/\S/, "must not be empty");
+export const PERSON = z.object({ id: id.regex(/\S/, "must not be empty"), roles: optional(z.array(id).max(200)) });
+
 export const INPUTS = {
-  message: z.strictObject({ text: z.string().regex(/\S/, "must not be empty"), id: optional(id) }),
+  message: z.strictObject({ text, id: optional(id) }),
   event: z.strictObject({ name: id, payload: z.unknown().optional(), id: optional(id) }),
   decide: z
     .strictObject({
       approval: id,
       verdict: z.enum(["approve", "reject"]),
-      by: z.object({ id: id.regex(/\S/, "must not be empty"), roles: optional(z.array(id).max(200)) }),
+      by: PERSON,
       comment: optional(z.string().max(10_000)),
       args: optional(z.record(z.string(), z.unknown())),
     })
@@ -90,11 +95,26 @@ export const INPUTS = {
       result: z.unknown().optional(),
       error: optional(z.string().min(1).max(10_000)),
       retry: optional(z.literal(true)),
+      by: optional(PERSON),
     })
     .refine(({ result, error, retry }) => [result, error, retry].filter((it) => it !== undefined).length === 1, {
       error: "give exactly one of `result`, `error` and `retry`",
     })
     .refine(({ call, retry }) => call !== undefined || retry, { path: ["call"], error: "name the blocked call" }),
+  reply: z.strictObject({ text, by: PERSON, id: optional(id) }),
+  release: z.strictObject({ by: PERSON, id: optional(id) }),
+  stop: z.strictObject({ by: optional(PERSON) }),
+  pause: z.strictObject({ by: PERSON }),
+  resume: z.strictObject({ by: PERSON }),
+  amend: z
+    .strictObject({
+      data: optional(z.record(z.string(), z.unknown())),
+      to: optional(id),
+      by: PERSON,
+      reason: text.max(10_000),
+      id: optional(id),
+    })
+    .refine(({ data, to }) => data !== undefined || to !== undefined, { error: "give `data`, `to` or both" }),
 };
 
 export type InputName = keyof typeof INPUTS;

@@ -64,6 +64,8 @@ function render(message: Message, reader: string): ModelMessage {
   switch (message.role) {
     case "note":
       return note(message.text);
+    case "staff":
+      return note(NOTES.staff(message.by, message.text));
     case "user":
       return { role: "user", content: message.text };
     case "assistant":

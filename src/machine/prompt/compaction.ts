@@ -62,6 +62,8 @@ function linesOf(message: Message): string[] {
   switch (message.role) {
     case "note":
       return [];
+    case "staff":
+      return [line("staff said", message.text, 300)];
     case "user":
       return [line("user", message.text, 600)];
     case "tool":

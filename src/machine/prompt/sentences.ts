@@ -1,5 +1,5 @@
 // The sentences that Stateline itself says to a model. A change here changes how models behave: try it on a trained one.
-import { DROPPED } from "../../interfaces/built-ins.js";
+import { DROPPED, FROM_STAFF } from "../../interfaces/built-ins.js";
 
 /** Notes that stand among the messages. */
 export const NOTES = {
@@ -8,6 +8,22 @@ export const NOTES = {
   dataHeading: "The run's current data, for reference",
   data: (json: string): string => `${NOTES.dataHeading}. It is not a message from the user.\n${json}`,
   goOn: "Go on with this step.",
+  staff: (by: string, text: string): string => `${FROM_STAFF}, ${by}, wrote to the user: ${text}`,
+  stopped: "The user stopped your answer here.",
+};
+
+/** Ends a side chat's prompt: what the run is waiting for. */
+export const WAITING = {
+  frame: (what: string): string =>
+    `${what} You cannot make it go on. Answer the user's last message, and claim nothing that the data does not show.`,
+  approval: "The case is waiting for a member of staff to approve it.",
+  question: (question: string): string => `The user has yet to answer this, and will be asked again: "${question}"`,
+  children: "The case is waiting for other work to finish.",
+  events: (names: string): string => `The case is waiting for: ${names}.`,
+  timer: "The case is waiting for some time to pass.",
+  write: "The next step is about to be carried out.",
+  doubt: "Staff are checking whether the last step was carried out.",
+  end: "The case is closed, and the user is about to be told how it ended.",
 };
 
 /** Descriptions of the built-in tools. */
@@ -15,6 +31,7 @@ export const DESCRIPTIONS = {
   finish: "Call this with your result once this step is done.",
   record: (fields: readonly string[]): string =>
     `Record the fields that you have learnt. This step ends on a call after which all are set: ${fields.join(", ")}.`,
+  correct: (fields: string): string => `Call it if the user changes any of these, which they gave before: ${fields}.`,
   choose: (ways: string[]): string => `Leave this step by one of these ways:\n${ways.join("\n")}`,
   chooseReason: "Why, in a sentence.",
   citations: "For each of these fields that you give, copy the user's own words that it rests on.",
@@ -33,6 +50,13 @@ export const RESULTS = {
   finished: "Accepted.",
   recorded: "Recorded.",
   chosen: "Done.",
+  putOff: "Noted. It will happen once the current step has ended. Tell the user so.",
+  unchanged: "Nothing has changed. Answer the user.",
+  tooLate: (field: string, write: string): string =>
+    `It is too late to change ${field}, because ${write} has been carried out. Tell the user so.`,
+  notNow: (field: string): string => `${field} cannot be changed at this step. Tell the user so.`,
+  overtaken: "Not run: the user has written again. Read their message first.",
+  withheld: (why: string): string => `That reply was not shown to the user: ${why} Write another.`,
   missing: (fields: string): string => ` Still missing: ${fields}.`,
   ungrounded: (problems: string): string => `${DROPPED}: ${problems}. Do not guess: ask the user.`,
   takenBack: (fields: string): string =>

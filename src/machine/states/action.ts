@@ -1,12 +1,14 @@
 // An `action` state makes one tool call, with arguments from code. With no tool it only branches.
 import { withDetail } from "../../util/text.js";
-import { OPTION, stateOptions } from "../definition/check/options.js";
+import { OPTION, stateOptions, STEP_OPTIONS } from "../definition/check/options.js";
 import { toolOf, type BaseDef, type Fn, type RouteDef } from "../definition/definition.js";
 import { parse } from "../definition/schema.js";
+import { applyUpdate } from "../engine/data.js";
 import { RunDraft } from "../engine/draft.js";
 import { fail, stop } from "../engine/stop.js";
 import { firstCall, startCalls } from "../engine/tool-calls.js";
 import { follow, leaveByNext } from "../engine/transitions.js";
+import type { Call, Visit } from "../format/snapshot.js";
 import type { StateKind } from "./kind.js";
 
 export interface ActionDef extends BaseDef {
@@ -19,7 +21,7 @@ export interface ActionDef extends BaseDef {
 export const action: StateKind<ActionDef> = {
   options(written) {
     const { name, fn, route } = OPTION;
-    const optional = { onError: route, update: fn };
+    const optional = { ...STEP_OPTIONS, update: fn };
     return "tool" in written || "args" in written
       ? stateOptions({ tool: name, args: fn, next: route }, { ...optional, rejected: route })
       : stateOptions({ next: route }, optional);
@@ -30,6 +32,8 @@ export const action: StateKind<ActionDef> = {
   shape: "box",
   begin,
   advance,
+  windDown,
+  suspend,
   upgrade,
 };
 
@@ -45,7 +49,9 @@ function advance(draft: RunDraft, state: ActionDef): boolean {
   const call = firstCall(draft)?.[1];
   if (call && call.status !== "done") return startCalls(draft);
   const error = call?.error;
-  if (!error) leaveByNext(draft, call && { args: call.args, result: call.result });
+  const done = call && { args: call.args, result: call.result };
+  if (draft.visit.updated) follow(draft, "next", state.next!, done);
+  else if (!error) leaveByNext(draft, done);
   else if (error.kind === "tool" || state.rejected === undefined) fail(draft, error);
   else {
     draft.run.error = error;
@@ -54,6 +60,27 @@ function advance(draft: RunDraft, state: ActionDef): boolean {
     delete draft.run.errorIsPast;
   }
   return true;
+}
+
+/** The action's write, if it was carried out or refused while the state was being left. */
+function finishedWrite(draft: RunDraft): Call | undefined {
+  const call = firstCall(draft)?.[1];
+  return call?.effect !== "read" && call?.status === "done" && call.attempts ? call : undefined;
+}
+
+function windDown(draft: RunDraft, state: ActionDef | undefined): boolean {
+  const { visit } = draft;
+  const write = finishedWrite(draft);
+  if (!state || visit.stop?.why !== "exit" || visit.updated || !write || write.error) return false;
+  applyUpdate(draft, "update", state.update, { args: write.args, result: write.result });
+  visit.updated = true;
+  return false;
+}
+
+/** A write that has been made is kept, so that "$back" goes on from its result. */
+function suspend(draft: RunDraft): Partial<Visit> | undefined {
+  const { calls, updated } = draft.visit;
+  return finishedWrite(draft) && { calls, updated };
 }
 
 function upgrade(draft: RunDraft, state: ActionDef): void {

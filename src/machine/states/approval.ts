@@ -1,7 +1,7 @@
 // An `approval` state asks people, or the user, to approve a subject. The votes are counted in engine/approvals.ts.
 import { copy, findNonJson } from "../../util/json.js";
 import { quote, withDetail } from "../../util/text.js";
-import { APPROVER_OPTIONS, OPTION, stateOptions } from "../definition/check/options.js";
+import { APPROVER_OPTIONS, OPTION, stateOptions, WAITING_OPTIONS } from "../definition/check/options.js";
 import {
   readerOf,
   type Approvers,
@@ -27,9 +27,9 @@ export interface ApprovalDef extends BaseDef, Approvers {
 
 export const approval: StateKind<ApprovalDef> = {
   options() {
-    const { text, fn, route, timeout } = OPTION;
+    const { text, fn, route } = OPTION;
     const required = { reason: text, subject: fn, approved: route, rejected: route };
-    return stateOptions(required, { onError: route, timeout, ...APPROVER_OPTIONS });
+    return stateOptions(required, { ...WAITING_OPTIONS, ...APPROVER_OPTIONS });
   },
   routes: ({ approved, rejected }) => ({ approved, rejected }),
   uses: (state) => ({ model: readerOf(state) }),

@@ -2,13 +2,14 @@
 import { z } from "zod";
 import { copy, isRecord, own } from "../../util/json.js";
 import { clip, listOf, wellFormed, withDetail } from "../../util/text.js";
-import { OPTION, stateOptions } from "../definition/check/options.js";
-import type { BaseDef, Fn } from "../definition/definition.js";
+import { OPTION, stateOptions, WAITING_OPTIONS } from "../definition/check/options.js";
+import { definitionOf, type BaseDef, type Fn } from "../definition/definition.js";
 import { parse } from "../definition/schema.js";
 import type { Agent } from "../definition/types/contract.js";
-import { childrenOf } from "../definition/uses.js";
+import { canWrite, childrenOf } from "../definition/uses.js";
 import { isOverdue, shareOfBudget } from "../engine/budget.js";
 import { RunDraft } from "../engine/draft.js";
+import { holdOf, lockCorrections } from "../engine/holds.js";
 import { fail } from "../engine/stop.js";
 import { leaveByNext } from "../engine/transitions.js";
 import { claimChildKey } from "../format/keys.js";
@@ -41,6 +42,7 @@ const shared: Omit<StateKind<ChildDef | ParallelDef>, "options"> = {
   describe: (state) =>
     withDetail(state.kind, [...new Set(childrenOf(state).map(({ contract }) => contract.name))].join(", ")),
   shape: "framed",
+  cannotResume: true,
   begin: (draft, state) => void (draft.visit.brood = { inputs: inputsOf(draft, state), started: 0, outcomes: {} }),
   advance,
   upgrade,
@@ -49,16 +51,16 @@ const shared: Omit<StateKind<ChildDef | ParallelDef>, "options"> = {
 export const child: StateKind<ChildDef> = {
   ...shared,
   options() {
-    const { agent, fn, route, timeout } = OPTION;
-    return stateOptions({ agent, input: fn, next: route }, { onError: route, timeout, update: fn });
+    const { agent, fn, route } = OPTION;
+    return stateOptions({ agent, input: fn, next: route }, { ...WAITING_OPTIONS, update: fn });
   },
 };
 
 export const parallel: StateKind<ParallelDef> = {
   ...shared,
   options(written) {
-    const { agent, fn, route, timeout, count } = OPTION;
-    const optional = { onError: route, timeout, update: fn };
+    const { agent, fn, route, count } = OPTION;
+    const optional = { ...WAITING_OPTIONS, update: fn };
     if ("agents" in written)
       return stateOptions({ agents: z.record(z.string(), agent), inputs: fn, next: route }, optional);
     const fanOut = { concurrency: count.max(MAX_CONCURRENCY), allowFailures: z.literal(true) };
@@ -101,7 +103,7 @@ function advance(draft: RunDraft, state: ChildDef | ParallelDef): boolean {
     return true;
   }
   const concurrency = parallel?.agents ? MAX_CONCURRENCY : (parallel?.concurrency ?? DEFAULT_CONCURRENCY);
-  const count = isOverdue(draft.run) ? 0 : Math.min(waiting, concurrency - running);
+  const count = isOverdue(draft.run) || holdOf(draft) ? 0 : Math.min(waiting, concurrency - running);
   for (let started = 0; started < count; started++) startChild(draft, batch);
   return count > 0;
 }
@@ -119,6 +121,9 @@ function startChild(draft: RunDraft, batch: ChildBatch): void {
   const allowance = shareOfBudget(draft, batch.inputs.length - batch.started);
   const index = batch.started++;
   const { agent, input, branch } = batch.inputs[index]!;
+  // The parent does not learn when a child writes, so a child that can do so counts as a write from its start.
+  const started = childrenOf(draft.state).find(({ contract }) => contract.name === agent)!;
+  if (canWrite(definitionOf(started))) lockCorrections(draft, agent);
   // From here on the child has it, and no rollover need carry it.
   batch.inputs = batch.inputs.with(index, { agent, input: null, branch });
   const name = wellFormed(clip(branch ?? run.state, 40)).replaceAll("/", "-");

@@ -11,6 +11,7 @@ import { action } from "./action.js";
 import { approval } from "./approval.js";
 import { child, parallel } from "./children.js";
 import { final } from "./final.js";
+import { human } from "./human.js";
 import { model } from "./model/model.js";
 import { wait } from "./wait.js";
 
@@ -20,7 +21,7 @@ export interface StateKind<Def> {
 
   /** The schema of its options. It may depend on which of them were written. */
   options(written: Fields): z.ZodType;
-  /** Its ways out beside `next`, `timeout` and `onError`, each under the key that `follow` is given for it. */
+  /** Its ways out beside `next`, `on`, `timeout` and `onError`, each under the key that `follow` is given for it. */
   routes?(state: Def): Record<string, RouteDef | undefined>;
   uses?(state: Def): {
     tools?: readonly string[];
@@ -39,6 +40,16 @@ export interface StateKind<Def> {
   mayStayForEver?(state: Def): boolean;
   /** The events that it waits for, with "message" for the user's messages. */
   awaits?(state: Def): string[];
+  /** Its own `on` is how it finishes: that may take messages, and its edges pass an `after` policy. */
+  endsByHandler?: true;
+  /** A model talks with the user in it, and is offered the inherited `choose` edges. */
+  isChat?(state: Def): boolean;
+  /** No side chat answers in it. */
+  silencesModel?: true;
+  /** The data fields that it gets from the user. */
+  collects?(state: Def): readonly string[];
+  /** To begin it again would repeat its work, so `check` lets no detour leave it. */
+  cannotResume?: true;
 
   // What a state does. These may throw: the move is then taken back, and the run blocks.
 
@@ -56,6 +67,11 @@ export interface StateKind<Def> {
    */
   windDown?(draft: RunDraft, state: Def | undefined): boolean;
 
+  /** Before a detour: what the visit is to go on with at "$back". If this gives nothing, `begin` runs again. */
+  suspend?(draft: RunDraft, state: Def): Partial<Visit> | undefined;
+  /** Leaves without asking, after a correction, if what the state collects is known. Returns whether it did. */
+  skip?(draft: RunDraft, state: Def): boolean;
+
   // What becomes of a visit after a deploy or a fork.
 
   /** Fits a visit that has begun to today's `state`, or throws. */
@@ -71,7 +87,10 @@ export interface StateKind<Def> {
 /** A function, because the kinds import the engine and the engine imports this file. */
 // eslint-disable-next-line @typescript-eslint/explicit-function-return-type -- `StateDef` is derived from it
 function kinds() {
-  return { model, action, wait, approval, child, parallel, final } satisfies Record<UnknownState["kind"], unknown>;
+  return { model, action, wait, approval, human, child, parallel, final } satisfies Record<
+    UnknownState["kind"],
+    unknown
+  >;
 }
 
 type DefOf<Kind> = Kind extends StateKind<infer Def> ? Def : never;

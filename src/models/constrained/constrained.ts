@@ -1,6 +1,6 @@
 // `constrained()`: tool calling for a model that has none. A state knows what may come next, so each request becomes
 // a few questions whose answers must fit a JSON Schema: first what the user said, then what to do or say.
-import { DROPPED } from "../../interfaces/built-ins.js";
+import { CORRECTIONS, DROPPED } from "../../interfaces/built-ins.js";
 import {
   withGenerate,
   type Model,
@@ -56,7 +56,8 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const conversation = conversationOf(request);
   const { said, calls } = conversation;
   const choose = tools.find(({ name }) => name === "choose");
-  const form = tools.find(({ name }) => name === "record" || name === "finish");
+  const corrections = tools.find(({ name, parameters }) => name === "record" && parameters.$comment === CORRECTIONS);
+  const form = tools.find((tool) => tool !== corrections && (tool.name === "record" || tool.name === "finish"));
   const mustCall = toolChoice === "required";
   const kind = (): Promise<Kind> => intents.kindOf(asker, said);
 
@@ -64,6 +65,14 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const done = calls.filter(({ name }) => isBuiltIn(name));
   const isOpen = said !== "" && done.every(({ name, result }) => name === "finish" && result.startsWith(DROPPED));
   const edges = choose && isOpen ? await intents.edgesOf(asker, choose) : [];
+  // A correction is weighed as one more edge, and then read from the message like any form.
+  const correction = corrections && isOpen ? correctionEdge(corrections) : undefined;
+  if (correction) edges.push(correction);
+  const follow = async (edge: Edge): Promise<Call | undefined> => {
+    if (edge !== correction) return leaveBy(edge);
+    const args = await readForm(asker, request, conversation, corrections!, kind);
+    return args && Object.keys(args).length > 0 ? { name: "record", args } : undefined;
+  };
   const wanted = edges.length > 0 ? await kind() : undefined;
   const repairs = edges.filter((edge) => isRepair(edge) && edge.kind === wanted);
   const others = edges.filter((edge) => !isRepair(edge));
@@ -73,16 +82,18 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   if (repairs.length === 1 && wanted !== "change" && !hasTools) return leaveBy(repairs[0]!);
   // Where the state must end in a call, its prompt decides between the other edges, below.
   const edge = done.length === 0 && (await edgeFor(asker, mustCall ? repairs : [...repairs, ...others], said));
-  if (edge) return leaveBy(edge);
+  const chosen = edge && (await follow(edge));
+  if (chosen) return chosen;
   if (form && !mustCall && isUnread(conversation, form)) {
     const args = await readForm(asker, request, conversation, form, kind);
     if (args) return { name: form.name, args };
   }
-  // A change that this state's form cannot take is for the edge that goes back.
-  const [back, another] = edges.filter((edge) => edge.kind === "change");
-  if (form && back && !another) {
+  // A change that this state's form cannot take is a correction, or else for the edge that goes back.
+  const [back, another] = correction ? [correction] : edges.filter((edge) => edge.kind === "change");
+  if ((form ?? correction) && back && back !== edge && !another) {
     const words = wanted === "other" ? text(await readChange(asker, said)) : "";
-    if (wanted === "change" || (words !== "" && said.includes(words))) return leaveBy(back);
+    const changed = (wanted === "change" || (words !== "" && said.includes(words))) && (await follow(back));
+    if (changed) return changed;
   }
   if (mustCall && tools.length === 1 && others.length === 1) return leaveBy(others[0]!);
 
@@ -91,6 +102,11 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const usable = mustCall || hasResult ? tools : tools.filter(({ name }) => !isBuiltIn(name));
   const call = usable.length > 0 ? await chooseCall(asker, request, conversation, usable) : undefined;
   return call ?? speak(asker, request, conversation, form, kind);
+}
+
+function correctionEdge(corrections: ToolSpec): Edge {
+  const fields = fieldsOf(corrections).map(({ name, description }) => description || `${name}.`);
+  return { to: "record", description: `The user changes this: ${fields.join(" ")}`, kind: "change" };
 }
 
 function leaveBy({ to, description }: Edge): Call {

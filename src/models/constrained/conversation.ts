@@ -1,5 +1,5 @@
 // Takes a request apart: what the user said, what the run noted, and what has been done about it.
-import { BUILT_INS } from "../../interfaces/built-ins.js";
+import { BUILT_INS, FROM_STAFF } from "../../interfaces/built-ins.js";
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { fields, parseJson } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
@@ -28,7 +28,7 @@ export function conversationOf({ messages: all, run }: ModelRequest): Conversati
   const last = all.at(-1);
   const endsInData = last?.role === "user" && last.note && Object.keys(run.data).length > 0;
   const messages = endsInData ? all.slice(0, -1) : all;
-  const spoke = messages.findLastIndex((message) => message.role === "assistant" && !message.calls?.length);
+  const spoke = messages.findLastIndex(isSaidToUser);
   const since = messages.slice(spoke + 1);
   return {
     messages,
@@ -42,6 +42,11 @@ export function conversationOf({ messages: all, run }: ModelRequest): Conversati
 
 function isUsers(message: ModelMessage): boolean {
   return message.role === "user" && !message.note;
+}
+
+function isSaidToUser(message: ModelMessage): boolean {
+  if (message.role === "assistant") return !message.calls?.length;
+  return message.role === "user" && Boolean(message.note) && message.content.startsWith(FROM_STAFF);
 }
 
 function callsIn(messages: ModelMessage[]): PastCall[] {

@@ -1,6 +1,7 @@
 // A machine as plain JSON, for pictures. No machine function runs here, so a query can return it.
 import type { Definition } from "../../machine/definition/definition.js";
 import { edgesOf, type GraphEdge } from "../../machine/definition/graph.js";
+import { ownersOf } from "../../machine/definition/inheritance.js";
 import type { Tool } from "../../machine/definition/types/contract.js";
 import { kindNamed, kindOf, type StateDef, type StateKind } from "../../machine/states/kind.js";
 import { clip } from "../../util/text.js";
@@ -15,6 +16,8 @@ export interface Diagram {
   initial: string;
   states: DiagramState[];
   edges: DiagramEdge[];
+  /** Outer groups first. Absent where the machine has none. */
+  groups?: DiagramGroup[];
   effects: Record<string, Tool["effect"]>;
 }
 
@@ -23,11 +26,22 @@ export interface DiagramState {
   kind: StateDef["kind"];
   /** The kind, and what the state works with. */
   note: string;
+  /** The innermost group that holds it. */
+  group?: string;
+}
+
+export interface DiagramGroup {
+  name: string;
+  /** The group that holds this one. */
+  group?: string;
 }
 
 export interface DiagramEdge {
-  /** Absent for the machine's own `onError` and `onCancel`, which are drawn once. */
+  /** Absent for an edge of the machine or of a group, which is drawn once. */
   from?: string;
+  /** The group whose edge it is. */
+  group?: string;
+  /** A state, or "$back". */
   to: string;
   via: string;
   branch?: number;
@@ -39,11 +53,14 @@ export function diagramOf(machine: Definition): Diagram {
   const edges = new Map<string, DiagramEdge>();
   for (const edge of edgesOf(machine)) {
     const { to, via, branch } = edge;
-    const from = edge.inherited ? undefined : edge.from;
+    const from = edge.owner === undefined ? edge.from : undefined;
+    const group = edge.owner || undefined;
     const style = via === "onError" ? "error" : via === "onCancel" ? "cancel" : via === "timeout" ? via : "plain";
     const label = labelOf(edge, machine.states[edge.from]!);
-    edges.set(JSON.stringify([from, via, branch]), { from, to, via, branch, label, style });
+    edges.set(JSON.stringify([from, group, via, branch]), { from, group, to, via, branch, label, style });
   }
+  const innerFirst = Object.keys(machine.groups ?? {});
+  const groups = innerFirst.map((name) => ({ name, group: innerFirst.find((it) => name.startsWith(`${it}.`)) }));
   return {
     agent: machine.contract.name,
     initial: machine.initial,
@@ -51,8 +68,10 @@ export function diagramOf(machine: Definition): Diagram {
       name,
       kind: state.kind,
       note: clip(kindOf(state).describe(state), MAX_NOTE),
+      group: ownersOf(machine, name)[0]![0] || undefined,
     })),
     edges: [...edges.values()],
+    ...(groups.length > 0 && { groups: groups.reverse() }),
     effects: Object.fromEntries(
       Object.entries(machine.contract.tools ?? {}).map(([name, { effect }]) => [name, effect]),
     ),

@@ -11,7 +11,9 @@ const WORD = /^[\p{ID_Continue}$"'`]/u;
 const IMPORTED = /[\w$]*(?:__WEBPACK_IMPORTED_MODULE_\d+__|__vi(?:te_ssr)?_import_\d+__|\bimport_\w+)\./g;
 
 /** Compilers differ in spaces, quotes and numbers, so the source is set anew, and reads the same under each. */
-export function guardLabel(guard: Fn): string {
+export function guardLabel(guard: Fn & { original?: Fn }): string {
+  // A group's functions are wrapped, once for each group around them: see flatten.ts.
+  if (guard.original) return guardLabel(guard.original);
   if (guard.name !== "" && guard.name !== "when") return clip(guard.name, MAX_LABEL);
   const source = Function.prototype.toString
     .call(guard)

@@ -1,8 +1,12 @@
 // What runs really did, counted on a diagram.
+import { BACK } from "../../machine/definition/definition.js";
 import type { TraceEvent } from "../../machine/definition/types/status.js";
 import type { Diagram, DiagramEdge } from "./diagram.js";
 
 export type Entered = Extract<TraceEvent, { type: "entered" }>;
+
+/** The ways into a state that no machine declares. */
+const WITHOUT_EDGE = ["deploy", "correct", "amend"];
 
 export class Marks {
   readonly visits = new Map<string, number>();
@@ -24,13 +28,15 @@ export class Marks {
     return this;
   }
 
-  private enter({ state: to, from, via, branch }: Entered): void {
-    increase(this.visits, to);
+  private enter({ state, from, via, branch, owner, back }: Entered): void {
+    increase(this.visits, state);
     if (via === "start") this.starts++;
-    if (from === undefined || via === "deploy") return;
+    if (from === undefined || WITHOUT_EDGE.includes(via)) return;
+    const to = back ? BACK : state;
     const alike = this.diagram.edges.filter((edge) => edge.via === via && edge.to === to);
-    const own = alike.filter((edge) => edge.from === from);
-    const candidates = own.length > 0 ? own : alike.filter((edge) => edge.from === undefined);
+    const own = owner === undefined ? alike.filter((edge) => edge.from === from) : [];
+    const inherited = alike.filter((edge) => edge.from === undefined && (edge.group ?? "") === (owner ?? ""));
+    const candidates = own.length > 0 ? own : inherited;
     // A deploy may have moved an edge within its list.
     const edge = candidates.find((each) => each.branch === branch) ?? candidates[0];
     if (edge) return increase(this.taken, edge);

@@ -1,4 +1,5 @@
-import { shapeOf, type Diagram, type DiagramEdge, type Shape } from "./diagram.js";
+import { BACK } from "../../machine/definition/definition.js";
+import { shapeOf, type Diagram, type DiagramEdge, type DiagramState, type Shape } from "./diagram.js";
 import { markedLabel, type Marks } from "./marks.js";
 
 const BRACKETS: Record<Shape, [string, string]> = {
@@ -13,15 +14,22 @@ const ARROWS: Record<DiagramEdge["style"], string> = { plain: "-->", timeout: "-
 export const EDGE_COLORS = { timeout: "#b26a00", error: "#d1242f", cancel: "#8250df", taken: "#0969da" };
 
 /** A Mermaid flowchart. Nodes have ids of their own, since a state may have any name. */
-export function mermaidOf({ initial, states, edges }: Diagram, marks?: Marks): string {
-  const ids = new Map(states.map(({ name }, index) => [name, `s${index}`]));
-  const lines = ["start((start))"];
-  for (const state of states) {
-    const { name, note } = state;
+export function mermaidOf({ initial, states, edges, groups = [] }: Diagram, marks?: Marks): string {
+  const ids = new Map([...states.map(({ name }, index) => [name, `s${index}`] as const), [BACK, "back"]]);
+  const boxes = new Map(groups.map(({ name }, index) => [name, `g${index}`]));
+  const nodeOf = (state: DiagramState): string => {
     const [open, close] = BRACKETS[shapeOf(state)];
-    lines.push(`${ids.get(name)}${open}"<b>${escape(name)}</b><br/>${escape(note)}"${close}`);
-  }
-  if (edges.some(({ from }) => from === undefined)) lines.push('any>"any state"]');
+    return `${ids.get(state.name)}${open}"<b>${escape(state.name)}</b><br/>${escape(state.note)}"${close}`;
+  };
+  const contentsOf = (box?: string): string[] => [
+    ...states.filter(({ group }) => group === box).map(nodeOf),
+    ...groups
+      .filter(({ group }) => group === box)
+      .flatMap(({ name }) => [`subgraph ${boxes.get(name)} ["${escape(name)}"]`, ...contentsOf(name), "end"]),
+  ];
+  const lines = ["start((start))", ...contentsOf()];
+  if (edges.some(({ from, group }) => (from ?? group) === undefined)) lines.push('any>"any state"]');
+  if (edges.some(({ to }) => to === BACK)) lines.push('back>"back to where it was"]');
 
   lines.push(`start --> ${ids.get(initial)}`);
   const links = new Map<string, number[]>();
@@ -29,7 +37,7 @@ export function mermaidOf({ initial, states, edges }: Diagram, marks?: Marks): s
   if (marks?.starts) links.set(takenStyle(EDGE_COLORS.taken), [0]);
   for (const [index, edge] of edges.entries()) {
     const label = markedLabel(edge, marks);
-    const from = edge.from === undefined ? "any" : ids.get(edge.from);
+    const from = edge.from === undefined ? (boxes.get(edge.group ?? "") ?? "any") : ids.get(edge.from);
     lines.push(`${from} ${ARROWS[edge.style]}${label && `|"${escape(label)}"|`} ${ids.get(edge.to)}`);
     const color = edge.style === "plain" ? undefined : EDGE_COLORS[edge.style];
     const style = marks?.taken.has(edge) ? takenStyle(color ?? EDGE_COLORS.taken) : color && `stroke:${color}`;

@@ -1,6 +1,7 @@
 // The states and edges that no walk has reached.
-import type { Definition } from "../../machine/definition/definition.js";
-import { edgesOf } from "../../machine/definition/graph.js";
+import { BACK, type Definition } from "../../machine/definition/definition.js";
+import { edgesOf, type GraphEdge } from "../../machine/definition/graph.js";
+import { onErrorOf } from "../../machine/definition/inheritance.js";
 import type { TraceEvent } from "../../machine/definition/types/status.js";
 
 export class Coverage {
@@ -19,18 +20,18 @@ export class Coverage {
 
   note(machine: Definition, event: TraceEvent): void {
     if (event.type !== "entered") return;
-    const { state: to, from, via, branch } = event;
-    this.states.delete(this.label(machine, to));
-    if (from !== undefined) this.edges.delete(this.edge(machine, { from, to, via, branch }));
+    const { state, from, back } = event;
+    this.states.delete(this.label(machine, state));
+    if (from !== undefined) this.edges.delete(this.edge(machine, { ...event, from, to: back ? BACK : state }));
   }
 
-  /** The machine's own `onError` and `onCancel` count once, whichever state they are taken from. */
-  private edge(
-    machine: Definition,
-    { from, to, via, branch }: { from: string; to: string; via: string; branch?: number },
-  ): string {
-    const isInherited = via === "onCancel" || (via === "onError" && !machine.states[from]?.onError);
-    return this.label(machine, `${isInherited ? "*" : from} → ${to} (${routeOf(via, branch)})`);
+  /** An edge of the machine or of a group counts once, whichever state it is taken from. */
+  private edge(machine: Definition, edge: Pick<GraphEdge, "from" | "to" | "via" | "branch" | "owner">): string {
+    const { from, to, via, branch } = edge;
+    const owner =
+      edge.owner ?? (via === "onCancel" ? "" : via === "onError" ? onErrorOf(machine, from)?.owner : undefined);
+    const source = owner === undefined ? from : owner === "" ? "*" : `${owner}.*`;
+    return this.label(machine, `${source} → ${to} (${routeOf(via, branch)})`);
   }
 
   private label(machine: Definition, text: string): string {

@@ -1,5 +1,6 @@
 // Tools that are slow, refuse, fail, or take effect and then crash.
 import type { Definition } from "../../machine/definition/definition.js";
+import { parse } from "../../machine/definition/schema.js";
 import { messageOf } from "../../util/text.js";
 import type { Parts } from "../../worker/implement.js";
 import type { AroundTool } from "../world/calls.js";
@@ -17,9 +18,16 @@ export interface ExploredCall {
 }
 
 /** Tools whose results are made from their schemas. `fail` hears of a schema for which none can be made. */
-export function generatedTools({ values }: Harness, { contract }: Definition, fail: (error: Error) => void): Parts {
+export function generatedTools(
+  { values, random }: Harness,
+  { contract, guardrails = {} }: Definition,
+  fail: (error: Error) => void,
+): Parts {
   const served = Object.entries(contract.tools ?? {}).map(([name, tool]) => {
-    const handler = (): unknown => {
+    const handler = (args: unknown): unknown => {
+      // A guardrail that made up its text would hide every message.
+      const isPassed = Object.values(guardrails).includes(name) && random.chance(0.9);
+      if (isPassed && parse(tool.output, args, "result").problem === undefined) return args;
       try {
         return values.valid(tool.output, `the result of ${name}`);
       } catch (error) {

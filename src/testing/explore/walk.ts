@@ -154,10 +154,12 @@ function describe(event: TraceEvent): string | undefined {
   switch (event.type) {
     case "entered":
       return `→ ${event.state} (${routeOf(event.via, event.branch)})`;
+    case "corrected":
+      return `corrects ${event.field} to ${show(event.value)}`;
     case "call":
       return `calls ${event.tool}(${show(event.args)})`;
     case "approval":
-      return `asks for approval ${event.approval.id}`;
+      return event.approval.human ? "asks for staff" : `asks for approval ${event.approval.id}`;
     case "error":
       return `fails (${event.error.kind}): ${show(event.error.message)}`;
     case "blocked":

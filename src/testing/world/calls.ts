@@ -14,7 +14,7 @@ import {
   NOTIFY_TIMEOUT_MS,
   waitAfterModelFailure,
 } from "../../runtime/attempts.js";
-import { runModel } from "../../runtime/run-model.js";
+import { abortedWith, runModel } from "../../runtime/run-model.js";
 import { runTool, type ServedTool, type ToolContext } from "../../runtime/run-tool.js";
 import { waitAfter } from "../../util/backoff.js";
 import { messageOf } from "../../util/text.js";
@@ -55,11 +55,13 @@ export function modelJob(
 ): Work<ModelOutcome> {
   const caller = { id: snapshot.self.id, agent: snapshot.self.agent, state: snapshot.state };
   const subject = confirm ?? contextOf(transcript, snapshot.data);
+  let written = "";
+  const onText = (text: string): void => void (written = text);
   return {
     timeout: MODEL_TIMEOUT,
     async attempt(attempt, signal) {
       const startedAt = clock.now;
-      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText: () => undefined, caller, subject };
+      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText, caller, subject };
       const outcome = await runModel(watched(model, fail), call);
       return "ms" in outcome ? { ...outcome, ms: clock.now - startedAt } : outcome;
     },
@@ -67,7 +69,7 @@ export function modelJob(
       attempt >= MODEL_RETRY.maximumAttempts
         ? { outcome: { failed: messageOf(error) } }
         : { waitMs: waitAfterModelFailure(error, made + attempt) },
-    aborted: () => ({ aborted: true }),
+    aborted: () => abortedWith(written),
   };
 }
 

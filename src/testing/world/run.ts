@@ -1,6 +1,6 @@
 // The client's `Run`, for a run in memory.
 import { RefusedError, RunError } from "../../client/errors.js";
-import { inputMethods } from "../../client/inputs.js";
+import { cancellerOf, inputMethods } from "../../client/inputs.js";
 import type { FollowOptions, Run } from "../../client/types.js";
 import type { Status, TraceEvent } from "../../machine/definition/types/status.js";
 import { statusOf, summarize } from "../../machine/engine/status.js";
@@ -84,9 +84,10 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
   return {
     id: run.self.id,
     ...inputMethods(update),
-    async cancel() {
+    async cancel(options) {
+      const by = cancellerOf(options)?.id;
       await arrive();
-      world.post(run, { type: "cancel" });
+      world.post(run, { type: "cancel", by });
       await world.flush();
     },
     status,
@@ -97,8 +98,9 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
   };
 }
 
-function waitOf({ blocked, approvals: [approval], children }: Status): string {
+function waitOf({ blocked, paused, approvals: [approval], children }: Status): string {
+  if (paused) return "it is paused.";
   if (blocked) return `it is blocked: ${blocked.message}`;
-  if (approval) return `it waits for an approval: ${approval.reason}`;
+  if (approval) return `it waits for ${approval.human ? "staff" : "an approval"}: ${approval.reason}`;
   return children.length > 0 ? "it waits for its children, and they for an input." : "it waits for an input.";
 }

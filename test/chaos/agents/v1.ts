@@ -1,8 +1,10 @@
 import { agent } from "stateline";
 import { z } from "zod";
+import { claimOf } from "./claim.js";
 import { orderContract, orderPolicies, ref, sharedAgents } from "./shared.js";
 
 export const { parcel, batch, reminder, chat } = sharedAgents("v1");
+export const claim = claimOf("v1");
 
 export const order = orderOf("v1", {});
 

@@ -1,9 +1,11 @@
 // Against v1: two states and a field have new names, a guard is turned round, and there is one more state.
 import { agent } from "stateline";
 import { z } from "zod";
+import { claimOf } from "./claim.js";
 import { orderContract, orderPolicies, ref, sharedAgents } from "./shared.js";
 
 export const { parcel, batch, reminder, chat } = sharedAgents("v2");
+export const claim = claimOf("v2");
 
 export const order = agent({
   ...orderContract,

@@ -1,6 +1,6 @@
 import { millis } from "../../../util/duration.js";
 import { listOf, quote } from "../../../util/text.js";
-import type { Approvers, Definition, RouteDef } from "../definition.js";
+import { BACK, type Approvers, type Definition, type HandlersDef } from "../definition.js";
 import { edgesOfRoute } from "../graph.js";
 import { fieldsOf } from "../schema.js";
 import type { Duration, Problem } from "../types/contract.js";
@@ -44,15 +44,16 @@ export class Checker {
     }
   }
 
-  route(place: string, route: RouteDef | undefined, ordered = true): void {
+  /** `via` is the route's key. A `choose` has no order, and an event may be left for another handler. */
+  route(place: string, route: HandlersDef | undefined, via = place): void {
     const edges = edgesOfRoute(route ?? []);
     this.expect(
       "state",
       place,
-      edges.map(({ to }) => to),
+      edges.flatMap(({ to = BACK }) => (to === BACK ? [] : to)),
     );
-    if (!ordered) return;
-    if (edges.at(-1)?.when) {
+    if (via === "choose") return;
+    if (edges.at(-1)?.when && !via.startsWith("on.")) {
       this.report(
         "guarded-last-edge",
         `The last edge of ${place} has a \`when\`, so the run may have nowhere to go. Add an edge without one.`,

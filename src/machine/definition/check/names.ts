@@ -4,11 +4,12 @@ import { own } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
 import { COURIER_WORKFLOW } from "../../format/wire.js";
 import { kindOf } from "../../states/kind.js";
-import type { Definition } from "../definition.js";
-import { routesOf } from "../graph.js";
+import { BACK, type Definition } from "../definition.js";
+import { inheritedRoutesOf, routesOf } from "../graph.js";
 import type { Problem } from "../types/contract.js";
 import { toolsOf } from "../uses.js";
 import { Checker } from "./checker.js";
+import { checkListening, ownersByPlace } from "./listening.js";
 
 const TOOL_NAME = /^[A-Za-z_][A-Za-z0-9_-]{0,63}$/;
 const MAX_NAME = 200;
@@ -17,7 +18,10 @@ export function checkNames(machine: Definition, hasSoundSchemas: boolean): Probl
   const checker = new Checker(machine, hasSoundSchemas);
   checkContract(checker, machine);
   checker.expect("state", "initial", [machine.initial]);
-  checker.route("onError", machine.onError);
+  for (const [prefix, owner] of ownersByPlace(machine))
+    for (const [via, route] of inheritedRoutesOf(owner)) checker.route(prefix + via, route, via);
+  for (const [name, { initial }] of Object.entries(machine.groups ?? {}))
+    checker.expect("state", `states.${name}.initial`, [initial]);
   checker.route("onCancel", machine.onCancel);
   for (const [old, current] of Object.entries(machine.renamed ?? {})) {
     checker.expect("state", `renamed.${old}`, [current]);
@@ -38,9 +42,10 @@ export function checkNames(machine: Definition, hasSoundSchemas: boolean): Probl
     const place = `states.${name}`;
     checker.expect("field", `${place}.requires`, state.requires);
     checker.expect("tool", place, toolsOf(state));
-    for (const [via, route] of routesOf(state)) checker.route(`${place}.${via}`, route, via !== "choose");
+    for (const [via, route] of routesOf(state)) checker.route(`${place}.${via}`, route, via);
     kindOf(state).check?.(state, checker, place);
   }
+  checkListening(checker, machine);
   return checker.problems;
 }
 
@@ -51,7 +56,7 @@ function checkContract(checker: Checker, { contract, states }: Definition): void
     reserve("agent", contract.name);
   if (own(contract.events, "message")) reserve("event", "message");
   for (const name of [contract.name, ...Object.keys(states)]) {
-    if (name === "__proto__") reserve("state", name);
+    if (name === "__proto__" || name === BACK) reserve("state", name);
     if (name === "" || name.length > MAX_NAME)
       checker.report("invalid-name", `The name ${quote(name)} must have 1 to ${MAX_NAME} characters.`);
   }

@@ -14,7 +14,15 @@ const isSchema = (value: unknown): value is z.core.$ZodType => isRecord(value) &
 const fn = is((value) => typeof value === "function", "a function");
 const name = z.string().min(1);
 const duration = is(isDuration, DURATION_HINT);
+const text = is((value) => ["string", "function"].includes(typeof value), "a string, or a function that returns one");
 const edge = options({ to: name }, { when: fn, update: fn });
+
+const handler = options({}, { to: name, when: fn, update: fn, reply: text });
+const handlers = byForm((value) => {
+  if (Array.isArray(value)) return z.array(handler).min(1);
+  return isRecord(value) ? handler : z.string({ error: "must be a state's name, a handler or a list of handlers" });
+});
+const meanwhile = options({ prompt: text }, { model: name, tools: z.array(name), show: z.array(name) });
 
 /** The sorts of value that an option can have. */
 export const OPTION = {
@@ -23,7 +31,10 @@ export const OPTION = {
   duration,
   names: z.array(name),
   count: z.int().min(1),
-  text: is((value) => ["string", "function"].includes(typeof value), "a string, or a function that returns one"),
+  text,
+  meanwhile,
+  on: z.record(z.string(), handlers),
+  choose: z.array(options({ to: name, description: name }, { when: fn, update: fn })).min(1),
   schema: is(isSchema, "a zod 4 schema"),
   objectSchema: is((value) => isSchema(value) && value._zod.def.type === "object", "a z.object(…)"),
   agent: is(isAgent, "an agent, defined before this one"),
@@ -33,6 +44,16 @@ export const OPTION = {
     return isRecord(value) ? edge : z.string({ error: "must be a state's name, an edge or a list of edges" });
   }),
 };
+
+/** The options of every state that does not end the run. */
+export const STEP_OPTIONS = {
+  onError: OPTION.route,
+  interruptible: z.literal(false),
+  meanwhile: byForm((value) => (isRecord(value) ? meanwhile : z.literal(false))),
+};
+
+/** The options of every state that waits. */
+export const WAITING_OPTIONS = { ...STEP_OPTIONS, timeout: OPTION.timeout, on: OPTION.on };
 
 /** The options that say who decides an approval. */
 export const APPROVER_OPTIONS = {

@@ -1,10 +1,10 @@
-// Checks the graph: what can be reached, what can end, and whether a path evades an `after` policy.
+// Checks the graph: what can be reached, what can end, and that every detour can return.
 import { quote } from "../../../util/text.js";
 import { kindOf } from "../../states/kind.js";
-import type { Definition } from "../definition.js";
-import { edgesOf, passes, type GraphEdge } from "../graph.js";
+import { BACK, type Definition } from "../definition.js";
+import { closure, edgesOf, isInterrupt, leadsBack, type GraphEdge } from "../graph.js";
 import type { Problem } from "../types/contract.js";
-import { toolsOf } from "../uses.js";
+import { checkAfter } from "./after.js";
 import { error, warning } from "./problem.js";
 
 export function checkPaths(machine: Definition): Problem[] {
@@ -17,22 +17,23 @@ export function checkPaths(machine: Definition): Problem[] {
         state,
       }),
     );
-  return [...unreachable, ...checkEnds(machine, edges, reachable), ...checkAfter(machine, edges)];
-}
-
-function closure(start: string[], edges: GraphEdge[], near: "from" | "to", far: "from" | "to"): Set<string> {
-  const found = new Set(start);
-  for (const state of found) for (const edge of edges) if (edge[near] === state) found.add(edge[far]);
-  return found;
+  return [
+    ...unreachable,
+    ...checkEnds(machine, edges, reachable),
+    ...checkDetours(machine, edges, reachable),
+    ...checkAfter(machine, edges),
+  ];
 }
 
 function checkEnds(machine: Definition, edges: GraphEdge[], reachable: Set<string>): Problem[] {
   const states = Object.entries(machine.states);
   const finals = states.filter(([, state]) => kindOf(state).endsRun).map(([name]) => name);
   const openChats = states.filter(([, state]) => kindOf(state).mayStayForEver?.(state)).map(([name]) => name);
-  const ordinary = edges.filter(({ via }) => via !== "onCancel" && via !== "onError");
-  const ends = closure(finals, [...ordinary, ...edges.filter(({ inherited }) => !inherited)], "to", "from");
-  const endsSomehow = closure([...finals, ...openChats], edges, "to", "from");
+  // A detour ends where it returns; its caller is judged by itself.
+  const ordinary = edges.filter((edge) => !(isInterrupt(edge) && leadsBack(machine, edge.to)));
+  const meant = ordinary.filter((edge) => edge.owner !== "" || isInterrupt(edge));
+  const ends = closure([...finals, BACK], meant, "to", "from");
+  const endsSomehow = closure([...finals, BACK, ...openChats], ordinary, "to", "from");
 
   return [...reachable]
     .filter((state) => !ends.has(state))
@@ -49,39 +50,36 @@ function checkEnds(machine: Definition, edges: GraphEdge[], reachable: Set<strin
     );
 }
 
-function checkAfter(machine: Definition, edges: GraphEdge[]): Problem[] {
-  return Object.entries(machine.policies ?? {}).flatMap(([tool, { after = [] }]) =>
-    after.flatMap((gate) => {
-      const evasion = findEvasion(machine, edges, tool, gate);
-      if (!evasion) return [];
-      const path = [machine.initial, ...evasion.map(({ to }) => to)];
-      const drawn = evasion.reduce((line, { via, to }) => `${line} -${via}-> ${to}`, machine.initial);
-      const message =
-        `${tool} must come after ${quote(gate)}, but this path reaches it without passing that state: ${drawn}. ` +
-        `Route the path through ${quote(gate)}, or remove the tool from the state ${quote(path.at(-1)!)}.`;
-      return error("after-evaded", message, { state: path.at(-1), path });
-    }),
+function checkDetours(machine: Definition, edges: GraphEdge[], reachable: Set<string>): Problem[] {
+  const detours = edges.filter((edge) => reachable.has(edge.from) && isInterrupt(edge) && leadsBack(machine, edge.to));
+  const outside = closure(
+    [machine.initial],
+    edges.filter((edge) => !detours.includes(edge)),
+    "from",
+    "to",
   );
-}
-
-/** The shortest path to a state that offers the tool, on which the gate's latest visit did not pass. */
-function findEvasion(machine: Definition, edges: GraphEdge[], tool: string, gate: string): GraphEdge[] | undefined {
-  const queue = [{ state: machine.initial, passed: false, cancelled: false, trail: [] as GraphEdge[] }];
-  const seen = new Set<string>();
-  for (const { state, passed, cancelled, trail } of queue) {
-    const key = JSON.stringify([state, passed, cancelled]);
-    if (seen.has(key)) continue;
-    seen.add(key);
-    if (!passed && toolsOf(machine.states[state]!).includes(tool)) return trail;
-    for (const edge of edges) {
-      if (edge.from !== state || (cancelled && edge.via === "onCancel")) continue;
-      queue.push({
-        state: edge.to,
-        passed: edge.to !== gate && (state === gate ? passes(edge.via) : passed),
-        cancelled: cancelled || edge.via === "onCancel",
-        trail: [...trail, edge],
-      });
-    }
-  }
-  return undefined;
+  const strays = edges.filter(({ from, to }) => to === BACK && outside.has(from));
+  const repeats = detours.filter(({ from }) => {
+    const state = machine.states[from]!;
+    return kindOf(state).cannotResume && state.interruptible !== false;
+  });
+  const onePerState = (found: GraphEdge[]): GraphEdge[] => [...new Map(found.map((it) => [it.from, it])).values()];
+  return [
+    ...onePerState(strays).map(({ from, via }) =>
+      error(
+        "no-way-back",
+        `states.${from}.${via} leads to "$back", but the run can come there with no detour to return from. ` +
+          "Lead there only by `on` or `choose` edges of the machine or of a group, or name a state instead.",
+        { state: from },
+      ),
+    ),
+    ...onePerState(repeats).map(({ from, via, to }) =>
+      error(
+        "repeated-work",
+        `The detour ${via} to ${quote(to)} would cancel the children of ${quote(from)}, and "$back" would start them again. ` +
+          "Give that state `interruptible: false`.",
+        { state: from },
+      ),
+    ),
+  ];
 }

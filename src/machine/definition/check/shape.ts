@@ -8,7 +8,9 @@ import type { Problem } from "../types/contract.js";
 import { APPROVER_OPTIONS, byForm, OPTION, options } from "./options.js";
 import { error } from "./problem.js";
 
-const { fn, name, names, count, text, schema, objectSchema, duration, route } = OPTION;
+const { fn, name, names, count, text, schema, objectSchema, duration, route, on, choose, meanwhile } = OPTION;
+
+const inherited = { on, choose, onError: route };
 
 const state = byForm((value) => {
   const shape = isRecord(value) ? kindNamed(String(value.kind))?.options(value) : undefined;
@@ -46,8 +48,11 @@ const definition = options(
     version: z.string(),
     instructions: z.string(),
     policies: z.record(z.string(), policy),
-    onError: route,
+    ...inherited,
     onCancel: route,
+    meanwhile,
+    correctable: names,
+    guardrails: options({}, { input: name, output: name }),
     maxSteps: count,
     maxResultChars: z.int().min(100),
     budget: options({}, { modelCalls: count, tokens: amount, dollars: amount, time: duration }),
@@ -57,14 +62,24 @@ const definition = options(
   },
 );
 
-export function checkShape(machine: Definition): Problem[] {
-  return (definition.safeParse(machine).error?.issues ?? []).flatMap((issue) => {
-    const where = issue.path[0] === "states" && issue.path.length > 1 ? { state: String(issue.path[1]) } : {};
-    const place = formatPath("", issue.path) || "The machine";
-    if (issue.code !== "unrecognized_keys")
-      return error("invalid-option", `${place}: ${issue.message}. Correct it.`, where);
-    return issue.keys.map((key) =>
-      error("unknown-key", `${place} has no option ${quote(key)}. Remove it, or use one of: ${issue.message}.`, where),
-    );
-  });
+const groupShapes = z.object({ groups: z.record(z.string(), options({ initial: name, states: names }, inherited)) });
+
+export function checkShape({ groups = {}, groupProblems = [], ...machine }: Definition): Problem[] {
+  if (groupProblems.length > 0) return [...groupProblems];
+  const results = [definition.safeParse(machine), groupShapes.safeParse({ groups })];
+  return results
+    .flatMap(({ error }) => error?.issues ?? [])
+    .flatMap((issue) => {
+      const where = issue.path[0] === "states" && issue.path.length > 1 ? { state: String(issue.path[1]) } : {};
+      const place = formatPath("", issue.path) || "The machine";
+      if (issue.code !== "unrecognized_keys")
+        return error("invalid-option", `${place}: ${issue.message}. Correct it.`, where);
+      return issue.keys.map((key) =>
+        error(
+          "unknown-key",
+          `${place} has no option ${quote(key)}. Remove it, or use one of: ${issue.message}.`,
+          where,
+        ),
+      );
+    });
 }

@@ -37,6 +37,17 @@ export interface Agent<C extends Contract = Contract, N extends string = string>
   readonly states: readonly N[];
 }
 
+/** What a group needs of the agent that uses it, and the names of its ways out. */
+export interface GroupContract<Exit extends string = string> extends Pick<Contract, "data" | "tools" | "events"> {
+  exits: readonly Exit[];
+}
+
+export interface Group<G extends GroupContract = GroupContract, N extends string = string> {
+  readonly contract: G;
+  /** Never set. It carries the names of the group's states as a type. */
+  readonly names?: N;
+}
+
 export interface Problem {
   severity: "error" | "warning";
   code: string;

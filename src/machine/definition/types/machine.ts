@@ -1,9 +1,19 @@
 // A machine as the user writes it: settings, policies and states.
 import type { z } from "zod";
-import type { Contract, Duration, ToolInput, ToolName } from "./contract.js";
+import type {
+  Contract,
+  Data,
+  Duration,
+  Group,
+  GroupContract,
+  Schema,
+  ToolInput,
+  ToolName,
+  ToolOutput,
+} from "./contract.js";
 import type { Copy } from "./helpers.js";
 import type { LiteralReturns, ReturnedFields, WithStrayFields } from "./returns.js";
-import type { Args, Done, Failure, Guard, Objection, Route, Scope, Text } from "./scope.js";
+import type { Args, Choice, Done, Failure, Guard, Meanwhile, Objection, On, Route, Scope, Text } from "./scope.js";
 import type { AskPeople, AskUser, State } from "./states.js";
 
 interface Gate<A> {
@@ -23,15 +33,38 @@ interface Policy<C extends Contract, N extends string, T> {
   }[ToolName<C>];
 }
 
-interface Settings<C extends Contract, N extends string> {
+/** What a machine or a group gives to each of its states. */
+interface Inherited<C extends Contract, N extends string> {
+  /** Takes events in any state. */
+  on?: On<C, N, Scope<C, N>>;
+  /** Edges that the model may take in every chat and side chat. */
+  choose?: readonly Choice<C, N, Scope<C, N>>[];
+  onError?: Route<C, N, Scope<C, N> & { error: Failure }>;
+}
+
+/** The tools that take `{ text }`, and give `{ text }` or `{ refuse }`. */
+type Guardrail<C extends Contract> = {
+  [T in ToolName<C>]: { text: string } extends z.input<ToolInput<C, T>>
+    ? z.output<ToolOutput<C, T>> extends { text?: string; refuse?: string }
+      ? T
+      : never
+    : never;
+}[ToolName<C>];
+
+interface Settings<C extends Contract, N extends string> extends Inherited<C, N> {
   /** A label for the trace. It changes nothing else. */
   version?: string;
   instructions?: string;
   init: (start: { input: z.output<C["input"]> }) => z.input<C["data"]>;
   initial: N;
   policies?: { [T in ToolName<C>]?: Policy<C, N, T> };
-  onError?: Route<C, N, Scope<C, N> & { error: Failure }>;
   onCancel?: Route<C, N, Scope<C, N>>;
+  /** Answers the messages that come while the run waits for something else. A write waits for that answer. */
+  meanwhile?: Meanwhile<C, Scope<C, N>>;
+  /** Collected fields that the user may change later, until a write has been made. */
+  correctable?: readonly (keyof Data<C>)[];
+  /** `read` tools that check the user's messages and the model's replies. */
+  guardrails?: { input?: Guardrail<C>; output?: Guardrail<C> };
   /** Model calls and states between two inputs or timers; 100 if left out. */
   maxSteps?: number;
   /** The characters of one tool result that a model may see; 100,000 if left out. */
@@ -53,10 +86,28 @@ interface Settings<C extends Contract, N extends string> {
  * S is inferred from the plain values of each state (`kind`, `requires`, `tool`, `output`, `agent`),
  * which then type that state's functions.
  */
-export type Machine<C extends Contract, S, F extends PropertyKey = never> = NoInfer<Settings<C, keyof S & string>> & {
-  states: { [K in keyof S]: Written<WithStrayFields<C, F>, keyof S & string, K, S[K]> } & LiteralReturns &
-    ReturnedFields<S, F>;
+export type Machine<C extends Contract, S, F extends PropertyKey = never> = NoInfer<Settings<C, Target<S>>> &
+  States<C, Target<S>, S, F>;
+
+export type GroupMachine<G extends GroupContract, S, F extends PropertyKey = never> = NoInfer<
+  Inherited<AsContract<G>, Target<S> | G["exits"][number]> & { initial: Target<S> }
+> &
+  States<AsContract<G>, Target<S> | G["exits"][number], S, F>;
+
+/** A group does not know its agent's output, so it cannot complete the run. */
+type AsContract<G extends GroupContract> = G & { name: string; input: Schema; output: z.core.$ZodNever };
+
+type States<C extends Contract, N extends string, S, F extends PropertyKey> = {
+  states: { [K in keyof S]: Written<WithStrayFields<C, F>, N, K, S[K]> } & LiteralReturns & ReturnedFields<S, F>;
 };
+
+/** The full names of the states, such as "payment.confirm" for one in a group. */
+export type StateName<S> = {
+  [K in keyof S & string]: S[K] extends { group: Group<GroupContract, infer N> } ? `${K}.${N}` : K;
+}[keyof S & string];
+
+/** An edge may also name a group. */
+type Target<S> = (keyof S & string) | StateName<S>;
 
 /**
  * The first branch is never taken: it only lets TypeScript infer S. Keep this an alias: written inline,

@@ -1,6 +1,7 @@
 // What a machine's functions receive, and the routes made of them. A is the argument of a function.
 import type { z } from "zod";
-import type { Contract, Data, ToolInput, ToolOutput } from "./contract.js";
+import type { Contract, Data, EventName, ToolInput, ToolName, ToolOutput } from "./contract.js";
+import type { Get } from "./helpers.js";
 
 export interface Failure {
   /** More kinds may be added. */
@@ -51,7 +52,7 @@ export type Update<C extends Contract, A> = (
   : Partial<Data<C>>;
 
 export interface Edge<C extends Contract, N, A> {
-  to: N;
+  to: N | "$back";
   /** Runs when this edge is taken. */
   update?: Update<C, A>;
 }
@@ -69,7 +70,7 @@ interface Otherwise<C extends Contract, N, A> extends Edge<C, N, A> {
  * The test always passes; it makes error messages list the state names instead of this alias.
  */
 export type Route<C extends Contract, N, A> = C extends unknown
-  ? N | Otherwise<C, N, A> | readonly [...Guarded<C, N, A>[], Otherwise<C, N, A>]
+  ? N | "$back" | Otherwise<C, N, A> | readonly [...Guarded<C, N, A>[], Otherwise<C, N, A>]
   : never;
 
 /** `reason` is the model's own. */
@@ -77,4 +78,33 @@ export interface Choice<C extends Contract, N, A> extends Edge<C, N, A & { reaso
   description: string;
   /** The model is shown this edge only while it holds. */
   when?: Guard<A>;
+}
+
+interface Handler<C extends Contract, N, A> {
+  /** The run stays in its state if left out, and nothing that it waits for is disturbed. */
+  to?: N | "$back";
+  when?: Guard<A>;
+  update?: Update<C, A>;
+  /** Sent to the user, after `update`. */
+  reply?: Text<A>;
+}
+
+/** The first whose `when` holds takes the event. If none does, the event stays in the inbox. */
+export type Handlers<C extends Contract, N, A> = C extends unknown
+  ? N | "$back" | Handler<C, N, A> | readonly Handler<C, N, A>[]
+  : never;
+
+export type On<C extends Contract, N, A> = {
+  [E in EventName<C>]?: Handlers<C, N, A & { payload: z.output<Get<C["events"], E>> }>;
+};
+
+/** A side chat, which answers the user while the run waits for something else. */
+export interface Meanwhile<C extends Contract, A> {
+  prompt: Text<A>;
+  /** A key of the worker's `models`; "default" if left out. */
+  model?: string;
+  /** Only `read` tools. */
+  tools?: readonly ToolName<C>[];
+  /** The data fields that the model sees; all if left out. */
+  show?: readonly (keyof Data<C>)[];
 }

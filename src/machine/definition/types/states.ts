@@ -8,13 +8,30 @@ import type {
   Data,
   Duration,
   EventName,
+  Group,
   Outcome,
   Schema,
   ToolInput,
   ToolName,
 } from "./contract.js";
 import type { Get, If, Item } from "./helpers.js";
-import type { Call, Choice, Done, Edge, Failure, Guard, Objection, Route, Scope, Text, Update, Vote } from "./scope.js";
+import type {
+  Call,
+  Choice,
+  Done,
+  Edge,
+  Failure,
+  Guard,
+  Handlers,
+  Meanwhile,
+  Objection,
+  On,
+  Route,
+  Scope,
+  Text,
+  Update,
+  Vote,
+} from "./scope.js";
 
 /** The scope inside state X: its `requires` are set. */
 type In<C extends Contract, N extends string, X, F = never> = Scope<C, N, Item<Get<X, "requires">> | F>;
@@ -27,11 +44,17 @@ interface Entry<C extends Contract, N extends string, X> {
 
 interface Step<C extends Contract, N extends string, X> extends Entry<C, N, X> {
   onError?: Route<C, N, In<C, N, X> & { error: Failure }>;
+  /** Puts off the machine's and the groups' `on` and `choose` edges until this state has ended. */
+  interruptible?: false;
+  /** Replaces the machine's side chat here, or turns it off. */
+  meanwhile?: Meanwhile<C, In<C, N, X>> | false;
 }
 
 interface Waiting<C extends Contract, N extends string, X> extends Step<C, N, X> {
   /** Counts from entry. In a chat it counts each wait for the user, and nothing else. */
   timeout?: Edge<C, N, In<C, N, X>> & { after: Duration };
+  /** Asked before the handlers of its groups and of the machine. */
+  on?: On<C, N, In<C, N, X>>;
 }
 
 /** `update` runs first, so `when` sees the new data. */
@@ -124,15 +147,44 @@ interface BranchState<C extends Contract, N extends string, X> extends Step<C, N
   kind: "action";
 }
 
-interface WaitState<C extends Contract, N extends string, X> extends Waiting<C, N, X> {
+interface WaitState<C extends Contract, N extends string, X> extends Omit<Waiting<C, N, X>, "on"> {
   kind: "wait";
   on?: {
-    [E in EventName<C> | "message"]?: Route<
+    [E in EventName<C> | "message"]?: Handlers<
       C,
       N,
       In<C, N, X> & (E extends "message" ? { text: string } : { payload: z.output<Get<C["events"], E>> })
     >;
   };
+}
+
+/** Staff speak to the user, and the model is silent. */
+interface HumanState<C extends Contract, N extends string, X>
+  extends Omit<Waiting<C, N, X>, "meanwhile">, Exit<C, N, In<C, N, X> & { by: Vote["by"] }> {
+  kind: "human";
+  /** Shown to staff. */
+  reason: Text<In<C, N, X>>;
+  /** Any one of these roles may reply and release; anyone if left out. */
+  roles?: readonly string[];
+}
+
+type GroupOf<X> = Get<Get<X, "group">, "contract">;
+type Lacking<Needed, Given> = {
+  [K in keyof Needed]-?: K extends keyof Given ? Misfit<K, Needed[K], Given[K]> : K;
+}[keyof Needed];
+type Misfit<K, Needed, Given> = [Given] extends [Needed] ? never : K;
+
+/** The names of the fields, tools and events that a group needs and the agent lacks, or has with another type. */
+type Unmet<C extends Contract, G> =
+  | Lacking<z.output<Get<G, "data">>, Data<C>>
+  | Lacking<Get<G, "tools", {}>, Get<C, "tools", {}>>
+  | Lacking<Get<G, "events", {}>, Get<C, "events", {}>>;
+
+interface GroupState<C extends Contract, N extends string, X> {
+  kind: "group";
+  group: [Unmet<C, GroupOf<X>>] extends [never] ? Group : { theAgentLacks: Unmet<C, GroupOf<X>> };
+  /** Where each of the group's exits leads. */
+  exits: Record<Item<Get<GroupOf<X>, "exits">> & string, N | "$back">;
 }
 
 export interface AskPeople {
@@ -210,6 +262,8 @@ interface Kinds<C extends Contract, N extends string, X> {
   model: Ends<X> extends true ? EndingModelState<C, N, X> : ModelState<C, N, X>;
   action: If<X, "tool" | "args", ActionState<C, N, X>, BranchState<C, N, X>>;
   wait: WaitState<C, N, X>;
+  human: HumanState<C, N, X>;
+  group: GroupState<C, N, X>;
   approval: ApprovalState<C, N, X> & If<X, "askUser", AskUser, AskPeople>;
   child: ChildState<C, N, X>;
   parallel: If<X, "agents", NamedBranchesState<C, N, X>, FanOutState<C, N, X>>;
@@ -217,7 +271,7 @@ interface Kinds<C extends Contract, N extends string, X> {
 }
 
 export interface UnknownState {
-  kind: "model" | "action" | "wait" | "approval" | "child" | "parallel" | "final";
+  kind: "model" | "action" | "wait" | "approval" | "human" | "child" | "parallel" | "final";
   [key: string]: unknown;
 }
 

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import type { Contract, Outcome } from "./contract.js";
 import type { Failure, Vote } from "./scope.js";
 
-export type Waiting = "input" | "approval" | "children" | "blocked";
+export type Waiting = "input" | "approval" | "children" | "blocked" | "human" | "paused";
 
 export type Phase =
   | "ready"
@@ -13,6 +13,8 @@ export type Phase =
   | "waiting_input"
   | "waiting_approval"
   | "waiting_children"
+  | "waiting_human"
+  | "paused"
   | "blocked"
   | Outcome;
 
@@ -48,6 +50,12 @@ export interface Status<C extends Contract = Contract, N extends string = string
   approvals: Approval[];
   /** The ids of running children. Messages and events for a child go to its own id. */
   children: string[];
+  /** The messages and events that no state has taken yet: how many, and the oldest 20. */
+  inbox?: { count: number; items: { name: string; at: string; text?: string }[] };
+  /** The states that "$back" will return to, outermost first. */
+  detours?: N[];
+  /** No model or tool call begins until `resume`. `by` is absent where an ancestor of this run was paused. */
+  paused?: { since: string; by?: string };
   /** The oldest block in this run or a child. */
   blocked?: Blocked;
   /** A cancel has come, and the run is still stopping its work or undoing it. */
@@ -63,8 +71,8 @@ export type Blocked = { run: string; message: string } &
   /** `call` is the id of this block, for `resolve`: the call's id, followed by `.2` and so on if it has blocked before. */
   (
     | { kind: "call"; call: string; tool: string; args: unknown }
-    /** `retryAt` is set while a provider's outage is waited out: the run tries again then, by itself. */
-    | { kind: "bug" | "model"; retryAt?: string }
+    /** `retryAt` is set while a provider's outage or a guardrail's failure is waited out: the run tries again then, by itself. */
+    | { kind: "bug" | "model" | "guardrail"; retryAt?: string }
   );
 
 export interface Approval {
@@ -81,12 +89,16 @@ export interface Approval {
   quorum: number;
   votes: Vote[];
   askUser: boolean;
+  /** It stands for a `human` state. Answer it with `reply` and `release`, not with a vote. */
+  human?: true;
+  /** The latest of the user's messages that nobody has read or answered. Read them before you decide. */
+  unread?: string[];
   requestedAt: string;
   deadline?: string;
 }
 
-/** `replaced`: its arguments were edited. `withdrawn`: its state stopped first. */
-export type ApprovalOutcome = "approved" | "rejected" | "expired" | "replaced" | "withdrawn";
+/** `replaced`: its arguments were edited. `withdrawn`: its state stopped first. `released`: staff ended a `human` state. */
+export type ApprovalOutcome = "approved" | "rejected" | "expired" | "replaced" | "withdrawn" | "released";
 
 /** What the worker's `notify` handler hears. A retry repeats the `id`. */
 export type Notification = {
@@ -100,9 +112,26 @@ export type Notification = {
 
 export type TraceDetail<N extends string = string> =
   | { type: "version"; version: string }
-  /** `via` is the route's key, such as `next` or `on.shipped`, and `branch` the edge's place in a list. */
-  | { type: "entered"; step: number; from?: N; via: string; branch?: number }
-  | { type: "message" | "reply"; text: string }
+  /**
+   * `via` is the route's key, such as `next` or `on.shipped`, and `branch` the edge's place in a list. `owner` marks an
+   * edge of a group, or with "" an `on` or `choose` edge of the machine. `back` marks an edge to "$back".
+   */
+  | { type: "entered"; step: number; from?: N; via: string; branch?: number; owner?: string; back?: true }
+  /** `by` is the member of staff who wrote a reply. */
+  | { type: "message" | "reply"; text: string; by?: string }
+  /** A handler took the event, and the run stayed in its state. */
+  | { type: "handled"; name: string }
+  | { type: "corrected"; field: string; value: unknown; was: unknown }
+  /** The text that was checked is never in the trace. */
+  | { type: "guardrail"; direction: "input" | "output"; outcome: "passed" | "changed" | "refused" }
+  | {
+      type: "intervention";
+      action: "stop" | "pause" | "resume" | "amend" | "release" | "cancel" | "resolve" | "retry";
+      by?: string;
+      reason?: string;
+      data?: Record<string, unknown>;
+      to?: string;
+    }
   | { type: "event"; name: string; payload: unknown }
   | { type: "model"; step: number; model: string; usage: Usage; attempts: number; ms: number }
   /** A field of a state's `grounded` was accepted, on these words of the user's; or it was dropped. */

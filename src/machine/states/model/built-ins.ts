@@ -1,29 +1,25 @@
 // What `finish`, `record` and `choose` do.
 import { z } from "zod";
+import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { copy, equal, isRecord, own, type Fields } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
 import { isObjectSchema, parse } from "../../definition/schema.js";
 import { parseData } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
+import { addExit, leaveForExit } from "../../engine/exits.js";
 import { leaveByNext, take } from "../../engine/transitions.js";
 import { NOTES, REPAIRS, RESULTS } from "../../prompt/sentences.js";
+import { correct, correctableFields } from "./corrections.js";
 import { keepGrounded, traceKept } from "./grounding/arguments.js";
+import { afterGuess, type Judgement } from "./judgement.js";
 import type { ModelDef } from "./model.js";
 import { finishSchema, optionsOf } from "./request-spec.js";
-
-type Judgement =
-  /** The call is malformed. */
-  | { bad: string }
-  /** `verify` refuses it. */
-  | { objection: string }
-  /** It is accepted. `said` is the result that the model gets, and `leave` ends the state. */
-  | { said: string; leave?: () => void };
 
 export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args: unknown): Judgement {
   if (name !== "choose" && JSON.stringify(args).includes(NOTES.dataHeading)) return { bad: REPAIRS.copiedNote };
   if (name === "finish" && state.output) return finish(draft, state, args);
-  if (name === "record" && state.collect) return record(draft, state, args);
-  if (name === "choose" && state.choose) return choose(draft, state, args);
+  if (name === "record") return recordOrCorrect(draft, state, args);
+  if (name === "choose") return choose(draft, state, args);
   return { bad: REPAIRS.noBuiltIn(name) };
 }
 
@@ -45,10 +41,30 @@ function finish(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   return judgement;
 }
 
-function record(draft: RunDraft, state: ModelDef, given: unknown): Judgement {
+function recordOrCorrect(draft: RunDraft, state: ModelDef, given: unknown): Judgement {
+  if (!isRecord(given)) return { bad: REPAIRS.notObject };
+  const correctable = correctableFields(draft, state).map(({ field }) => field);
+  if (!state.collect && correctable.length === 0) return { bad: REPAIRS.noBuiltIn("record") };
+  const rest = Object.fromEntries(Object.entries(given).filter(([field]) => !correctable.includes(field)));
+  const hasOwn = Object.keys(rest).some((field) => field !== CITATIONS);
+  if (!state.collect && hasOwn) {
+    const stray = Object.keys(rest).find((field) => field !== CITATIONS)!;
+    return { bad: REPAIRS.strayField(stray, listOf(correctable)) };
+  }
+
+  const correction = correct(draft, state, given);
+  if (!correction) return state.collect ? record(draft, state, rest) : { said: RESULTS.unchanged };
+  if (!("said" in correction) || !hasOwn) return correction;
+  // The state's own fields are kept too. If they complete it, it need not ask when the run comes here again.
+  const recorded = record(draft, state, rest);
+  if (!correction.leave) return recorded;
+  if ("leave" in recorded) draft.run.known = [...draft.run.known!, draft.run.state];
+  return correction;
+}
+
+function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
   const { run, visit } = draft;
   const fields = state.collect!;
-  if (!isRecord(given)) return { bad: REPAIRS.notObject };
   const grounded = keepGrounded(draft, state, given, run.data);
   const { args, dropped } = grounded;
   const stray = Object.keys(args).find((field) => !fields.includes(field));
@@ -87,13 +103,6 @@ function takeBack({ run, visit }: RunDraft, before: Fields): string {
   return earlier.length > 0 ? RESULTS.takenBack(fields) : "";
 }
 
-/** After a value was dropped as ungrounded. A chat can ask the user; in any other state the drop costs a repair. */
-function afterGuess({ visit }: RunDraft, state: ModelDef, dropped: string): Judgement {
-  if (!state.chat) return { objection: dropped };
-  visit.guesses = (visit.guesses ?? 0) + 1;
-  return { said: dropped };
-}
-
 const Choice = z.object({ to: z.string(), reason: z.string().default("") });
 
 function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
@@ -103,8 +112,9 @@ function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const options = optionsOf(draft, state);
   const option = options.find(({ name }) => name === to);
   if (!option) return { bad: REPAIRS.unknownWay(listOf(options.map(({ name }) => name))) };
-  return {
-    said: RESULTS.chosen,
-    leave: () => take(draft, option.edge, { via: "choose", branch: option.branch }, { reason }),
-  };
+  const { edge, branch, owner } = option;
+  if (owner === undefined)
+    return { said: RESULTS.chosen, leave: () => take(draft, edge, { via: "choose", branch }, { reason }) };
+  const leaves = addExit(draft, { why: "edge", to: edge.to, via: "choose", branch, owner, extra: { reason } });
+  return leaves ? { said: RESULTS.chosen, leave: () => leaveForExit(draft) } : { said: RESULTS.putOff };
 }

@@ -3,13 +3,15 @@ import { z } from "zod";
 import { isRecord } from "../../../util/json.js";
 import { quote, withDetail } from "../../../util/text.js";
 import { Checker } from "../../definition/check/checker.js";
-import { byForm, OPTION, options, stateOptions } from "../../definition/check/options.js";
+import { byForm, OPTION, options, stateOptions, WAITING_OPTIONS } from "../../definition/check/options.js";
 import { warning } from "../../definition/check/problem.js";
-import type { BaseDef, EdgeDef, Fn, TextDef } from "../../definition/definition.js";
+import type { BaseDef, ChoiceDef, Fn, TextDef } from "../../definition/definition.js";
 import type { Schema } from "../../definition/types/contract.js";
 import { RunDraft } from "../../engine/draft.js";
 import { firstCall } from "../../engine/tool-calls.js";
+import type { Visit } from "../../format/snapshot.js";
 import type { StateKind } from "../kind.js";
+import { skipIfKnown } from "./corrections.js";
 import { checkGrounding } from "./grounding/check.js";
 import { closeRound, settleCall } from "./round.js";
 import { advanceModel, beginModel } from "./turns.js";
@@ -33,10 +35,6 @@ export interface ModelDef extends BaseDef {
   choose?: readonly ChoiceDef[];
 }
 
-export interface ChoiceDef extends EdgeDef {
-  description: string;
-}
-
 export interface GroundingDef {
   among?: Fn;
   timeZone?: TextDef;
@@ -53,26 +51,29 @@ export const model: StateKind<ModelDef> = {
   shape: "rounded",
   mayStayForEver: ({ chat, next }) => Boolean(chat) && !next,
   awaits: ({ chat }) => (chat ? ["message"] : []),
+  isChat: ({ chat }) => Boolean(chat),
+  collects: ({ collect = [] }) => collect,
   begin: beginModel,
   advance: advanceModel,
   // A chat's `timeout` counts each wait for the user, and nothing else.
   isTimed: ({ chat }, { listening }) => !chat || Boolean(listening),
   hasOwnThread: ({ context }) => context === "fresh",
   windDown,
+  suspend,
+  skip: skipIfKnown,
   mayClear: ({ onTool, collect }, field) => Boolean(onTool ?? collect?.includes(field)),
   resumesInFork: true,
 };
 
 function modelOptions(): z.ZodType {
-  const { fn, name, names, count, text, schema, route, timeout } = OPTION;
+  const { fn, name, names, count, text, schema, route, choose } = OPTION;
   const grounding = byForm((value) =>
     isRecord(value) ? options({}, { among: fn, timeZone: text, past: z.boolean() }) : z.literal(true),
   );
   return stateOptions(
     { prompt: text },
     {
-      onError: route,
-      timeout,
+      ...WAITING_OPTIONS,
       update: fn,
       model: name,
       tools: names,
@@ -87,7 +88,7 @@ function modelOptions(): z.ZodType {
       until: fn,
       maxCalls: count,
       onTool: z.record(z.string(), fn),
-      choose: z.array(options({ to: name, description: name }, { when: fn, update: fn })).min(1),
+      choose,
       next: route,
     },
   );
@@ -125,4 +126,9 @@ function windDown(draft: RunDraft, state: ModelDef | undefined): boolean {
   if (open) settleCall(draft, state, ...open);
   else closeRound(draft, state);
   return open !== undefined;
+}
+
+/** The transcript holds what the model has done, so it goes on from there. */
+function suspend({ visit: { listening, deadline, callsMade, lastCall, recorded } }: RunDraft): Partial<Visit> {
+  return { listening, deadline, callsMade, lastCall, recorded };
 }

@@ -1,14 +1,22 @@
 // What a model state tells its model: the prompt, its tools, and the built-in `finish`, `record` and `choose`.
 import { z } from "zod";
+import { CORRECTIONS } from "../../../interfaces/built-ins.js";
 import { isRecord, type Fields } from "../../../util/json.js";
-import { toolOf, type Definition } from "../../definition/definition.js";
+import { listOf } from "../../../util/text.js";
+import { toolOf, type ChoiceDef, type Definition } from "../../definition/definition.js";
+import { ownersOf, type Owner } from "../../definition/inheritance.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../../definition/schema.js";
 import type { Schema } from "../../definition/types/contract.js";
+import { mayInterruptFor } from "../../engine/detours.js";
 import type { RunDraft } from "../../engine/draft.js";
+import { isWriting } from "../../engine/holds.js";
+import { describeWait } from "../../engine/side-chat.js";
 import type { OfferedTool, RequestSpec } from "../../format/transcript.js";
-import { DESCRIPTIONS } from "../../prompt/sentences.js";
+import { DESCRIPTIONS, WAITING } from "../../prompt/sentences.js";
+import { kindOf } from "../kind.js";
+import { correctableFields } from "./corrections.js";
 import { askingForWords } from "./grounding/fields.js";
-import type { ChoiceDef, ModelDef } from "./model.js";
+import type { ModelDef } from "./model.js";
 
 const MAX_GUESSES = 2;
 
@@ -17,17 +25,29 @@ interface Option {
   name: string;
   edge: ChoiceDef;
   branch: number;
+  /** Set where the edge is the machine's or a group's. */
+  owner?: Owner;
 }
 
-/** The edges of `choose` that hold now. */
+/** The edges of `choose` that hold now: the state's own, and in a chat those that it inherits. */
 export function optionsOf(draft: RunDraft, state: ModelDef): Option[] {
-  const edges = state.choose ?? [];
+  const inherited = state.chat && mayChoose(draft) ? ownersOf(draft.machine, draft.run.state) : [];
+  const edges = [[undefined, state] as const, ...inherited].flatMap(([owner, { choose = [] }]) =>
+    choose.map((edge, branch) => ({ edge, branch, owner })),
+  );
   return edges
-    .map((edge, branch) => {
-      const shared = edges.some((other) => other !== edge && other.to === edge.to);
-      return { name: shared ? `${edge.to}#${branch + 1}` : edge.to, edge, branch };
+    .map((option, index) => {
+      const { to } = option.edge;
+      const shared = edges.some((other) => other !== option && other.edge.to === to);
+      return { ...option, name: shared ? `${to}#${index + 1}` : to };
     })
+    .filter(({ edge, owner }) => owner === undefined || mayInterruptFor(draft, edge.to))
     .filter(({ edge, branch }) => !edge.when || draft.runUserFunction(`choose[${branch}].when`, edge.when));
+}
+
+/** Once the run's last step is over, or may be, it is too late for the user to send it another way. */
+function mayChoose({ run }: RunDraft): boolean {
+  return !kindOf(run.visit).endsRun && !isWriting(run.visit);
 }
 
 /** The call that must end the state, where a plain answer cannot. */
@@ -44,18 +64,17 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
     const { description, input } = toolOf(machine, name)!;
     tools[name] = { description, parameters: toJsonSchema(input) };
   }
-  const withWords = (parameters: Fields): Fields =>
-    state.grounded ? askingForWords(parameters, machine, state) : parameters;
   // A model whose values keep being dropped loses `finish` and `record`, so that it must ask the user.
   const mustAsk = state.chat && (draft.visit.guesses ?? 0) >= MAX_GUESSES;
   if (state.output && !mustAsk) {
     const description = DESCRIPTIONS.finish;
-    tools.finish = { description, parameters: withWords(toJsonSchema(finishSchema(state.output))) };
+    tools.finish = {
+      description,
+      parameters: askingForWords(toJsonSchema(finishSchema(state.output)), machine, state),
+    };
   }
-  if (state.collect && !mustAsk) {
-    const description = DESCRIPTIONS.record(state.collect);
-    tools.record = { description, parameters: withWords(recordParameters(machine, state)) };
-  }
+  const record = mustAsk ? undefined : recordTool(draft, state);
+  if (record) tools.record = record;
   const options = optionsOf(draft, state);
   if (options.length > 0) tools.choose = chooseTool(options);
 
@@ -63,7 +82,10 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
   if (due && !tools[due]) throw new Error("No edge of `choose` holds, and the state has no other way out.");
   return {
     instructions: machine.instructions,
-    prompt: draft.userText("prompt", state.prompt),
+    prompt: [
+      draft.userText("prompt", state.prompt),
+      ...(draft.run.visit.side ? [WAITING.frame(describeWait(draft))] : []),
+    ].join("\n\n"),
     tools: { ...draft.transcript.brief?.tools, ...tools },
     offer: Object.keys(tools),
     callRequired: due ? true : undefined,
@@ -78,6 +100,32 @@ export function finishSchema(output: Schema): Schema {
   if (isObjectSchema(output)) return output;
   if (!wrappers.has(output)) wrappers.set(output, z.object({ value: output }));
   return wrappers.get(output)!;
+}
+
+/** It takes the fields that the state collects, and in a chat those that the user may correct. */
+function recordTool(draft: RunDraft, state: ModelDef): OfferedTool | undefined {
+  const { machine } = draft;
+  const parametersOf = (collector: ModelDef, only?: string[]): Fields =>
+    askingForWords(recordParameters(machine, collector), machine, collector, only);
+  const correctable = correctableFields(draft, state);
+  const parts = [
+    ...(state.collect ? [parametersOf(state)] : []),
+    ...correctable.map(({ field, collector }) => parametersOf(collector, [field])),
+  ];
+  if (parts.length === 0) return undefined;
+  const sentences = [
+    state.collect && DESCRIPTIONS.record(state.collect),
+    correctable.length > 0 && DESCRIPTIONS.correct(listOf(correctable.map(({ field }) => field))),
+  ];
+  // The comment is for `constrained`. Providers are not sent it.
+  const parameters = { ...parts.reduce(mergeSchemas), ...(!state.collect && { $comment: CORRECTIONS }) };
+  return { description: sentences.filter(Boolean).join(" "), parameters };
+}
+
+function mergeSchemas(first: Fields, second: Fields): Fields {
+  const shared = Object.keys(second).filter((key) => isRecord(first[key]) && isRecord(second[key]));
+  const merged = shared.map((key) => [key, mergeSchemas(first[key] as Fields, second[key] as Fields)]);
+  return { ...first, ...second, ...(Object.fromEntries(merged) as Fields) };
 }
 
 const records = new WeakMap<ModelDef, Fields>();

@@ -2,14 +2,16 @@
 import { millis } from "../../../util/duration.js";
 import { isOverdue } from "../../engine/budget.js";
 import type { RunDraft } from "../../engine/draft.js";
+import { screen } from "../../engine/guardrails.js";
+import { isPaused, owesAnswer } from "../../engine/holds.js";
 import { hasTimelyMessage, takeMessages } from "../../engine/inbox.js";
 import { askModel } from "../../engine/model-calls.js";
 import { dropWaitingCalls, fail } from "../../engine/stop.js";
 import { firstCall, startCalls } from "../../engine/tool-calls.js";
-import { leaveByNext, reply } from "../../engine/transitions.js";
+import { leaveByNext, reply, say } from "../../engine/transitions.js";
 import type { Answer, Call } from "../../format/snapshot.js";
-import { REPAIRS } from "../../prompt/sentences.js";
-import { verifyAndLeave, runBuiltIn } from "./built-ins.js";
+import { NOTES, REPAIRS, RESULTS } from "../../prompt/sentences.js";
+import { runBuiltIn, verifyAndLeave } from "./built-ins.js";
 import type { ModelDef } from "./model.js";
 import { requestSpecOf, requiredCall } from "./request-spec.js";
 import { closeRound, opaqueOf, planRound, settleCall } from "./round.js";
@@ -24,8 +26,11 @@ export function beginModel(draft: RunDraft, state: ModelDef): void {
 
 export function advanceModel(draft: RunDraft, state: ModelDef): boolean {
   const { run, visit } = draft;
+  if (visit.halted) return finishHalt(draft, state);
   if (visit.answer) {
     const { answer } = visit;
+    if (isReply(state, answer) && !answer.screened && draft.machine.guardrails?.output)
+      return screen(draft, "output", answer.text);
     delete visit.answer;
     readAnswer(draft, state, answer);
     return true;
@@ -33,11 +38,17 @@ export function advanceModel(draft: RunDraft, state: ModelDef): boolean {
   if (visit.round) return advanceRound(draft, state);
   if (visit.asking || run.modelBlock) return false;
   if (visit.listening) {
-    if (state.chat && !hasTimelyMessage(draft)) return false;
+    if (state.chat && !hasTimelyMessage(draft) && !run.unanswered) return false;
+    if (isPaused(run)) {
+      // The user has answered in time, so the wait for them is over.
+      delete visit.deadline;
+      return false;
+    }
     delete visit.listening;
     delete visit.deadline;
   }
-  if (isOverdue(run)) return false;
+  if (isOverdue(run) || isPaused(run)) return false;
+  if (state.chat) delete run.unanswered;
 
   if (takeMessages(draft, (item) => Boolean(state.chat ?? item.duringApproval))) {
     delete visit.objections;
@@ -45,11 +56,30 @@ export function advanceModel(draft: RunDraft, state: ModelDef): boolean {
     delete visit.badTurns;
   }
   draft.transcript = { ...draft.transcript, brief: requestSpecOf(draft, state) };
-  askModel(draft, { model: state.model ?? "default" });
+  askModel(draft, { model: state.model ?? "default", ...(draft.machine.guardrails?.output && { noDrafts: true }) });
   return true;
 }
 
-function listen(draft: RunDraft, state: ModelDef): void {
+function isReply({ chat }: ModelDef, { text, calls = [], finish }: Answer): boolean {
+  return Boolean(chat) && finish !== "length" && calls.length === 0 && text.trim() !== "";
+}
+
+/** Ends a turn that the user has stopped, once its calls have. What they saw of the answer stays as what was said. */
+function finishHalt(draft: RunDraft, state: ModelDef): boolean {
+  const { visit } = draft;
+  if (visit.asking || Object.values(visit.calls).some(({ status }) => status !== "done")) return false;
+  closeRound(draft, state);
+  // Under an output guardrail the user has seen no draft.
+  const text = draft.machine.guardrails?.output ? "" : (visit.answer?.text ?? "");
+  if (text.trim() !== "") say(draft, text);
+  draft.append({ role: "note", text: NOTES.stopped });
+  delete visit.answer;
+  delete visit.halted;
+  listen(draft, state);
+  return true;
+}
+
+export function listen(draft: RunDraft, state: ModelDef): void {
   draft.visit.listening = true;
   if (state.timeout) draft.visit.deadline = draft.now + millis(state.timeout.after);
 }
@@ -67,12 +97,15 @@ function readAnswer(draft: RunDraft, state: ModelDef, answer: Answer): void {
   if (calls.length > 0) return planRound(draft, state, answer);
   if (text.trim() === "") return sendBack(REPAIRS.empty, "badTurns");
 
-  draft.append({ role: "assistant", text, ...opaqueOf(answer) });
+  const { screened = { text } } = answer;
+  const shown = "text" in screened ? screened.text : text;
+  draft.append({ role: "assistant", text: shown, ...(shown === text && opaqueOf(answer)) });
+  if ("refuse" in screened) return sendBack(RESULTS.withheld(screened.refuse), "objections");
   const due = requiredCall(state);
   if (!state.chat && due) return sendBack(REPAIRS.mustCall(due), "badTurns");
   delete draft.visit.badTurns;
   if (state.chat) {
-    reply(draft, text);
+    reply(draft, shown);
     return listen(draft, state);
   }
   const judgement = verifyAndLeave(draft, state, { text }, "");
@@ -85,25 +118,36 @@ function advanceRound(draft: RunDraft, state: ModelDef): boolean {
   if (!first) endRound(draft, state);
   else if (first[1].status === "done") settleCall(draft, state, ...first);
   else if (!first[1].effect) settleBuiltIn(draft, state, ...first);
+  else if (isOvertaken(draft, state, first[1]))
+    dropWaitingCalls(draft, { kind: "tool", code: "cancelled", message: RESULTS.overtaken });
   else return startCalls(draft);
   return true;
+}
+
+/** A chat's write that nobody was asked about gives way to a message that the model had not seen when it made the call. */
+function isOvertaken(draft: RunDraft, state: ModelDef, { effect, status, approved }: Call): boolean {
+  const isUnasked = effect !== "read" && status === "new" && !approved;
+  return Boolean(state.chat) && isUnasked && owesAnswer(draft) && hasTimelyMessage(draft);
 }
 
 function settleBuiltIn(draft: RunDraft, state: ModelDef, id: string, call: Call): void {
   const judgement = runBuiltIn(draft, state, call.tool, call.args);
   if ("said" in judgement) {
     const settles = judgement.leave && call.tool !== "choose" && state.grounded && Object.keys(state.grounded);
-    settleCall(draft, state, id, { ...call, result: judgement.said }, settles || undefined);
+    settleCall(draft, state, id, { ...call, result: judgement.said }, judgement.settles ?? (settles || undefined));
     if (!judgement.leave) return;
     dropWaitingCalls(draft);
     closeRound(draft, undefined);
+    // A chat that an inherited edge has left waits for the user when the run comes back to it.
+    if (draft.run.exits && state.chat) listen(draft, state);
     return judgement.leave();
   }
-  const message = "bad" in judgement ? REPAIRS.mend(judgement.bad) : judgement.objection;
+  const message =
+    "bad" in judgement ? REPAIRS.mend(judgement.bad) : "refusal" in judgement ? judgement.refusal : judgement.objection;
   draft.trace({ type: "ignored", reason: `The model's call to "${call.tool}" was sent back: ${message}` });
   settleCall(draft, state, id, { ...call, error: { kind: "repairs", message, state: draft.run.state } });
   if ("bad" in judgement) draft.visit.round!.bad = message;
-  else countRepair(draft, state, "objections", message);
+  else if ("objection" in judgement) countRepair(draft, state, "objections", message);
 }
 
 function endRound(draft: RunDraft, state: ModelDef): void {
@@ -121,7 +165,10 @@ function countRepair(draft: RunDraft, state: ModelDef, kind: "badTurns" | "objec
   const count = (draft.visit[kind] ?? 0) + 1;
   draft.visit[kind] = count;
   if (count <= (state.repairs ?? DEFAULT_REPAIRS)) return;
-  const what = kind === "badTurns" ? "malformed turns in a row" : "answers that `verify` refused";
+  const what =
+    kind === "badTurns"
+      ? "malformed turns in a row"
+      : `answers that ${draft.machine.guardrails?.output ? "were" : "`verify`"} refused`;
   fail(draft, {
     kind: "repairs",
     message: `The model ran out of repairs (${what}: ${count}). The last problem: ${problem}`,

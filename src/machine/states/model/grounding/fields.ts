@@ -36,13 +36,17 @@ function sortOfJson(schema: Fields): Sort {
   return isTime || schema.format === "time" || schema.format === "duration" ? "derived" : "text";
 }
 
-/** The parameters of `record` or `finish`, asking for the user's words wherever a field is grounded. */
-export function askingForWords(parameters: Fields, machine: Definition, state: ModelDef): Fields {
-  const properties = { ...(parameters.properties as Record<string, Fields>) };
+/** The parameters of `record` or `finish`, or `only` some, asking for the user's words wherever a field is grounded. */
+export function askingForWords(parameters: Fields, machine: Definition, state: ModelDef, only?: string[]): Fields {
+  if (!state.grounded && !only) return parameters;
+  const wanted = Object.entries(parameters.properties as Record<string, Fields>).filter(
+    ([it]) => only?.includes(it) ?? true,
+  );
+  const properties = Object.fromEntries(wanted);
   const cited: Fields = {};
   for (const [field, schema] of Object.entries(groundableFields(machine, state))) {
     const options = groundingOf(state, field);
-    if (!options) continue;
+    if (!options || !own(properties, field)) continue;
     const sort = sortOf(schema, options);
     const description = [properties[field]!.description, DESCRIPTIONS.grounded[sort]].filter(Boolean).join("\n");
     const shape = sort.startsWith("date") ? { type: "string" } : properties[field];
