@@ -58,7 +58,7 @@ export function tripAgent(patience: Duration) {
       { to: "desk", description: "The traveller asks for a person." },
       {
         to: "pick",
-        description: "The traveller wants another of the flights.",
+        description: "The traveller picks another of the flights.",
         when: ({ data, visits }) => data.flight !== undefined && visits.ticketing === 0,
       },
     ],

@@ -32,7 +32,7 @@ const KINDS = {
   "no longer": "cancel",
   "Forget it": "cancel",
   "another day": "change",
-  "another of": "change",
+  "another of": "pick",
   "a person": "person",
   Yes: "yes",
   "?": "question",
@@ -216,4 +216,21 @@ it("warns once of a server that ignores the schema, and not of one that keeps to
   const run = simulate(trip, { input: {}, models, tools: [tripTools()] });
   for (const text of ["To Rome", "From Oslo"]) await run.say(text).then(() => run.settled());
   expect(warn.mock.calls).toEqual([[expect.stringContaining("response_format"), { code: "STATELINE_SCHEMA_IGNORED" }]]);
+});
+
+it.each([
+  ["I want my money back", "cancel", "documents"],
+  ["Don't refund it, send another", "change", "refused"],
+  ["Never mind", "other", "refused"],
+  ["Why don't refunds come sooner?", "question", "documents"],
+])("gives up only on words that refuse: %s, which the model calls %s", async (text, misread, state) => {
+  const answers = { reason: (last: string) => /cracked/.exec(last)?.[0], answer: "Soon." };
+  const { models } = await serve({
+    ...answers,
+    kind: (last: string) =>
+      /no longer|a person/.test(last) ? kind(last) : last.includes("cracked") ? "other" : misread,
+  });
+  const run = simulate(refund, { input: { orderId: "1041" }, models, tools: [refundTools(":memory:")] });
+  for (const line of ["It is cracked.", text]) await run.say(line).then(() => run.settled());
+  expect((await run.status()).state).toBe(state);
 });

@@ -1,5 +1,5 @@
 // The sentences that Stateline itself says to a model. A change here changes how models behave: try it on a trained one.
-import { DROPPED, FROM_STAFF } from "../../interfaces/built-ins.js";
+import { DROPPED, FROM_STAFF, SIDE_CHAT } from "../../interfaces/built-ins.js";
 
 /** Notes that stand among the messages. */
 export const NOTES = {
@@ -15,7 +15,7 @@ export const NOTES = {
 /** Ends a side chat's prompt: what the run is waiting for. */
 export const WAITING = {
   frame: (what: string): string =>
-    `${what} You cannot make it go on. Answer the user's last message, and claim nothing that the data does not show.`,
+    `${what} ${SIDE_CHAT} Answer the user's last message, and claim nothing that the data does not show.`,
   approval: "The case is waiting for a member of staff to approve it.",
   question: (question: string): string => `The user has yet to answer this, and will be asked again: "${question}"`,
   children: "The case is waiting for other work to finish.",

@@ -15,8 +15,9 @@ import { Asker, Unfinished } from "./asker.js";
 import { chooseCall, type Call } from "./call.js";
 import { readChange, readConsent } from "./consent.js";
 import { conversationOf, isBuiltIn, type Conversation } from "./conversation.js";
+import { readCorrection } from "./correction.js";
 import { fieldsOf, readForm } from "./form.js";
-import { edgeFor, Intents, isRepair, type Edge, type Kind } from "./intent.js";
+import { edgeFor, Intents, isRepair, kindForEdges, type Edge, type Kind } from "./intent.js";
 import { speak } from "./speak.js";
 
 const MARK = Symbol.for("stateline.constrained");
@@ -63,37 +64,38 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
 
   // Whether the user's message may still lead out of the state: no built-in call has used it, or its value was dropped.
   const done = calls.filter(({ name }) => isBuiltIn(name));
-  const isOpen = said !== "" && done.every(({ name, result }) => name === "finish" && result.startsWith(DROPPED));
+  const isUnused = done.every(({ name }) => name === corrections?.name);
+  const isOpen =
+    said !== "" &&
+    done.every(({ name, result }) => (name === "finish" || name === corrections?.name) && result.startsWith(DROPPED));
   const edges = choose && isOpen ? await intents.edgesOf(asker, choose) : [];
-  // A correction is weighed as one more edge, and then read from the message like any form.
-  const correction = corrections && isOpen ? correctionEdge(corrections) : undefined;
-  if (correction) edges.push(correction);
-  const follow = async (edge: Edge): Promise<Call | undefined> => {
-    if (edge !== correction) return leaveBy(edge);
-    const args = await readForm(asker, request, conversation, corrections!, kind);
-    return args && Object.keys(args).length > 0 ? { name: "record", args } : undefined;
-  };
-  const wanted = edges.length > 0 ? await kind() : undefined;
+  const mayCorrect = corrections && isOpen && !done.some(({ name }) => name === "record");
+  const wanted = edges.length > 0 || mayCorrect ? kindForEdges(await kind(), said, edges) : undefined;
   const repairs = edges.filter((edge) => isRepair(edge) && edge.kind === wanted);
   const others = edges.filter((edge) => !isRepair(edge));
 
   // To give up or to ask for a person is clear enough, unless the user could mean one of the state's tools.
   const hasTools = tools.some(({ name }) => !isBuiltIn(name));
   if (repairs.length === 1 && wanted !== "change" && !hasTools) return leaveBy(repairs[0]!);
+  const corrected = mayCorrect && wanted === "change" && (await readCorrection(asker, request, said, corrections));
+  if (corrected) return corrected;
   // Where the state must end in a call, its prompt decides between the other edges, below.
-  const edge = done.length === 0 && (await edgeFor(asker, mustCall ? repairs : [...repairs, ...others], said));
-  const chosen = edge && (await follow(edge));
-  if (chosen) return chosen;
+  const edge = isOpen && isUnused && (await edgeFor(asker, mustCall ? repairs : [...repairs, ...others], said));
+  if (edge) return leaveBy(edge);
   if (form && !mustCall && isUnread(conversation, form)) {
     const args = await readForm(asker, request, conversation, form, kind);
     if (args) return { name: form.name, args };
   }
   // A change that this state's form cannot take is a correction, or else for the edge that goes back.
-  const [back, another] = correction ? [correction] : edges.filter((edge) => edge.kind === "change");
-  if ((form ?? correction) && back && back !== edge && !another) {
-    const words = wanted === "other" ? text(await readChange(asker, said)) : "";
-    const changed = (wanted === "change" || (words !== "" && said.includes(words))) && (await follow(back));
-    if (changed) return changed;
+  const [back, another] = edges.filter((edge) => edge.kind === "change");
+  const mayGoBack = form && back && !another;
+  if (mayCorrect || mayGoBack) {
+    const isVague = wanted === "other" || (mayCorrect && (wanted === "yes" || wanted === "no"));
+    const words = isVague ? text(await readChange(asker, said)) : "";
+    const isChange = words !== "" && said.includes(words);
+    const late = mayCorrect && isChange && (await readCorrection(asker, request, said, corrections));
+    if (late) return late;
+    if (mayGoBack && (isChange || wanted === "change")) return leaveBy(back);
   }
   if (mustCall && tools.length === 1 && others.length === 1) return leaveBy(others[0]!);
 
@@ -102,11 +104,6 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const usable = mustCall || hasResult ? tools : tools.filter(({ name }) => !isBuiltIn(name));
   const call = usable.length > 0 ? await chooseCall(asker, request, conversation, usable) : undefined;
   return call ?? speak(asker, request, conversation, form, kind);
-}
-
-function correctionEdge(corrections: ToolSpec): Edge {
-  const fields = fieldsOf(corrections).map(({ name, description }) => description || `${name}.`);
-  return { to: "record", description: `The user changes this: ${fields.join(" ")}`, kind: "change" };
 }
 
 function leaveBy({ to, description }: Edge): Call {

@@ -121,6 +121,11 @@ export async function readForm(
   // Back in a state whose fields are all set, the user may only say that they stand.
   const isComplete = isRecord && form.every(({ name }) => known[name] !== undefined);
   if (given.length === 0 && !(isComplete && (await kind()) === "yes")) return undefined;
+  return argumentsOf(given, filled);
+}
+
+/** The arguments of `record` or `finish`, from the fields of a filled form that count. */
+export function argumentsOf(given: Field[], filled: Fields): Fields {
   const cited = given.flatMap(({ name, isCited }) => {
     const words = isCited && text(filled[`${name}_words`]);
     return words ? [[name, words]] : [];
@@ -167,7 +172,7 @@ function isGiven({ name, schema }: Field, form: Field[], filled: Fields, known: 
   return known[name] === undefined && rivals.every((rival) => known[rival.name] !== undefined);
 }
 
-function isFreeText({ type, enum: values, format, pattern }: Fields): boolean {
+export function isFreeText({ type, enum: values, format, pattern }: Fields): boolean {
   return type === "string" && (values ?? format ?? pattern) === undefined;
 }
 
@@ -178,7 +183,7 @@ function backgroundOf({ system }: ModelRequest, { data }: Conversation, form: Fi
   return form.every(isClear) ? "" : `Background, not from the user: ${system} ${data}\n\n`;
 }
 
-function formOf(form: Field[]): string {
+export function formOf(form: Field[]): string {
   const lines = form.flatMap(({ name, schema, description, isCited }) => {
     const values = list(schema.enum).length > 0 ? ` One of: ${list(schema.enum).join(", ")}.` : "";
     const line = `- ${name}: ${description}${values}\n`;
@@ -188,7 +193,7 @@ function formOf(form: Field[]): string {
 }
 
 /** The words come before the value, so that the value follows from them. */
-function propertiesOf(form: Field[]): Fields {
+export function propertiesOf(form: Field[]): Fields {
   const entries = form.flatMap(({ name, schema, isCited }) => [
     ...(isCited ? [[`${name}_words`, orNull({ type: "string" })]] : []),
     [name, orNull(schema)],

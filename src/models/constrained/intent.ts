@@ -15,6 +15,12 @@ export type Kind = (typeof KINDS)[number];
 const GIVE_UP = "give up";
 const REPAIRS: readonly Kind[] = ["cancel", "change", "person"];
 
+const REFUSING =
+  /n['’]?t\b|\b(no|never\w*|forget|cancel\w*|stop|drop|scrap|skip|leave|keep|quit|abort|withdraw|off|up|mind)\b/i;
+const GIVING_UP = /^\W*(never ?mind|forget it)\b/i;
+/** Finds "refund" in "don't refund" and in "I no longer want the refund". */
+const DECLINING = /\b(?:don['’]?t|do not|no longer) (?:(?:want|need) (?:a|the|my|this) )?(?!want|need)(\w{4,})/i;
+
 const KIND_TASK = "Say in a few words what the message means, and then what kind of message it is.";
 const KIND_EXAMPLES = (
   [
@@ -106,6 +112,23 @@ async function read(asker: Asker, message: string): Promise<{ meaning: string; k
   return { meaning: text(meaning), kind: known ?? "other" };
 }
 
+/**
+ * The kind of a message, for choosing among these edges. To give up ends a run, and a small model takes a request such
+ * as "I want my money back" for that. So code also looks for the words: any that refuse, or a few that leave no doubt.
+ */
+export function kindForEdges(kind: Kind, message: string, edges: Edge[]): Kind {
+  if (kind === "cancel") return REFUSING.test(message) ? kind : "other";
+  if (kind === "question") return kind;
+  const declined = DECLINING.exec(message)?.[1]?.toLowerCase();
+  const isGivenUp = ({ kind, description }: Edge): boolean =>
+    kind === "cancel" &&
+    description
+      .toLowerCase()
+      .split(/\W+/)
+      .includes(declined ?? " ");
+  return edges.some(isGivenUp) || (kind !== "change" && kind !== "pick" && GIVING_UP.test(message)) ? "cancel" : kind;
+}
+
 export function isRepair({ kind }: Edge): boolean {
   return REPAIRS.includes(kind);
 }
@@ -116,7 +139,7 @@ export async function edgeFor(asker: Asker, edges: Edge[], message: string): Pro
   const options = [...edges.map(({ description }) => description), ...NO_EDGE];
   const prompt = withExamples(EDGE_TASK, EDGE_EXAMPLES, listed(options) + quoted(message));
   const { option } = await asker.fields(prompt, { option: oneOf([...new Set(options)]) });
-  return edges.find(({ description }) => description === option);
+  return edges.find(({ description, kind }) => description === option || (kind === "pick" && option === NO_EDGE[0]));
 }
 
 function quoted(message: string): string {

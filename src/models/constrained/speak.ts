@@ -1,5 +1,6 @@
 // Writes the agent's next message. Left to chat freely, a small model repeats its prompt or announces a booking that
 // nobody made. So where the state waits for something, the model is given one narrow thing to write.
+import { DROPPED, SIDE_CHAT } from "../../interfaces/built-ins.js";
 import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
 import { list } from "../../util/foreign-json.js";
 import { withExamples, type Asker, type Prompt } from "./asker.js";
@@ -37,22 +38,28 @@ export async function speak(
     .filter(({ name }) => form?.name === "finish" || request.run.data[name] === undefined)
     .map(({ name, description }) => description || name);
   const asking = needed.length > 0 ? `Ask the user for this: ${needed.join(" ")}` : "";
-  if (!form || calls.some(({ name }) => !isBuiltIn(name))) return asker.say(plainPrompt(request, conversation, asking));
+  const [prompt = "", sideChat] = request.system.split(SIDE_CHAT);
+  const isFree = (!form && sideChat === undefined) || calls.some(({ name }) => !isBuiltIn(name));
+  if (isFree) return asker.say(plainPrompt(request, conversation, asking));
 
   const told = (task: string, known = ""): Prompt => ({
-    system: [request.system, known && `Data: ${known}`].filter(Boolean).join("\n\n"),
+    system: [prompt, known && `Data: ${known}`].filter(Boolean).join("\n\n"),
     messages: [{ role: "user", content: task, note: true }],
   });
-  const refused = calls.findLast(({ name, failed }) => failed && name === form.name);
+  const refused = calls.findLast(({ name, failed }) => failed && (name === form?.name || name === "record"));
   if (refused) {
     const problem = refused.result.replace(/^Error: /, "");
     return asker.say(told(`Write a short reply that tells the user of this problem: ${problem}`), { reply: SENTENCE });
   }
 
-  const isNewState = said === "" || calls.some(({ name }) => name !== form.name);
+  const isUnclear = calls.some(({ result }) => result.startsWith(DROPPED));
+  if (!form && !isUnclear)
+    return asker.say(told(`The user says: ${JSON.stringify(said)}\n\n${ANSWER}`, data), { answer: SENTENCE });
+
+  const isNewState = said === "" || calls.some(({ name }) => name !== form?.name);
   const lists = Object.values(request.run.data).map(list);
   const options = lists.toSorted((a, b) => b.length - a.length)[0]?.slice(0, MAX_OPTIONS) ?? [];
-  if (form.name === "finish" && isNewState && options.length > 0) {
+  if (form?.name === "finish" && isNewState && options.length > 0) {
     // With no number to stop at, a small model goes through the list again and again.
     await asker.say(withExamples(LIST_TASK, LIST_EXAMPLES, JSON.stringify(options).slice(0, data.length)), {
       options: { type: "array", items: SENTENCE, minItems: options.length, maxItems: options.length },

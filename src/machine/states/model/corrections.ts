@@ -37,7 +37,9 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
   for (const it of correctableFields(draft, state)) {
     const { field, collector } = it;
     // Many models write null for what they leave out.
-    if ((own(given, field) ?? undefined) === undefined) continue;
+    if ((own(given, field) ?? undefined) === undefined || equal(given[field], run.data[field])) continue;
+    const refusal = refusalOf(draft, it);
+    if (refusal) return { refusal };
     const grounded = keepGrounded(draft, collector, { [field]: given[field], [CITATIONS]: given[CITATIONS] }, run.data);
     if (grounded.dropped !== undefined) return afterGuess(draft, state, grounded.dropped);
     const value = own(grounded.args, field);
@@ -45,8 +47,6 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
   }
   if (changes.length === 0) return undefined;
 
-  const refusal = changes.map((change) => refusalOf(draft, change)).find(Boolean);
-  if (refusal) return { refusal };
   const before = run.data;
   const values = Object.fromEntries(changes.map(({ field, value }) => [field, value]));
   const parsed = parseData(draft.machine, { ...before, ...values });
