@@ -10,10 +10,11 @@ const resolve = {
   ],
 };
 const common = { testTimeout: 240_000, hookTimeout: 120_000, unstubEnvs: true, restoreMocks: true };
+const UNSTUB = "test/support/unstub.ts";
 const CAPSULES = ["test/capsule/*.test.ts"];
 /** These need no Temporal server, no bundle and no child process. */
 const UNIT = [
-  "test/{machine,present,util}/*.test.ts",
+  "test/{dialogues,machine,present,util}/*.test.ts",
   "test/activities/kept.test.ts",
   "test/cli/text.test.ts",
   "test/mcp/schemas.test.ts",
@@ -27,7 +28,7 @@ export default defineConfig({
     globalSetup: ["test/support/global-setup.ts"],
     maxWorkers: 3,
     projects: [
-      { resolve, test: { ...common, name: "unit", include: UNIT, isolate: false } },
+      { resolve, test: { ...common, name: "unit", include: UNIT, setupFiles: [UNSTUB], isolate: false } },
       // These start git thousands of times, which is several times quicker from a small process.
       { resolve, test: { ...common, name: "capsule", include: CAPSULES } },
       // These share their processes, so that Temporal's SDK is loaded and warmed up once in each.
@@ -38,7 +39,7 @@ export default defineConfig({
           name: "main",
           include: ["test/**/*.test.ts", "examples/**/*.test.ts"],
           exclude: [...CAPSULES, ...UNIT],
-          setupFiles: ["test/support/runtime.ts"],
+          setupFiles: ["test/support/runtime.ts", UNSTUB],
           isolate: false,
         },
       },

@@ -23,8 +23,10 @@ export class ContextCache {
     max: MAX_RUNS,
     maxSize: MAX_BYTES,
     ttl: IDLE_MS,
-    sizeCalculation: ({ context: { transcript, data } }) =>
-      bytes([transcript.brief, data]) + sizeOf(transcript.shared) + (transcript.fresh ? sizeOf(transcript.fresh) : 0),
+    sizeCalculation: ({ context: { transcript, data, notes } }) =>
+      bytes([transcript.brief, data, notes]) +
+      sizeOf(transcript.shared) +
+      (transcript.fresh ? sizeOf(transcript.fresh) : 0),
   });
 
   constructor(private readonly kept: KeptOutcomes) {}

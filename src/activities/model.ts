@@ -50,6 +50,7 @@ export function modelActivity(
         stopping,
         onText,
         caller,
+        models,
         subject,
       });
     };

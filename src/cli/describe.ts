@@ -24,11 +24,12 @@ export function describeApproval(approval: Approval): string {
 }
 
 function describeHandover(approval: Approval): string {
-  const { run, reason, roles } = approval;
+  const { run, reason, roles, unread = [] } = approval;
   const role = roles[0] === undefined ? "" : ` --role ${shellWord(roles[0])}`;
   const details = fields({
     run: line(run),
     reason: block(reason, ""),
+    unread: unread.map((text) => block(text, "")).join("\n"),
     "answered by": line(deciders(approval)),
     answer: `stateline reply ${shellWord(run)} <text>${role}\nstateline release ${shellWord(run)}${role}`,
   });

@@ -11,8 +11,5 @@ export const DROPPED = "Not accepted";
 /** The `$comment` of the parameters of a `record` that takes only corrections. */
 export const CORRECTIONS = "corrections";
 
-/** Begins the note that holds what a member of staff wrote to the user. */
-export const FROM_STAFF = "A member of staff";
-
 /** In a side chat's prompt, it follows the sentence that says what the run is waiting for. */
 export const SIDE_CHAT = "You cannot make it go on.";

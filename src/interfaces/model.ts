@@ -13,6 +13,8 @@ export type ModelMessage =
       content: string;
       /** Set when Stateline wrote the message and not the user: the run's data, or a request to mend an answer. */
       note?: true;
+      /** What a note is: the data or a change in it, a reminder for this step, or what staff wrote to the user. */
+      about?: "data" | "step" | "staff";
     }
   | {
       role: "assistant";
@@ -27,14 +29,14 @@ export type ModelMessage =
 export interface ModelRequest {
   /** The machine's instructions, then the state's prompt. */
   system: string;
-  /** Never empty, and never ends with the assistant. Each tool call is followed by exactly one result. */
+  /** Begins with a user's message or a note, and never ends with the assistant. Each tool call is followed by exactly one result. */
   messages: ModelMessage[];
   tools: ToolSpec[];
   /** "required" when a plain answer would be sent back for repair. */
   toolChoice: "auto" | "required";
   /** A JSON Schema that the reply's text must fit. Only `constrained` sets it, and never beside tools. */
   replySchema?: Record<string, unknown>;
-  /** Who asks. `data` is already among `messages`, as the last one. */
+  /** Who asks. `data` is already among `messages`, in the notes about it. */
   run: { id: string; agent: string; state: string; data: Record<string, unknown> };
 }
 
@@ -44,8 +46,8 @@ export interface ModelReply {
   calls?: { name: string; args: unknown }[];
   /** "length" when the reply hit the token limit, "refusal" when `text` is a refusal. "stop" if left out. */
   finish?: "stop" | "length" | "refusal";
-  /** Estimated from the text if left out. `cachedInputTokens` are part of `inputTokens`. */
-  usage?: { inputTokens: number; outputTokens: number; cachedInputTokens?: number };
+  /** Estimated from the text if left out. The tokens read from a cache, and those written to it, are part of `inputTokens`. */
+  usage?: { inputTokens: number; outputTokens: number; cachedInputTokens?: number; cacheWriteTokens?: number };
   /** Plain JSON that must go back to this model with the message, such as signed reasoning. */
   opaque?: unknown;
 }
@@ -62,6 +64,8 @@ export interface Price {
   input: number;
   output: number;
   cachedInput?: number;
+  /** For input that the provider writes to its cache; `input` if left out. */
+  cacheWrite?: number;
 }
 
 export interface Model {
@@ -93,11 +97,14 @@ export class ModelError extends Error {
   readonly kind: ModelErrorKind;
   /** The least wait before the next attempt. */
   readonly retryAfterMs?: number;
+  /** With `invalid`: a content filter refused the request. What was new in it is withdrawn, and the state goes on. */
+  readonly filtered?: boolean;
 
-  constructor(kind: ModelErrorKind, message: string, options: { retryAfterMs?: number } = {}) {
+  constructor(kind: ModelErrorKind, message: string, options: { retryAfterMs?: number; filtered?: boolean } = {}) {
     super(message);
     this.kind = kind;
     this.retryAfterMs = options.retryAfterMs;
+    this.filtered = options.filtered;
   }
 }
 

@@ -12,6 +12,8 @@ export interface Settings {
   stream: boolean;
   params: Fields;
   quirks: ReadonlySet<Quirk>;
+  /** What the provider takes to cache a prefix: a key that routes to the cache, or a mark that turns it on. */
+  cache?: "key" | "mark";
 }
 
 /** A reply as it was sent: `text` may hold a `<think>` block, and `args` is not parsed. */
@@ -67,21 +69,25 @@ export function wireResult({ content, isError }: Extract<ModelMessage, { role: "
 
 export function readUsage(value: unknown): ModelReply["usage"] {
   const usage = fields(value);
-  const inputTokens = count(usage.prompt_tokens, usage.input_tokens);
+  const input = count(usage.prompt_tokens, usage.input_tokens);
   const total = count(usage.total_tokens);
   const output = count(usage.completion_tokens, usage.output_tokens);
-  if (inputTokens === undefined || (output ?? total) === undefined) return undefined;
-  const cached = count(
-    fields(usage.prompt_tokens_details ?? usage.input_tokens_details).cached_tokens,
-    usage.prompt_cache_hit_tokens,
-    usage.num_cached_tokens,
-    usage.cached_tokens,
-  );
+  if (input === undefined || (output ?? total) === undefined) return undefined;
+  const details = fields(usage.prompt_tokens_details ?? usage.input_tokens_details);
+  const { prompt_cache_hit_tokens, num_cached_tokens, cached_tokens, cache_read_input_tokens } = usage;
+  const cached =
+    count(details.cached_tokens, prompt_cache_hit_tokens, num_cached_tokens, cached_tokens, cache_read_input_tokens) ??
+    0;
+  const written = count(details.cache_write_tokens, usage.cache_write_tokens, usage.cache_creation_input_tokens) ?? 0;
+  // Some gateways count what a cache read or wrote beside the input, and not within it.
+  const isBeside = total === undefined ? cached + written > input : total === input + cached + written + (output ?? 0);
+  const inputTokens = input + (isBeside ? cached + written : 0);
   return {
     inputTokens,
     // Gemini and xAI bill reasoning as output, but count it only in the total.
     outputTokens: Math.max(output ?? 0, (total ?? 0) - inputTokens),
-    ...(cached ? { cachedInputTokens: Math.min(cached, inputTokens) } : {}),
+    ...(cached > 0 && { cachedInputTokens: Math.min(cached, inputTokens) }),
+    ...(written > 0 && { cacheWriteTokens: Math.min(written, inputTokens) }),
   };
 }
 
@@ -94,7 +100,28 @@ export function argumentText(args: unknown): string {
   return typeof args === "string" ? args : args === undefined || args === null ? "" : JSON.stringify(args);
 }
 
-/** The user's `params`. One of them is left out of a request with no tools, as providers refuse it there. */
-export function extraParams(request: ModelRequest, { params }: Settings): Fields {
-  return request.tools.length > 0 ? params : { ...params, parallel_tool_calls: undefined };
+/** The user's `params`, over what caching needs. One is left out of a request with no tools, as providers refuse it there. */
+export function extraParams(request: ModelRequest, { params, cache, quirks }: Settings): Fields {
+  const wanted = quirks.has("noCache") ? undefined : cache;
+  return {
+    // A digest, as a run's id may name a customer.
+    ...(wanted === "key" && {
+      prompt_cache_key: createHash("sha256").update(request.run.id).digest("hex").slice(0, 32),
+    }),
+    // Both providers put their breakpoint on the last message, with which the next request will begin.
+    ...(wanted === "mark" && { cache_control: { type: "ephemeral" } }),
+    ...params,
+    ...(request.tools.length === 0 && { parallel_tool_calls: undefined }),
+  };
+}
+
+/** Earlier calls and their results as plain text, for a provider that refuses them in a request with no tools. */
+export function callsAsText(messages: ModelMessage[]): ModelMessage[] {
+  return messages.map((message) => {
+    if (message.role === "tool")
+      return { role: "user", note: true, content: `[${message.name} → ${wireResult(message)}]` };
+    if (message.role === "user" || !message.calls) return message;
+    const calls = message.calls.map(({ name, args }) => `[${name}(${args})]`);
+    return { role: "assistant", content: [message.content, ...calls].filter(Boolean).join("\n") };
+  });
 }

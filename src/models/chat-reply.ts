@@ -24,6 +24,10 @@ export class ChatReader implements Reader {
   #reason = "";
   #usage: RawReply["usage"];
   #reasoning?: string;
+  /** vLLM's name for it. */
+  #plainReasoning = "";
+  /** Mistral's thinking, which is part of the content. */
+  #thinking = "";
   readonly #details: Fields[] = [];
   readonly #signed: Fields = {};
   readonly #calls: Call[] = [];
@@ -66,6 +70,11 @@ export class ChatReader implements Reader {
     const message = {
       ...(this.#reasoning !== undefined && { reasoning_content: this.#reasoning }),
       ...(this.#details.length > 0 && { reasoning_details: this.#details }),
+      // Some servers send the same reasoning under two names.
+      ...(this.#plainReasoning &&
+        this.#reasoning === undefined &&
+        this.#details.length === 0 && { reasoning: this.#plainReasoning }),
+      ...(this.#thinking && { thinking: this.#thinking }),
       ...this.#signed,
     };
     const hasOpaque = [message, ...calls.map((call) => call.signed)].some((part) => Object.keys(part).length > 0);
@@ -80,13 +89,20 @@ export class ChatReader implements Reader {
 
   #add(delta: Fields, whole: boolean): void {
     for (const part of Array.isArray(delta.content) ? delta.content : [delta.content]) {
-      const { type = "text", text: words, refusal } = fields(part);
+      const { type = "text", text: words, refusal, thinking } = fields(part);
+      if (type === "thinking")
+        this.#thinking +=
+          text(thinking) ||
+          list(thinking)
+            .map((it) => text(fields(it).text))
+            .join("");
       if (type === "text" || type === "output_text") this.text += text(part) || text(words);
       this.#refusal += text(refusal);
     }
     this.#refusal += text(delta.refusal);
     if (typeof delta.reasoning_content === "string")
       this.#reasoning = (this.#reasoning ?? "") + delta.reasoning_content;
+    this.#plainReasoning += text(delta.reasoning);
     for (const detail of list(delta.reasoning_details).filter(isRecord)) {
       if (whole) this.#details.push(detail);
       else this.#addDetail(detail);

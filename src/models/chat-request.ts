@@ -58,12 +58,17 @@ function wireMessages(messages: ModelMessage[], { quirks }: Settings): Fields[] 
         function: { name: call.name, arguments: wireArguments(call.args) },
       };
     });
+    const { thinking, reasoning, ...signed } = fields(opaque.message);
+    const words = (value: unknown): Fields[] => (value ? [{ type: "text", text: value }] : []);
     return {
       role: "assistant",
-      content: message.content || null,
+      content: thinking
+        ? [{ type: "thinking", thinking: words(thinking) }, ...words(message.content)]
+        : message.content || null,
+      ...(reasoning !== undefined && !quirks.has("noPlainReasoning") && { reasoning }),
       ...(calls.length > 0 && { tool_calls: calls }),
       ...(quirks.has("standInReasoning") && { reasoning_content: " " }),
-      ...fields(opaque.message),
+      ...signed,
     };
   });
 }

@@ -11,6 +11,8 @@ export type Event = { kind: "chunk" | "whole"; body: Fields } | { kind: "done" }
 type Body = ReadableStreamDefaultReader<Uint8Array>;
 
 const DRAIN_MS = 1000;
+/** Comments keep a stream open for this many times `idleTimeoutMs`, and no longer. */
+const KEEP_ALIVES = 5;
 
 /** The package keeps only `{ error: {…} }` bodies, and would lose the message of a flat one or an array. */
 class Client extends OpenAI {
@@ -52,19 +54,25 @@ export async function* exchange(
   const idle = setTimeout(() => {
     stop.abort(new Error(`it sent nothing for ${request.idleTimeoutMs / 1000} s (\`idleTimeoutMs\`)`));
   }, request.idleTimeoutMs);
+  const patience = KEEP_ALIVES * request.idleTimeoutMs;
+  const empty = setTimeout(() => stop.abort(new Error(`it sent only keep-alives for ${patience / 1000} s`)), patience);
   signal.addEventListener("abort", abort);
   let body: Body | undefined;
   try {
     const response = await client.post(request.path, { body: request.body, signal: stop.signal }).asResponse();
     idle.refresh();
     body = response.body?.getReader();
-    yield* readEvents(decode(body, () => idle.refresh()));
+    for await (const event of readEvents(decode(body, () => idle.refresh()))) {
+      empty.refresh();
+      yield event;
+    }
   } catch (error) {
     stop.signal.throwIfAborted();
     stop.abort();
     throw error instanceof APIError && error.cause instanceof ProviderError ? error.cause : error;
   } finally {
     clearTimeout(idle);
+    clearTimeout(empty);
     signal.removeEventListener("abort", abort);
     if (body && !stop.signal.aborted) void drain(body, stop);
   }

@@ -13,6 +13,10 @@ export class ProviderError extends Error {
   readonly retryAfterMs?: number;
   /** The whole body, for matching. */
   readonly raw: string;
+  /** A content filter refused the request. */
+  readonly filtered: boolean;
+  /** What the model wrote, where the provider refused that. */
+  readonly generation: string;
 
   constructor(body: unknown, status?: number, headers?: Headers) {
     const error = innermost(body);
@@ -21,6 +25,9 @@ export class ProviderError extends Error {
     this.status = status ?? [status_code, code, named].map(Number).find((n) => n >= 400 && n < 600);
     this.codes = [...new Set([code, type, named].map(text))].filter((name) => name && name !== "error").join(", ");
     this.raw = (JSON.stringify(body) ?? "").slice(0, 20_000);
+    this.generation = text(fields(error).failed_generation);
+    this.filtered =
+      (this.status ?? 400) < 429 && this.generation === "" && FILTERED.test(`${this.codes} ${this.message}`);
     this.kind = obey(classify(this), headers?.get("x-should-retry"));
     this.retryAfterMs = this.kind === "transient" ? retryAfter(headers, this.raw) : undefined;
   }
@@ -70,8 +77,24 @@ const BAD_MODEL =
 const OVERFLOW =
   /context.(length|size|window|limit)|maximum context|(prompt|input|request|messages?) (is |was |are )?too (long|large)|(input|prompt) (token count|length|tokens).{0,60}exceed|maximum (prompt|model|input) length|max_model_len|too many (input )?tokens|too large for model|reduce the length|exceeded model token limit|range of input length|`inputs` tokens/i;
 
-function classify({ status, codes, message, raw }: ProviderError): ModelErrorKind {
+const FILTERED =
+  /content.?(filter|policy|management policy|exists risk)|\bflagged\b|data_inspection_failed|prohibited.content|inappropriate content/i;
+/** The server must be started with another flag, which its message names. */
+export const SERVER_FLAG = /requires --enable-auto-tool-choice|requires --jinja/i;
+
+/** One request that is larger than the whole limit for a minute can never pass. */
+function exceedsTokenLimit(message: string): boolean {
+  const [, limit, requested] =
+    /Limit:? ([\d,]+?),? (?:Used:? [\d,]+?,? )?Requested:? ~?([\d,]*\d)/i.exec(message) ?? [];
+  const numberOf = (digits = ""): number => Number(digits.replaceAll(",", ""));
+  return /\bTPM\b|tokens per min/i.test(message) && numberOf(requested) > numberOf(limit);
+}
+
+function classify({ status, codes, message, raw, filtered }: ProviderError): ModelErrorKind {
   const said = `${codes} ${message}`;
+  if (filtered) return "invalid";
+  if (SERVER_FLAG.test(message)) return "setup";
+  if (exceedsTokenLimit(message)) return "overflow";
   if (status === 402 || BILLING_CODE.test(codes)) return "setup";
   // 405 and 407 come from a wrong `baseURL` or a proxy, which a person must mend too.
   if (status !== undefined && [401, 403, 404, 405, 407].includes(status)) return "setup";

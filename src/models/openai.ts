@@ -3,13 +3,13 @@ import { ModelError, type Model, type ModelContext, type ModelReply, type ModelR
 import { fields } from "../util/foreign-json.js";
 import type { Fields } from "../util/json.js";
 import { describeError, redactor, safeMessage } from "../util/secrets.js";
-import type { Adapter, RawReply, Reader } from "./adapter.js";
+import { callsAsText, type Adapter, type RawReply, type Reader } from "./adapter.js";
 import { ChatReader } from "./chat-reply.js";
 import { chatBody } from "./chat-request.js";
 import { parseArguments, visibleText } from "./content.js";
 import { watchForDroppedTools } from "./dropped-tools.js";
 import { createClient, exchange, type Event } from "./exchange.js";
-import { ProviderError } from "./failure.js";
+import { ProviderError, SERVER_FLAG } from "./failure.js";
 import { dropNulls } from "./nulls.js";
 import { checkOptions, resolveEndpoint, type OpenAIOptions } from "./options.js";
 import { suspectedQuirks, type Quirk } from "./quirks.js";
@@ -53,7 +53,9 @@ export function openai(options: OpenAIOptions): Model {
         : message,
     );
     const stream = options.stream !== false && !quirks.has("noStream");
-    return makeBody({ ...request, messages }, { model, stream, params, quirks });
+    const isFlat = quirks.has("noCallsWithoutTools") && request.tools.length === 0;
+    const settings = { model, stream, params, quirks, cache: endpoint.cache };
+    return makeBody({ ...request, messages: isFlat ? callsAsText(messages) : messages }, settings);
   }
 
   /** Sends the request again, without the part in question, each time the provider refuses its form. */
@@ -88,8 +90,10 @@ export function openai(options: OpenAIOptions): Model {
     }
     const label = [error.status, error.codes].filter(Boolean).join(" ") || "an error";
     const message = safeMessage(`${who} answered ${label}: ${error.message}`, redact);
-    const remedy = error.kind === "setup" ? " (Check the API key, the balance, the model's name and `baseURL`.)" : "";
-    return new ModelError(error.kind, message + remedy, { retryAfterMs: error.retryAfterMs });
+    const { kind, retryAfterMs, filtered } = error;
+    const needsRemedy = kind === "setup" && !SERVER_FLAG.test(error.message);
+    const remedy = needsRemedy ? " (Check the API key, the balance, the model's name and `baseURL`.)" : "";
+    return new ModelError(kind, message + remedy, { retryAfterMs, filtered });
   }
 
   async function generate(request: ModelRequest, context: ModelContext): Promise<ModelReply> {
@@ -105,6 +109,8 @@ export function openai(options: OpenAIOptions): Model {
       return reply;
     } catch (error) {
       context.signal.throwIfAborted();
+      if (error instanceof ProviderError && error.codes.includes("tool_use_failed"))
+        return malformedTurn(error, request);
       throw modelError(error);
     }
   }
@@ -148,4 +154,10 @@ function finish({ text, calls, finish, usage, opaque }: RawReply, request: Model
     ...(usage && { usage }),
     ...(whole && opaque && { opaque: { source, ...opaque } }),
   };
+}
+
+/** Groq answers 400 where its model has written a bad call. The run sends such a turn back for repair, like any other. */
+function malformedTurn({ generation }: ProviderError, { tools }: ModelRequest): ModelReply {
+  const tool = tools.find(({ name }) => new RegExp(`\\b${name}\\b`).test(generation));
+  return { text: "", calls: tool ? [{ name: tool.name, args: generation }] : [] };
 }

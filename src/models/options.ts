@@ -42,6 +42,7 @@ export interface Endpoint {
   headers: Record<string, string>;
   isOpenAI: boolean;
   api: "responses" | "chat";
+  cache?: "key" | "mark";
   idleTimeoutMs: number;
   secrets: string[];
 }
@@ -62,7 +63,12 @@ const RULES: Record<keyof OpenAIOptions, [test: (value: unknown) => boolean, wan
   apiKey: [(value) => typeof value === "string", "a string"],
   api: [(value) => value === "responses" || value === "chat", '"responses" or "chat"'],
   price: [
-    (value) => isRecord(value) && isRate(value.input) && isRate(value.output) && isRate(value.cachedInput ?? 0),
+    (value) =>
+      isRecord(value) &&
+      isRate(value.input) &&
+      isRate(value.output) &&
+      isRate(value.cachedInput ?? 0) &&
+      isRate(value.cacheWrite ?? 0),
     "dollars per million tokens, such as { input: 0.25, output: 2 }",
   ],
   params: [isRecord, "an object, such as { temperature: 0 }"],
@@ -144,6 +150,12 @@ export function resolveEndpoint(options: OpenAIOptions): Endpoint {
     },
     isOpenAI,
     api,
+    cache:
+      isOpenAI || isAzure
+        ? "key"
+        : given.hostname === "openrouter.ai" && options.model.startsWith("anthropic/")
+          ? "mark"
+          : undefined,
     // The Responses API, and a reply that is not streamed, send nothing while the model reasons.
     idleTimeoutMs: options.idleTimeoutMs ?? (api === "chat" && options.stream !== false ? 120_000 : MAX_IDLE_MS),
     secrets: [

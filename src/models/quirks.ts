@@ -4,6 +4,10 @@ import type { ProviderError } from "./failure.js";
 const REFUSALS = {
   noStreamOptions: /stream_options|include_usage/i,
   noToolChoice: /tool.?choice/i,
+  noCache: /prompt_cache_key|cache_control/i,
+  /** Bedrock wants `tools` wherever the history holds a call. */
+  noCallsWithoutTools:
+    /toolConfig.{0,40}must be defined|tool calling without `?tools|`?tools`? param.{0,40}(required|must be)/i,
   noStrict: /\bstrict\b|invalid (json )?schema|additionalProperties/i,
   noStream:
     /"param":"stream"|verified to stream|(not support|unsupported).{0,20}\bstream|stream(ing)?\W+(is )?(not |un)supported/i,
@@ -15,6 +19,9 @@ const REFUSALS = {
   /** Calls that another model made need a stand-in for the reasoning that this one expects. */
   standInSignature: /missing.{0,20}thought.?signature/i,
   standInReasoning: /missing.{0,20}reasoning_content|reasoning_content.{0,60}(missing|must be passed)/i,
+  /** The provider sends a `reasoning` field, and does not take it. */
+  noPlainReasoning:
+    /\breasoning\W{0,3}(is )?(unsupported|not (supported|permitted|allowed))|(unknown|unrecognized|extra|unexpected).{0,80}\breasoning\b/i,
   /** The provider will not take its own reasoning back, as after a change of account. */
   noOpaque:
     /reasoning_(content|details)|extra_content|encrypted.content|(invalid|corrupted).{0,20}signature|signature is not valid|of type 'reasoning'|required 'reasoning' item/i,

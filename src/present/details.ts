@@ -95,11 +95,15 @@ function approvalOf(root: string, approval: Approval, command: Commands): string
   ].join("\n\n");
 }
 
-function handoverOf({ run, reason, roles }: Approval, command: Commands): string {
+function handoverOf({ run, reason, roles, unread = [] }: Approval, command: Commands): string {
   const role = roles[0] === undefined ? "" : `--role ${shellWord(roles[0])}`;
   return [
     "#### Waiting for staff",
-    facts({ Reason: code(reason, MAX_TEXT), "Answered by": listed(roles, " or ") || "anyone" }),
+    facts({
+      Reason: code(reason, MAX_TEXT),
+      "Answered by": listed(roles, " or ") || "anyone",
+      "Unread from the user": unread.map((text) => code(text, MAX_TEXT)).join(", "),
+    }),
     fenced(command("reply", [run, "your answer"], role), command("release", [run], role)),
   ].join("\n\n");
 }

@@ -7,13 +7,16 @@ import type { ModelCommand, ModelOutcome } from "../machine/format/events.js";
 import { tooLarge } from "../machine/format/size.js";
 import type { Answer } from "../machine/format/snapshot.js";
 import type { PromptContext } from "../machine/format/transcript.js";
+import { addUsage, NO_USAGE } from "../machine/format/usage.js";
 import { assemble, assembleConfirmation, type Assembled, type Caller } from "../machine/prompt/assemble.js";
+import { assembleSummary } from "../machine/prompt/summary.js";
 import { untilAborted } from "../util/abort.js";
 import { waitAfter } from "../util/backoff.js";
-import { bytes, copy, findNonJson } from "../util/json.js";
+import { bytes, copy, findNonJson, own } from "../util/json.js";
 import { head, messageOf, wellFormedJson } from "../util/text.js";
 import { BYTES_PER_TOKEN } from "../util/tokens.js";
 import { askedWait, asModelError, MODEL_RETRY } from "./attempts.js";
+import { mayBeCall, mendAnswer } from "./mend-answer.js";
 
 const DEFAULT_WINDOW = 128_000;
 const DEFAULT_ATTEMPTS = 8;
@@ -29,6 +32,8 @@ export interface ModelAttempt extends ModelContext {
   hasStore: boolean;
   stopping?: AbortSignal;
   caller: Caller;
+  /** The worker's models, of which one may write a summary. */
+  models: Record<string, Model>;
   /** What the request is made from: the run's context, or a question whose answer is to be judged. */
   subject: PromptContext | NonNullable<ModelCommand["confirm"]>;
 }
@@ -58,7 +63,13 @@ export async function runModel(model: Model, call: ModelAttempt): Promise<ModelO
   const message = messages.join(" | ");
   const transient = errors.filter(({ kind }) => kind === "transient");
   const { attempt, maxWaitMs } = call;
-  const tried = { model: model.name, attempts: attempt, ms: Date.now() - startedAt, error: errors[0]!.kind };
+  const tried = {
+    model: model.name,
+    attempts: attempt,
+    ms: Date.now() - startedAt,
+    error: errors[0]!.kind,
+    ...(errors.some(({ filtered }) => filtered) && { filtered: true as const }),
+  };
   const exhausted = attempt >= (model.attempts ?? DEFAULT_ATTEMPTS);
   const mayPass = transient.length > 0;
   const retryAfterMs = Math.max(0, ...transient.map(askedWait)) || undefined;
@@ -80,32 +91,54 @@ export async function runModel(model: Model, call: ModelAttempt): Promise<ModelO
 }
 
 async function generate(model: Model, call: ModelAttempt): Promise<ModelOutcome> {
-  const { signal, onText, attempt, stopping, caller, subject } = call;
-  const context = { signal, onText, [STOPPING]: stopping };
+  const { signal, attempt, stopping, caller, subject } = call;
   const startedAt = Date.now();
-  const assembleFor = (window: number): Assembled =>
+  const assembleFor = (window: number, summary?: string): Assembled =>
     "question" in subject
       ? assembleConfirmation(subject, caller)
-      : assemble(subject, caller, { name: model.name, window });
-  let assembled = assembleFor(model.contextWindow ?? DEFAULT_WINDOW);
-  for (let overflows = 0; ; overflows++) {
-    const { request, compacted } = assembled;
+      : assemble(subject, caller, { name: model.name, window }, summary);
+  let window = model.contextWindow ?? DEFAULT_WINDOW;
+  let spent = NO_USAGE;
+  for (let overflows = 0, assembled = assembleFor(window); ; overflows++) {
+    const summary = await summarize(assembled, call);
+    if (summary) spent = addUsage(spent, summary.usage);
+    const { request, compacted, prefix } = summary?.text === undefined ? assembled : assembleFor(window, summary.text);
+    const onText = (text: string): void => call.onText(mayBeCall(text, request) ? "" : text);
     try {
+      const context = { signal, onText, [STOPPING]: stopping };
       const reply = await untilAborted(model.generate(wellFormedRequest(request), context), signal);
-      const answer = answerOf(model, reply, call.hasStore);
-      return {
-        answer,
-        usage: usageOf(model, request, reply),
-        attempts: attempt,
-        ms: Date.now() - startedAt,
-        compacted,
-      };
+      const answer = mendAnswer(answerOf(model, reply, call.hasStore), request);
+      if (answer.opaque !== undefined) answer.prefix = prefix?.();
+      const usage = addUsage(spent, usageOf(model, request, reply));
+      return { answer, usage, attempts: attempt, ms: Date.now() - startedAt, compacted };
     } catch (error) {
       if (asModelError(error).kind !== "overflow" || overflows === OVERFLOW_RETRIES) throw error;
       // The real window is smaller than this request, whatever it was said to be.
-      assembled = assembleFor(sizeOf(request) / BYTES_PER_TOKEN / 1.5);
+      window = sizeOf(request) / BYTES_PER_TOKEN / 1.5;
+      assembled = assembleFor(window);
       if (sizeOf(assembled.request) >= sizeOf(request)) throw error;
     }
+  }
+}
+
+/** Has the machine's `compaction.model` write a summary. If it fails, or writes none, the outline stays. */
+async function summarize(
+  { compacted }: Assembled,
+  { subject, models, caller, signal, stopping }: ModelAttempt,
+): Promise<{ text?: string; usage: Usage } | undefined> {
+  if (!compacted || "question" in subject) return undefined;
+  const model = own(models, subject.transcript.brief!.summarizer ?? "");
+  if (!model) return undefined;
+  const { request, finish } = assembleSummary(subject, compacted, caller, model.contextWindow ?? DEFAULT_WINDOW);
+  try {
+    const context = { signal, onText: (): void => undefined, [STOPPING]: stopping };
+    const reply = await untilAborted(model.generate(wellFormedRequest(request), context), signal);
+    const isWhole = (reply.finish ?? "stop") === "stop" && reply.text.trim() !== "";
+    return { text: isWhole ? finish(reply.text) : undefined, usage: usageOf(model, request, reply) };
+  } catch (error) {
+    signal.throwIfAborted();
+    if (isHandedBack(error)) throw error;
+    return undefined;
   }
 }
 
@@ -139,14 +172,20 @@ function usageOf({ price }: Model, request: ModelRequest, { usage, text, calls }
     given !== undefined && Number.isFinite(given) && given >= 0 ? given : Math.ceil(size() / BYTES_PER_TOKEN);
   const inputTokens = count(usage?.inputTokens, () => sizeOf(request));
   const outputTokens = count(usage?.outputTokens, () => bytes([text, calls ?? []]));
-  if (!price) return { modelCalls: 1, inputTokens, outputTokens };
   const cached = Math.min(
     inputTokens,
     count(usage?.cachedInputTokens, () => 0),
   );
+  const written = Math.min(
+    inputTokens - cached,
+    count(usage?.cacheWriteTokens, () => 0),
+  );
+  const tokens = { modelCalls: 1, inputTokens, outputTokens, ...(cached > 0 && { cachedInputTokens: cached }) };
+  if (!price) return tokens;
+  const { input, output, cachedInput = input, cacheWrite = input } = price;
   const cost =
-    (inputTokens - cached) * price.input + cached * (price.cachedInput ?? price.input) + outputTokens * price.output;
-  return { modelCalls: 1, inputTokens, outputTokens, dollars: cost / 1e6 };
+    (inputTokens - cached - written) * input + cached * cachedInput + written * cacheWrite + outputTokens * output;
+  return { ...tokens, dollars: cost / 1e6 };
 }
 
 /** The outcome of a call that the run has stopped, with what the model had written by then. */

@@ -44,7 +44,7 @@ export function scriptedModel(
 
   // The error is of the kind `setup`, which blocks a run: no retry or `onError` can hide it.
   function fail(number: number, { run, messages, tools }: ModelRequest, problem: string, cause?: unknown): Error {
-    const last = messages.findLast((message) => !("note" in message && message.content.endsWith(dataOf(run))));
+    const last = messages.findLast((message) => !("about" in message));
     const message = [
       `The scripted model did not expect request ${number}, from the state ${quote(run.state)} of ${run.agent}: ${problem}`,
       `Tools on offer: ${listOf(tools.map(({ name }) => name))}.`,
@@ -93,11 +93,6 @@ export function scriptedModel(
       );
     },
   };
-}
-
-/** Finds the note of the run's data, which ends every request and would tell the reader nothing. */
-function dataOf({ data }: ModelRequest["run"]): string {
-  return JSON.stringify(data);
 }
 
 export function isScriptFault(error: unknown): error is Error {

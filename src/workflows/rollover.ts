@@ -113,7 +113,9 @@ export class Rollover {
       );
     }
 
-    const room = limit - (size - bytes(state.transcript.shared) - bytes(state.transcript.fresh));
+    const { shared, fresh, shown, sideShown } = state.transcript;
+    const room =
+      limit - size + bytes(shared) + bytes(fresh) + (shown ? bytes(shown) : 0) + (sideShown ? bytes(sideShown) : 0);
     if (room >= MIN_TRANSCRIPT && this.shrunkAt !== historyLength) {
       this.shrunkAt = historyLength;
       return { type: "shrink", bytes: Math.floor(room * 0.9) };

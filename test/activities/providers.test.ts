@@ -23,7 +23,7 @@ const tools = [implement(talker, { echo: ({ text }) => (ran.push(text), text), s
 
 beforeAll(async () => {
   server = await startModelServer((body) => {
-    const id = /"id":"([^"]+)"\}$/.exec(body.messages.at(-1)!.content!)![1]!;
+    const id = /\n\{.*"id":"([^"]+)"\}/.exec(body.messages.map(({ content }) => content).join("\n"))![1]!;
     seen.push({ id, at: Date.now(), body });
     const line = lines.get(id)!.shift() ?? { status: 400, body: { error: { message: "The script has ended." } } };
     return typeof line === "function" ? line(body) : line;
@@ -93,9 +93,9 @@ describe("errors", () => {
       expect(await run.settled()).toMatchObject({ phase: "waiting_input", replies: ["Back."] });
       expect(
         requestsOf(run.id)[1]!
-          .body.messages.slice(1, -1)
+          .body.messages.slice(1)
           .map(({ content }) => content),
-      ).toEqual(["Hello.", "Anyone?"]);
+      ).toEqual(["Hello.", expect.stringContaining("current data"), "Anyone?"]);
       const everything = [await historyText(rig, run.id), JSON.stringify([blocked, await traceOf(run)])];
       for (const text of everything) expect(text).toMatch(message);
       for (const text of everything) expect(text).not.toContain(KEY);
@@ -119,7 +119,13 @@ describe("usage", () => {
     ]);
     await run.result();
     const { usage, usageByState } = await run.status();
-    expect(usageByState.chat).toEqual({ modelCalls: 1, inputTokens: 1000, outputTokens: 100, dollars: 0.0026 });
+    expect(usageByState.chat).toEqual({
+      modelCalls: 1,
+      inputTokens: 1000,
+      cachedInputTokens: 400,
+      outputTokens: 100,
+      dollars: 0.0026,
+    });
     expect(usageByState.other!.inputTokens).toBeGreaterThan(20);
     expect(usage.dollars).toBeCloseTo(0.0026 + usageByState.other!.dollars!, 9);
     expect((await traceOf(run, "model")).map(({ model }) => model)).toEqual(["first", "second"]);
@@ -228,7 +234,10 @@ describe("with other settings", () => {
     await rig.startWorker();
     await run.decide(approvals[0]!.id, { verdict: "approve", by: { id: "u7" } });
     await run.settled();
-    expect(requestsOf(run.id)[1]!.body.messages.slice(-3, -1)).toMatchObject([{ content: echoed }, { content: "Hi" }]);
+    expect(requestsOf(run.id)[1]!.body.messages.slice(-2)).toMatchObject([
+      { content: echoed },
+      { content: expect.stringMatching(/^Hi\n/) },
+    ]);
   });
 
   test("a signed block goes back unchanged after a restart and a rollover, and not to another model", async () => {

@@ -10,7 +10,7 @@ export function startModel(dice: Dice, count: (fault: string) => void, isDown: (
   const tries = new Map<string, number>();
   return startModelServer((body) => {
     if (isDown()) return (count("model: 503"), { status: 503 });
-    const ref = /"ref":"([^"]+)"/.exec(body.messages.at(-1)!.content!)![1]!;
+    const ref = /"ref":"([^"]+)"/.exec(userText(body))![1]!;
     tries.set(ref, (tries.get(ref) ?? 0) + 1);
     const fault = FAULTS[Math.floor((dice.roll(`model ${ref} ${tries.get(ref)}`) / FAULT_RATE) * FAULTS.length)];
     if (!fault && body.messages[0]!.content!.startsWith("Claim.")) return claim(body);
@@ -30,11 +30,17 @@ function talk({ messages }: ChatBody): ReplyTurn {
   return heard.includes(LAST_MESSAGE) ? { calls: [{ name: "finish", args: { heard } }] } : { text: "Go on." };
 }
 
-function claim({ messages }: ChatBody): ReplyTurn {
-  const text = messages.flatMap(({ role, content }) => (role === "user" ? content : [])).join();
+/** The user's messages, and the notes of the data. */
+function userText({ messages }: ChatBody): string {
+  return messages.flatMap(({ role, content }) => (role === "user" ? content : [])).join();
+}
+
+function claim(body: ChatBody): ReplyTurn {
+  const text = userText(body);
   if (text.includes("Stop.")) return { calls: [{ name: "choose", args: { to: "dropped", reason: "" } }] };
   const payee = text.includes("Pay b.") ? "b" : "a";
-  return text.includes(`"payee":"${payee}"`) ? { text: "Noted." } : { calls: [{ name: "record", args: { payee } }] };
+  const recorded = [...text.matchAll(/payee(?:":| is now )"(\w)"/g)].at(-1)?.[1];
+  return recorded === payee ? { text: "Noted." } : { calls: [{ name: "record", args: { payee } }] };
 }
 
 function bill({ messages }: ChatBody, ref: string): ReplyTurn {

@@ -13,6 +13,7 @@ const calls = (...list: [string, number][]) => ({ calls: list.map(([name, amount
 const lastRequest = ({ id }: { id: string }) => script.requestsOf(id).at(-1)!;
 const toolResults = (run: { id: string }) =>
   lastRequest(run).messages.flatMap((message) => (message.role === "tool" ? [message.content] : []));
+const approved = (result: string) => `${result}\n\nThis call was approved before it ran.`;
 
 async function chat(...lines: Line[]) {
   const run = await client.start(clerk, { id: script.add(...lines), input: {} });
@@ -233,23 +234,27 @@ describe.concurrent("a tool's approval", () => {
     await run.decide(a!, finance);
     await run.settled();
     expect(paid(run)).toEqual([10, 30]);
-    expect(toolResults(run)).toEqual(["paid 10", expect.stringMatching(/rejected by f1.*A duplicate/), "paid 30"]);
+    expect(toolResults(run)).toEqual([
+      approved("paid 10"),
+      expect.stringMatching(/rejected by f1.*A duplicate/),
+      approved("paid 30"),
+    ]);
   });
 
   test("is not decided by a message, nor reused for the same call later", async () => {
     const { run, approvals } = await chat(calls(["pay", 10]), calls(["pay", 10]));
     await run.say("Yes, approved.");
-    expect((await run.settled()).approvals).toEqual(approvals);
+    expect((await run.settled()).approvals).toEqual([{ ...approvals[0], unread: ["Yes, approved."] }]);
     await run.decide(approvals[0]!.id, finance);
     expect((await run.settled()).approvals).toHaveLength(1);
     expect(await verdictOn(run.decide(approvals[0]!.id, finance))).toBe("decided");
     expect(paid(run)).toEqual([10]);
-    expect(
-      lastRequest(run)
-        .messages.map(({ role }) => role)
-        .slice(0, 3),
-    ).toEqual(["assistant", "tool", "user"]);
-    expect(lastRequest(run).messages[2]).toEqual({ role: "user", content: "Yes, approved." });
+    expect(lastRequest(run).messages).toMatchObject([
+      { about: "data" },
+      { role: "assistant" },
+      { role: "tool" },
+      { role: "user", content: "Yes, approved." },
+    ]);
   });
 });
 
@@ -317,9 +322,11 @@ describe.concurrent("a question to the user", () => {
     expect((await run.settled()).replies).toEqual(["Ordered."]);
     expect(paid(run)).toEqual([40]);
     expect((await traceOf(run, "model")).map(({ model }) => model)).toEqual(["scripted", "reader", "scripted"]);
-    expect(lastRequest(run).messages.map(({ content }) => content)).toEqual(
-      expect.arrayContaining(["paid 40", "Order for 40?", "Yes, do.", "Yes."]),
-    );
+    expect(
+      lastRequest(run)
+        .messages.slice(1)
+        .map(({ content }) => content),
+    ).toEqual(["Order for 40?", "Yes, do.", "", approved("paid 40"), "Yes."]);
   });
 
   test("about two tools has each read on its own", async () => {

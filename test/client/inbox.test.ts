@@ -60,7 +60,7 @@ describe.concurrent("the inbox", () => {
     expect(
       script
         .requestsOf(id)[1]!
-        .messages.slice(1, 4)
+        .messages.slice(-3)
         .map(({ content }) => content),
     ).toEqual(["done", "one", "two"]);
   });

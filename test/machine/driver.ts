@@ -1,5 +1,6 @@
 // Drives the pure `step` by hand. Each decision goes through the journal's packing and through JSON, as in a real run.
 import type { Agent } from "stateline";
+import type { ModelRequest } from "stateline/worker";
 import { definitionOf } from "../../src/machine/definition/definition.js";
 import type { TraceEvent } from "../../src/machine/definition/types/status.js";
 import { statusOf } from "../../src/machine/engine/status.js";
@@ -14,11 +15,18 @@ import { deepFreeze } from "../../src/util/json.js";
 
 const viaJson = <T>(value: T): T => JSON.parse(JSON.stringify(value));
 
+function requestOf({ transcript, snapshot }: RunState) {
+  const asker = { id: "run", agent: "agent", state: snapshot.state };
+  return assemble(contextOf(transcript, snapshot.data), asker, { name: "scripted", window: 1e6 }).request;
+}
+
 export class Driver {
   state!: RunState;
   now = Date.UTC(2030, 0, 1);
   trace: TraceEvent[] = [];
   commands: Command[] = [];
+  /** Each request but those that read an answer, with the trace event that began its visit. */
+  requests: { visit: number; isSide: boolean; request: ModelRequest }[] = [];
   /** Model and tool commands that have no outcome yet. */
   pending: Extract<Command, { type: "model" | "tool" }>[] = [];
 
@@ -44,6 +52,20 @@ export class Driver {
     for (const command of decision.commands ?? []) {
       this.commands.push(command);
       if (command.type === "model" || command.type === "tool") this.pending.push(command);
+      if (command.type === "model" && !command.confirm) {
+        const visit = this.trace.findLast(({ type }) => type === "entered")!.seq;
+        const [state, isSide] = [this.state, Boolean(this.state.snapshot.visit.side)];
+        this.requests.push({
+          visit,
+          isSide,
+          get request() {
+            return requestOf(state);
+          },
+        });
+      }
+      // The run awaits the outcome of most calls that it aborts, but not of all.
+      const isForgotten = command.type === "abort" && !JSON.stringify(this.state.snapshot).includes(`"${command.id}"`);
+      if (isForgotten) this.pending = this.pending.filter(({ id }) => id !== command.id);
     }
     return decision;
   }
@@ -54,15 +76,12 @@ export class Driver {
 
   /** What the model would be sent now. */
   get request() {
-    const { transcript, snapshot } = this.state;
-    const asker = { id: "run", agent: "agent", state: snapshot.state };
-    return assemble(contextOf(transcript, snapshot.data), asker, { name: "scripted", window: 1e6 }).request;
+    return requestOf(this.state);
   }
 
-  /** The request's messages, without the closing note. */
+  /** The request's messages, without the notes of the visit. */
   get messages() {
-    const { messages } = this.request;
-    return /^(The run's current data|Go on)/.test(messages.at(-1)!.content) ? messages.slice(0, -1) : messages;
+    return this.request.messages.filter((it) => !("about" in it) || it.about === "staff");
   }
 
   /** The tool calls that have been started, oldest first. */

@@ -89,6 +89,8 @@ describe("dates", () => {
     ["tomorrow", "2040-05-08"],
     ["Friday", "2040-05-11"],
     ["the day after tomorrow", "2040-05-09"],
+    ["day after tomorrow", "2040-05-09"],
+    ["later today", "2040-05-07"],
     ["in two weeks", "2040-05-21"],
     ["May 3rd", "2041-05-03"],
     ["the 16th", "2040-05-16"],
@@ -117,6 +119,11 @@ describe("dates", () => {
   it("reads a quote with the words around it, and either end of a range", () => {
     expect(valueOf(DATE, "the day after tomorrow", "tomorrow")).toBe("2040-05-09");
     expect(valueOf(DATE, "May 10 to May 19", "May 19")).toBe("2040-05-19");
+    expect(valueOf(DATE, "from Friday until May 19th", "May 19th")).toBe("2040-05-19");
+    expect(valueOf(DATE, "from Friday until May 19th", "Friday")).toBe("2040-05-11");
+    expect(valueOf(DATE, "move it to day after tomorrow", "tomorrow")).toBe("2040-05-09");
+    expect(valueOf(DATE, "on the 1st and for twelve days", "the 1st")).toBe("2040-06-01");
+    expect(valueOf(DATE, "for four days from 9th of next month", "9th of next month")).toBe("2040-06-09");
   });
 
   it("keeps a date that the model worked out only if the library agrees, and else takes the library's", () => {

@@ -17,6 +17,7 @@ describe("a `human` state", () => {
   test("keeps the model silent, and later shows it who said what", () => {
     const run = start().say("Help.");
     expect([run.status.phase, run.pending]).toEqual(["waiting_human", []]);
+    expect(run.status.approvals[0]!.unread).toEqual(["Help."]);
     run.input("reply", { text: "I am here.", by });
     run.input("release", { by });
     expect(run.messages.map(({ content }) => content)).toEqual([
@@ -85,15 +86,26 @@ describe("`amend`", () => {
     expect(run.trace).toContainEqual(expect.objectContaining({ action: "amend", by: "u1", reason: "They rang." }));
   });
 
-  test("gives no `after` credit, and takes back that of an approval whose subject it changes", () => {
-    const moved = new Driver(build({ ask, pay }, { policies }));
-    amend(moved, { to: "pay" });
-    const changed = new Driver(build({ ask, pay }, { policies }));
-    changed.input("pause", { by });
-    approve(changed);
-    amend(changed, { data: { b: 900 } });
-    changed.input("resume", { by });
-    for (const run of [moved, changed]) expect([run.status.error?.kind, run.ran]).toEqual(["denied", []]);
+  test("gives no `after` credit", () => {
+    const run = new Driver(build({ ask, pay }, { policies }));
+    amend(run, { to: "pay" });
+    expect([run.status.error?.kind, run.ran]).toEqual(["denied", []]);
+  });
+
+  test("asks again for an approval whose subject it changes before the call", () => {
+    const run = new Driver(build({ ask, pay }, { policies }));
+    run.input("pause", { by });
+    approve(run);
+    amend(run, { data: { b: 900 } });
+    run.input("resume", { by });
+    expect([run.status.approvals, run.ran]).toMatchObject([[{ subject: 900 }], []]);
+  });
+
+  test("does not repeat a write on the approval that allowed it", () => {
+    const run = new Driver(build({ ask, pay: { ...pay, next: "talk" }, talk }, { policies }));
+    approve(run);
+    amend(run.tool({ result: 1 }), { to: "pay" });
+    expect([run.status.error?.kind, run.ran.length]).toEqual(["denied", 1]);
   });
 
   test.each([{ data: { b: "five" } }, { data: { c: 1 } }, { to: "gone" }, { to: "needy" }, {}])(

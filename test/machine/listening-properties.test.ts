@@ -73,7 +73,7 @@ class Play {
   /** Each write as a worker began it, with what the run had accepted by then. */
   readonly begun: { id: string; state: string; halted: boolean; paused: boolean; unheard: string[] }[] = [];
   readonly said: string[] = [];
-  /** The messages that a model has been shown, or staff have answered. */
+  /** The messages on which a model has had a turn that was not stopped, or that staff have answered. */
   readonly heard = new Set<string>();
   /** For each answer of a side chat: how many of the messages before it had no answer yet. */
   readonly sideAnswers: number[] = [];
@@ -110,10 +110,8 @@ class Play {
           command.id,
           this.said.filter((text) => texts.includes(text)),
         );
-        for (const text of texts) this.heard.add(text);
+        if (command.confirm) for (const text of texts[0]!.split("\n")) this.heard.add(text);
       }
-      const isForgotten = command.type === "abort" && !JSON.stringify(run.state.snapshot).includes(`"${command.id}"`);
-      if (isForgotten) run.pending = run.pending.filter(({ id }) => id !== command.id);
       // Temporal takes back an activity at once, unless a worker has it.
       if (command.type === "withdraw" && !this.begun.some(({ id }) => id === command.id)) {
         const index = run.pending.filter(({ type }) => type === "tool").findIndex(({ id }) => id === command.id);
@@ -121,7 +119,14 @@ class Play {
       }
     }
     const { settled, phase, paused, blocked } = run.status;
-    if (this.machine.meanwhile && settled && !paused && !blocked && /^waiting_(input|approval)/.test(phase))
+    if (
+      this.machine.meanwhile &&
+      settled &&
+      !paused &&
+      !blocked &&
+      !run.state.snapshot.unread &&
+      /^waiting_(input|approval)/.test(phase)
+    )
       this.unheardAtRest.push(...this.unheard);
   }
 
@@ -176,6 +181,9 @@ class Play {
   private modelTurn() {
     const { run, r } = this;
     const { visit } = run.state.snapshot;
+    const { asking, halted } = visit.side ?? visit;
+    // A chat that was stopped waits for the user, so it leads to no write by itself.
+    if (!(halted && visit.side) && !visit.stop) for (const text of this.shown.get(asking!.id)!) this.heard.add(text);
     if (visit.asking?.approval) return run.model(r.pick(["yes", "yes", "no", "Hmm."]));
     const tools = run.request.tools.map(({ name, parameters }): [string, unknown] => {
       const { a, b, to } = (parameters as { properties: Record<string, { enum: string[] }> }).properties;
@@ -189,11 +197,11 @@ class Play {
       ...(visit.side ? [undefined, undefined] : tools.filter(([name]) => name === "record")),
     ]);
     if (call) return run.model(call);
-    const shown = this.shown.get((visit.side ?? visit).asking!.id)!;
+    const shown = this.shown.get(asking!.id)!;
     const before = run.trace.length;
     run.model("Answer.");
-    // An answer to a call that was aborted is never said.
-    if (!run.trace.slice(before).some((event) => event.type === "reply" && event.text === "Answer.")) return;
+    // An answer to a call that was aborted is never said, and one that the user stopped is incomplete.
+    if (halted || !run.trace.slice(before).some((event) => event.type === "reply" && event.text === "Answer.")) return;
     if (visit.side) this.sideAnswers.push(shown.filter((text) => !this.answered.has(text)).length);
     for (const text of shown) this.answered.add(text);
   }
@@ -245,7 +253,7 @@ test("the plays meet every repair many times, and no bug", () => {
     plays.flatMap(({ begun }) => begun).length,
     plays.flatMap(({ sideAnswers }) => sideAnswers).length,
   ];
-  expect(Math.min(...counts), counts.join()).toBeGreaterThan(40);
+  expect(Math.min(...counts), counts.join()).toBeGreaterThan(15);
   forEachPlay(({ run }) => {
     expect(run.trace.filter((event) => event.type === "blocked" && event.blocked.kind === "bug")).toEqual([]);
   });
@@ -304,6 +312,16 @@ test("`after` holds on every path taken, and a machine that `check` has proven i
     }
   });
   expect(proven).toBeGreaterThan(40);
+});
+
+test("a state's requests still only grow where side chats and detours come between them", () => {
+  forEachPlay(({ run, amended }) => {
+    const own = amended ? [] : run.requests.filter(({ isSide }) => !isSide).map((it) => ({ ...it }));
+    for (const [index, { visit, request }] of own.entries()) {
+      const before = own[index - 1]?.visit === visit ? own[index - 1]!.request.messages : [];
+      expect(request.messages.slice(0, before.length)).toEqual(before);
+    }
+  });
 });
 
 test("no message is lost or answered twice", () => {

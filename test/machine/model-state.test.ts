@@ -77,7 +77,7 @@ describe("ending", () => {
 
   test("`record` gathers fields, and what is refused never reaches the data", () => {
     const run = start({ collect: ["a", "b"], verify: ({ data }) => (data.b < 0 ? "Not below zero." : undefined) });
-    expect(run.model(["record", { a: "x" }]).messages.at(-1)!.content).toBe("Recorded. Still missing: b.");
+    expect(run.model(["record", { a: "x" }]).messages.at(-1)!.content).toMatch(/^Recorded. Still missing: b\. .*null/);
     run
       .model(["record", { a: "y", b: -1 }])
       .model(["record", { log: [1] }])

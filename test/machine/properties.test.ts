@@ -34,6 +34,7 @@ function randomAgent(r: Random) {
     kind: "model",
     prompt: "Work.",
     tools: r.some(TOOLS),
+    onTool: { read: ({ data, result }) => ({ log: [...data.log, result], b: result || undefined }) },
     next: route(),
     ...r.pick([{}, { output: z.object({}) }, { collect: ["a"] }]),
     ...maybe("chat", () => r.pick([true, "first"])),
@@ -287,4 +288,20 @@ test("a run is settled exactly when no call is pending, and its trace has no gap
     if (!run.state.snapshot.busy) expect(run.status.settled).toBe(run.pending.length === 0);
     expect(run.trace.map(({ seq }) => seq)).toEqual(run.trace.map((_event, index) => index + 1));
   });
+});
+
+test("within a visit each request begins with the one before, and opens and closes as providers require", () => {
+  let pairs = 0;
+  forEachRun(({ run }) => {
+    const requests = run.requests.map((it) => ({ ...it }));
+    for (const [index, { visit, request }] of requests.entries()) {
+      expect([request.messages[0]!.role, request.messages.at(-1)!.role === "assistant"]).toEqual(["user", false]);
+      const before = requests[index - 1];
+      if (before?.visit !== visit) continue;
+      expect(request.system).toBe(before.request.system);
+      expect(request.messages.slice(0, before.request.messages.length)).toEqual(before.request.messages);
+      pairs++;
+    }
+  });
+  expect(pairs).toBeGreaterThan(1000);
 });

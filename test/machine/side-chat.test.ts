@@ -36,11 +36,23 @@ describe("a side chat", () => {
     expect([run.model(["choose", { to: "end", reason: "" }]).status.phase, run.ran]).toEqual(["completed", []]);
   });
 
-  test("lets no write begin if its model fails", () => {
-    const run = approve(new Driver(build({ ask, pay, rest }, { meanwhile })).say("No!"));
-    run.feed({ type: "model", id: run.take("model"), outcome: { failed: "400" } });
-    expect([run.status.phase, run.ran]).toEqual(["failed", []]);
-  });
+  const failModel = (run: Driver) => run.feed({ type: "model", id: run.take("model"), outcome: { failed: "400" } });
+  function stopModel(run: Driver) {
+    run.input("stop", {});
+    run.feed({ type: "model", id: run.take("model"), outcome: { aborted: true } });
+  }
+
+  test.each([failModel, stopModel])(
+    "that breaks off leaves its message unread, until a write is due: case %#",
+    (breakOff) => {
+      const run = new Driver(build({ ask, pay, rest }, { meanwhile })).say("Don't.");
+      breakOff(run);
+      expect(run.status).toMatchObject({ approvals: [{ unread: ["Don't."] }], settled: true });
+      expect([approve(run).status.phase, run.ran]).toEqual(["thinking", []]);
+      failModel(run);
+      expect([run.status.phase, run.ran]).toEqual(["failed", []]);
+    },
+  );
 
   test("does not stop a timer", () => {
     const run = new Driver(build({ rest }, { meanwhile }));
@@ -59,7 +71,7 @@ describe("a side chat", () => {
   test("reads a message that the user's own vote overtook, before the write", () => {
     const run = new Driver(build({ ask: { ...ask, askUser: true }, pay, rest }, { meanwhile })).say("Wait.");
     run.input("decide", { approval: run.status.approvals[0]!.id, verdict: "approve", by: { id: "user" } });
-    expect([run.ran, run.messages.at(-1)!.content, run.request.system]).toEqual([
+    expect([run.ran, run.messages.at(-2)!.content, run.request.system]).toEqual([
       [],
       "Wait.",
       expect.stringMatching(/^Chat/),

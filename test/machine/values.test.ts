@@ -3,6 +3,7 @@ import { applyPatch, diff } from "../../src/machine/format/patch.js";
 import { pack, unpack } from "../../src/machine/format/references.js";
 import type { Message } from "../../src/machine/format/transcript.js";
 import { afterCompaction, compact, sizeOf, squeeze } from "../../src/machine/prompt/compaction.js";
+import { wordingOf } from "../../src/machine/prompt/sentences.js";
 import { bytes, deepFreeze } from "../../src/util/json.js";
 import { random, type Random } from "../support/random.js";
 
@@ -72,8 +73,8 @@ test("compacting at every possible cut keeps calls and their results together", 
   }).flat();
   const cuts = new Set<number>();
   for (let size = 0; size < 2 * sizeOf({ messages }); size += 7) {
-    const compacted = compact({ messages }, size);
-    const kept = squeeze(afterCompaction({ messages }, compacted), size);
+    const compacted = compact({ messages }, size, wordingOf());
+    const kept = squeeze(afterCompaction({ messages }, compacted), size, wordingOf());
     const asked = kept.messages.flatMap((message) =>
       message.role === "assistant" ? message.calls!.map(({ id }) => id) : [],
     );

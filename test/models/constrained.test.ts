@@ -38,7 +38,7 @@ const KINDS = {
   "?": "question",
 };
 const kind = (last: string) => Object.entries(KINDS).find(([words]) => last.includes(words))?.[1] ?? "other";
-const tripAnswers = (): Answers => ({ kind, question: "Where?", options: ["A", "B"] });
+const tripAnswers = (): Answers => ({ kind, question: "Where?", answer: "Soon.", options: ["A", "B"] });
 
 async function atPick(more: Answers = {}) {
   const served = await serve({ ...tripAnswers(), from: "Oslo", to: "Rome", day: "2099-03-02", ...more });

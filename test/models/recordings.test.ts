@@ -68,6 +68,11 @@ describe.skipIf(recordings.length === 0)("recorded provider responses", () => {
       const model = openai({ model: id, baseURL: server.url, api, stream: seed % 2 === 1, params: { seed } });
       const drafts: string[] = [];
       const reply = ask(model, {}, drafts);
+      if ("error" in expected && expected.error.code === "tool_use_failed") {
+        // The provider refused what the model wrote. That is a bad turn, which the run sends back to be mended.
+        expect(await reply).toEqual({ text: "", calls: [] });
+        continue;
+      }
       if ("error" in expected) {
         const error = await failure(reply);
         const lasting = expected.error.code === "insufficient_quota" ? "setup" : "invalid";

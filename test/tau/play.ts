@@ -8,6 +8,7 @@ import { pathToFileURL } from "node:url";
 import { isDeepStrictEqual } from "node:util";
 import { connect, type ClientOptions, type Run } from "stateline/client";
 import { createWorker, implement, openai, ToolError, type ToolContext } from "stateline/worker";
+import { SENTENCES } from "../../src/machine/prompt/sentences.js";
 import { startModelServer, type ChatBody, type ChatMessage } from "../support/model-server.js";
 import { retailAgent } from "./agent.js";
 
@@ -50,9 +51,10 @@ export async function play(chosen: Conversation[], target: ClientOptions) {
     results: recording.messages.filter(({ role }) => role === "tool"),
   }));
 
-  // The data, which is the last message of each request, says which conversation is asking.
-  function answer({ messages: [system, ...sent] }: ChatBody) {
-    const { recording, departures } = sessions[Number(/"recording":(\d+)/.exec(sent.pop()!.content!)![1])]!;
+  // The data, which follows the user's first message, says which conversation is asking.
+  function answer({ messages: [system, first, data, ...rest] }: ChatBody) {
+    const { recording, departures } = sessions[Number(/"recording":(\d+)/.exec(data!.content!)![1])]!;
+    const sent = [first!, ...rest.filter(({ content }) => content !== SENTENCES.textNotShown)];
     const same = isDeepStrictEqual(
       sent.map(essence),
       recording.messages.slice(0, sent.length).map(asSent).map(essence),

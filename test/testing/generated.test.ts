@@ -20,7 +20,9 @@ function handler({ n }, { attempt }) {
 
 const model: Model = {
   name: "scripted",
-  async generate({ tools, messages }) {
+  async generate({ tools, messages: all }) {
+    // The seeds reach the same places, whichever notes the run adds.
+    const messages = [...all.filter((message) => !("note" in message)), { role: "user" }];
     const tool = tools[messages.length % (tools.length + 1)];
     const calls =
       tool && !messages.slice(-3).some(({ role }) => role === "tool")

@@ -29,6 +29,10 @@ export function amendCommand(): Command {
         throw codedError("invalid-argument", `--data must be a JSON object, such as '{"cents": 500}'.`);
       if (data === undefined && to === undefined) throw codedError("invalid-argument", "Give --data, --to or both.");
       await withClient(flags, (client) => client.get(run).amend({ data, to, reason, by: voter(flags) }));
-      report(flags, { run, accepted: true }, () => `${line(run)} accepted the amendment.`);
+      report(
+        flags,
+        { run, accepted: true },
+        () => `${line(run)} accepted the amendment. \`stateline status\` shows where it has led.`,
+      );
     });
 }

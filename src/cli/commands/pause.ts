@@ -4,26 +4,15 @@ import { voter, withPersonOption, type VoterFlags } from "../options.js";
 import { report } from "../output.js";
 import { line } from "../text.js";
 
-type Flags = ClientFlags & VoterFlags;
-
 export function pauseCommand(): Command {
   return withPersonOption(clientCommand("pause", "Let no model or tool call begin in a run", ["pause refund-1042"]))
     .argument("<run>", "the run's id")
-    .action(async (run: string, flags: Flags) => {
+    .action(async (run: string, flags: ClientFlags & VoterFlags) => {
       await withClient(flags, (client) => client.get(run).pause({ by: voter(flags) }));
       report(
         flags,
         { run, accepted: true },
         () => `${line(run)} is paused. Calls under way finish, and deadlines run.`,
       );
-    });
-}
-
-export function resumeCommand(): Command {
-  return withPersonOption(clientCommand("resume", "Let a paused run go on", ["resume refund-1042"]))
-    .argument("<run>", "the run's id")
-    .action(async (run: string, flags: Flags) => {
-      await withClient(flags, (client) => client.get(run).resume({ by: voter(flags) }));
-      report(flags, { run, accepted: true }, () => `${line(run)} is not paused now.`);
     });
 }

@@ -25,9 +25,6 @@ export function runsCommand(): Command {
 }
 
 function row({ id, agent, state, waiting, outcome, startedAt }: RunSummary): (string | undefined)[] {
-  const doing =
-    waiting === "blocked" || waiting === "paused"
-      ? waiting
-      : waiting && `waiting for ${waiting === "human" ? "staff" : waiting}`;
+  const doing = waiting === "blocked" || waiting === "paused" ? waiting : waiting && `waiting for ${waiting}`;
   return [id, agent, state, outcome ?? doing ?? "running", startedAt.replace(/\.\d+Z$/, "Z")];
 }

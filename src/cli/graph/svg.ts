@@ -40,7 +40,7 @@ function rectOf({ x, y, width, height }: Box, radius: number, paint: Markup): Ma
 }
 
 function frameOf(box: Layout["groups"][number]): Markup {
-  const [x, y] = [box.x - box.width / 2 + 8, box.y - box.height / 2 + 14];
+  const [x, y] = [box.x - box.width / 2 + 4, box.y - box.height / 2 - 4];
   return markup`<g class="group">${rectOf(box, 8, markup`fill="${MUTED}" fill-opacity="0.05" stroke="${MUTED}"`)}<text x="${x}" y="${y}" text-anchor="start" font-size="12" font-weight="bold" fill="${MUTED}">${box.title}</text></g>
 `;
 }

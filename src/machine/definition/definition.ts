@@ -1,6 +1,7 @@
 // A machine as the runtime reads it: the user's types are erased, and `check` vouches for the shape.
 import { argumentError } from "../../util/errors.js";
 import { isRecord, own, type Fields } from "../../util/json.js";
+import type { Sentences } from "../prompt/sentences.js";
 import type { StateDef } from "../states/kind.js";
 import type { Agent, Contract, Duration, Problem, Tool } from "./types/contract.js";
 
@@ -89,6 +90,8 @@ export interface MachineDef extends InheritedDef {
   guardrails?: { input?: string; output?: string };
   maxSteps?: number;
   maxResultChars?: number;
+  compaction?: { model: string };
+  sentences?: Sentences;
   budget?: { modelCalls?: number; tokens?: number; dollars?: number; time?: Duration };
   outage?: Duration;
   renamed?: Record<string, string>;

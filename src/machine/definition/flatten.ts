@@ -8,7 +8,7 @@ import { BACK, isOptions, type Definition, type Fn, type GroupDef, type Inherite
 import { inheritedRoutesOf, routesOf } from "./graph.js";
 import type { Contract, GroupContract, Problem } from "./types/contract.js";
 
-/** Marks what `group` returns. It is registered for the same reason as `DEFINITION`. */
+/** Marks what `group` returns. A registered symbol, as the workflow bundle and the worker each have this module. */
 export const GROUP = Symbol.for("stateline.group");
 
 /** A group as it was written. */

@@ -71,8 +71,9 @@ export function edgesOf(machine: Definition): GraphEdge[] {
 
 /** Whether leaving this state this way satisfies an `after` policy. */
 export function passes(state: StateDef | undefined, { via, owner }: Pick<GraphEdge, "via" | "owner">): boolean {
-  if (!via.startsWith("on.")) return via === "next" || via === "approved";
-  return owner === undefined && state !== undefined && Boolean(kindOf(state).endsByHandler);
+  const kind = state && kindOf(state);
+  if (via.startsWith("on.")) return owner === undefined && Boolean(kind?.endsByHandler);
+  return via === "next" || Boolean(kind?.passingRoutes?.includes(via));
 }
 
 /** An `on` or `choose` edge of the machine or of a group. Only these begin a detour. */

@@ -78,7 +78,12 @@ const jsonSchemas = new WeakMap<Schema, Fields>();
 export function toJsonSchema(schema: Schema): Fields {
   let converted = jsonSchemas.get(schema);
   if (!converted) {
-    converted = copy({ ...z.toJSONSchema(schema, { io: "input" }), $schema: undefined });
+    const { $schema: _dialect, $ref, ...root } = z.toJSONSchema(schema, { io: "input" });
+    // A schema with an `id` comes out as a reference to itself, and providers want the properties at the root.
+    const named = $ref?.startsWith("#/$defs/") ? own(root.$defs, $ref.slice("#/$defs/".length)) : undefined;
+    const { $defs, ...rest } = root;
+    const needsDefs = !named || JSON.stringify(named).includes('"$ref"');
+    converted = copy(named ? { ...named, ...rest, $defs: needsDefs ? $defs : undefined } : { $ref, ...root });
     jsonSchemas.set(schema, converted);
   }
   return converted;

@@ -21,6 +21,7 @@ export function modelsOf(machine: Definition): string[] {
       meanwhile ? (meanwhile.model ?? "default") : undefined,
     ),
     ...Object.values(machine.policies ?? {}).map((policy) => policy?.approval && readerOf(policy.approval)),
+    machine.compaction?.model,
   ];
   return [...new Set(keys.filter((key) => key !== undefined))];
 }

@@ -15,6 +15,7 @@ import {
   type Cause,
 } from "./budget.js";
 import { isForced, leaveCancelled } from "./cancel.js";
+import { readUserAnswer, reconsider } from "./consent.js";
 import { setData } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { dueExit, stopForExit, takeExit } from "./exits.js";
@@ -22,7 +23,6 @@ import { isScreeningFrom, screenInput } from "./guardrails.js";
 import { handleEvent } from "./handlers.js";
 import { isPaused, owesAnswer } from "./holds.js";
 import { forgetApprovalMarks } from "./inbox.js";
-import { readUserAnswer } from "./model-calls.js";
 import { reapprove } from "./reapprove.js";
 import { advanceSideChat, closeSideChat, startSideChat } from "./side-chat.js";
 import { fail, hasStopped, stop } from "./stop.js";
@@ -55,7 +55,7 @@ function hearInputs(draft: RunDraft): boolean {
 function advanceState(draft: RunDraft): boolean {
   const { visit, state } = draft;
   if (visit.side) return advanceSideChat(draft);
-  if (visit.begun) return readUserAnswer(draft) || kindOf(visit).advance(draft, state);
+  if (visit.begun) return readUserAnswer(draft) || reconsider(draft) || kindOf(visit).advance(draft, state);
   // The user gets an answer before the run ends, unless that would have to wait.
   const isStuck = visit.quiet ?? (isPaused(draft.run) || draft.run.screening?.block);
   if (kindOf(state).endsRun && owesAnswer(draft) && !isStuck) return false;

@@ -77,12 +77,17 @@ function moveClock(draft: RunDraft, time: number): void {
 }
 
 function shrink(draft: RunDraft, size: number): void {
+  // The next model call makes the notes anew.
+  draft.transcript = { ...draft.transcript, shown: undefined, sideShown: undefined };
   const share = draft.transcript.fresh ? size / 2 : size;
   for (const name of ["shared", "fresh"] as const) {
     const thread = draft.transcript[name];
     if (!thread || sizeOf(thread) <= share) continue;
-    const compacted = compact(thread, share);
-    draft.transcript = { ...draft.transcript, [name]: squeeze(afterCompaction(thread, compacted), share) };
+    const compacted = compact(thread, share, draft.sentence);
+    draft.transcript = {
+      ...draft.transcript,
+      [name]: squeeze(afterCompaction(thread, compacted), share, draft.sentence),
+    };
     draft.trace({ type: "compacted", messages: compacted?.drop ?? 0 });
   }
 }

@@ -1,14 +1,17 @@
 // The life of an approval, for approval states and tool calls alike.
 import { iso, millis } from "../../util/duration.js";
 import { digest } from "../../util/json.js";
+import { quote } from "../../util/text.js";
 import { readerOf, type Approvers } from "../definition/definition.js";
 import { meanwhileOf } from "../definition/inheritance.js";
 import type { Duration } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
 import type { ApprovalOutcome } from "../definition/types/status.js";
 import type { Closed, OpenApproval } from "../format/snapshot.js";
+import { answerToReadAgain, keepConsent } from "./consent.js";
 import type { RunDraft } from "./draft.js";
 import { isScreeningFrom } from "./guardrails.js";
+import { addNews } from "./news.js";
 import { approvalOf, rolesOf } from "./status.js";
 import { traceCall } from "./tool-calls.js";
 import { say } from "./transitions.js";
@@ -27,6 +30,7 @@ export function requestApproval(
 ): void {
   const { roles = [], quorum = 1, escalate } = approvers;
   const reader = readerOf(approvers);
+  const earlier = reader === undefined ? undefined : answerToReadAgain(draft, request);
   open(draft, {
     ...request,
     state: draft.run.state,
@@ -37,9 +41,9 @@ export function requestApproval(
     deadline: deadline === undefined ? undefined : draft.now + millis(deadline),
     escalation: escalate && { at: draft.now + millis(escalate.after), roles: [...escalate.roles] },
     reader,
+    ...earlier,
   });
-  if (reader === undefined) return;
-  say(draft, request.reason);
+  if (reader !== undefined && !earlier) say(draft, request.reason);
 }
 
 /** The id depends on the subject, so it never stands for another one, even after a reset of the workflow. */
@@ -72,10 +76,17 @@ export function close(draft: RunDraft, id: string, outcome: ApprovalOutcome): vo
   if (outcome === "replaced" || outcome === "withdrawn") return;
 
   const call = approval.call === undefined ? undefined : visit.calls[approval.call];
-  if (!call || outcome === "released") visit.verdict = { outcome, votes: approval.votes };
-  else if (outcome === "approved") Object.assign(call, { status: "new", approved: true });
-  else {
-    const error = { kind: outcome, message: whyNot(approval), state: run.state };
+  if (outcome === "approved" && approval.reader !== undefined) keepConsent(draft, approval);
+  if (!call || outcome === "released") {
+    visit.verdict = { outcome, votes: approval.votes };
+    if (outcome !== "released")
+      addNews(draft, approval.unclear ? "unclear" : outcome, { state: quote(approval.state) });
+  } else if (outcome === "approved") {
+    Object.assign(call, { status: "new", approved: true });
+    if (approval.reader !== undefined && visit.round) visit.round.confirmed = true;
+  } else {
+    if (approval.reader !== undefined && visit.round) delete visit.round.confirmed;
+    const error = { kind: outcome, message: whyNot(draft, approval), state: run.state };
     Object.assign(call, { status: "done", error });
     traceCall(draft, approval.call!, call);
     draft.trace({ type: "result", call: approval.call!, attempts: 0, error });
@@ -91,10 +102,13 @@ function dropUnreadAnswer({ run, definition, commands }: RunDraft, id: string): 
   delete visit.asking;
 }
 
-function whyNot({ tool, votes }: OpenApproval): string {
+function whyNot({ sentence }: RunDraft, { tool = "", votes, unclear }: OpenApproval): string {
   const vote = votes.find(({ verdict }) => verdict === "reject");
-  if (!vote) return `The call to ${tool} was not approved in time, so it did not run.`;
-  return `The call to ${tool} was rejected by ${vote.by.id}, so it did not run.${vote.comment ? ` Comment: ${vote.comment}` : ""}`;
+  if (!vote || unclear) return sentence(vote ? "callUnclear" : "callExpired", { tool });
+  const { by, comment } = vote;
+  return [sentence("callRejected", { tool, by: by.id }), ...(comment ? [sentence("comment", { comment })] : [])].join(
+    " ",
+  );
 }
 
 export function rememberClosed(draft: RunDraft, closed: Closed[]): void {

@@ -87,7 +87,7 @@ export function charge(run: Snapshot, usage: Usage, spent: Amounts = amountsOf(u
 /** Counts how many times in a row the model has made this same call with this same result. */
 export function countRepeats(run: Snapshot, { tool, args, result, error }: Call): number {
   const key = digest([tool, args, result, error?.message]);
-  run.streak = { key, count: run.streak?.key === key ? run.streak.count + 1 : 1 };
+  run.streak = run.streak?.key === key ? { ...run.streak, count: run.streak.count + 1 } : { key, count: 1 };
   return run.streak.count;
 }
 

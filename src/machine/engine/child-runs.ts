@@ -6,6 +6,7 @@ import type { Amounts, Child, Ending } from "../format/snapshot.js";
 import { rememberClosed } from "./approvals.js";
 import { amountsOf, charge } from "./budget.js";
 import type { RunDraft } from "./draft.js";
+import { addNews } from "./news.js";
 import { acknowledge } from "./receipts.js";
 
 export function receiveReport(
@@ -55,5 +56,6 @@ function release(draft: RunDraft, id: string, child: Child, { outcome, output, r
   charge(draft.run, view.usage, spent);
   const failure = `The child ${id} ${outcome === "failed" ? "failed" : "was cancelled"}: ${clip(reason ?? "", 1000)}`;
   draft.visit.brood!.outcomes[index] = outcome === "completed" ? { output } : { failure };
+  addNews(draft, "childEnded", { agent, outcome });
   draft.trace({ type: "child", run: id, agent, outcome, usage: view.usage });
 }

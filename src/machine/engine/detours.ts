@@ -31,7 +31,7 @@ export function restore(draft: RunDraft, { state, visit, fresh }: SuspendedVisit
   const { run } = draft;
   run.state = state;
   run.visit = editableVisit(visit);
-  draft.transcript = { ...draft.transcript, fresh };
+  draft.transcript = { ...draft.transcript, fresh, shown: undefined };
   dropExits(run, isForThisVisit);
   upgradeWork(draft);
 }

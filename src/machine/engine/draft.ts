@@ -15,6 +15,7 @@ import {
   type Visit,
 } from "../format/snapshot.js";
 import { withMessage, type Message, type Transcript } from "../format/transcript.js";
+import { wordingOf, type Wording } from "../prompt/sentences.js";
 import type { StateDef } from "../states/kind.js";
 
 export class RunDraft {
@@ -32,6 +33,8 @@ export class RunDraft {
   resultBytes = 0;
   /** While this is set, `visit` and `state` are those of the side chat. */
   private sideChat?: StateDef;
+  /** Gives a sentence for the model, in the machine's wording. */
+  readonly sentence: Wording;
 
   constructor(
     /** Undefined when the worker does not have this run's agent. */
@@ -41,6 +44,7 @@ export class RunDraft {
   ) {
     this.run = editableCopy(migrate(state.snapshot));
     this.transcript = state.transcript;
+    this.sentence = wordingOf(definition?.sentences);
   }
 
   get machine(): Definition {

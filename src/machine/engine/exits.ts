@@ -45,7 +45,7 @@ export function isInterruptible({ run, machine }: RunDraft): boolean {
 
 function isDue(draft: RunDraft, exit: Exit): boolean {
   const { run, machine } = draft;
-  if (exit.why === "amend" || isForThisVisit(exit)) return true;
+  if (exit.why === "amend" || exit.why === "reconsider" || isForThisVisit(exit)) return true;
   // A correction must not be a way out of a detour, or of the state to which an event has sent the run.
   if (exit.why === "correct" && (run.visit.interrupted || (run.detours && !leadsBack(machine, exit.to)))) return false;
   return isInterruptible(draft);
@@ -101,7 +101,11 @@ export function takeExit(draft: RunDraft): void {
     }
     run.detours = [...(run.detours ?? []), suspend(draft)];
   }
-  if (exit.why !== "edge") return enter(draft, exit.to, { from, ...how });
+  if (exit.why !== "edge") {
+    enter(draft, exit.to, { from, ...how });
+    if (exit.why === "reconsider") run.visit.resumed = true;
+    return;
+  }
   take(draft, edgeOf(draft, exit), how, exit.extra);
   const isForGood = how.via !== "choose" || kindOf(run.visit).endsRun;
   if (isInterrupt(how) && isForGood && exit.to !== BACK && !run.detours) run.visit.interrupted = true;

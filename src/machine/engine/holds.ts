@@ -1,6 +1,7 @@
 // What keeps a call from beginning: a pause, or a message that has yet to be answered. Both reach down to children.
 import { collectorsOf, meanwhileOf } from "../definition/inheritance.js";
 import type { Hold, Snapshot, Visit } from "../format/snapshot.js";
+import { isConsentInDoubt } from "./consent.js";
 import type { RunDraft } from "./draft.js";
 import { acknowledge } from "./receipts.js";
 
@@ -20,7 +21,18 @@ export function holdOf(draft: RunDraft): Hold | undefined {
   const { run } = draft;
   if (isPaused(run)) return "calls";
   // A child that has been cancelled must be free to clean up.
-  return owesAnswer(draft) || (run.family?.hold && !run.cancel) ? "writes" : undefined;
+  const isUnread = run.unread && meanwhileOf(draft.definition, run.state);
+  return owesAnswer(draft) || isUnread || isConsentInDoubt(draft) || (run.family?.hold && !run.cancel)
+    ? "writes"
+    : undefined;
+}
+
+/** Whether the state would begin a write if nothing held it. Its children may, at any time. */
+export function isWriteDue({ visit }: Snapshot): boolean {
+  return (
+    Boolean(visit.brood) ||
+    Object.values(visit.calls).some(({ effect = "read", status }) => effect !== "read" && status === "new")
+  );
 }
 
 /** Whether a write has been started and has no outcome yet. */

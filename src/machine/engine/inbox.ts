@@ -1,7 +1,8 @@
 // Messages and events wait here, in order, until a state takes them.
 import { bytes, digest } from "../../util/json.js";
+import { clip } from "../../util/text.js";
 import type { InboxItem, Snapshot } from "../format/snapshot.js";
-import type { Message } from "../format/transcript.js";
+import { threadOf, type Message } from "../format/transcript.js";
 import { LIMITS } from "../format/wire.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
@@ -95,7 +96,7 @@ export function takeOut(draft: RunDraft, items: InboxItem[]): void {
   resetStepCount(draft.run);
 }
 
-function userMessage({ definition }: RunDraft, text: string, at: number): Message {
+export function userMessage({ definition }: RunDraft, text: string, at: number): Message {
   const grounds = Object.values(definition?.states ?? {}).some((state) => "grounded" in state);
   return { role: "user", text, ...(grounds && { at }) };
 }
@@ -104,4 +105,17 @@ function userMessage({ definition }: RunDraft, text: string, at: number): Messag
 export function forgetApprovalMarks(run: Snapshot): void {
   if (run.inbox.some((item) => item.duringApproval))
     run.inbox = run.inbox.map((item) => ({ ...item, duringApproval: undefined }));
+}
+
+const MAX_UNREAD = 5;
+const MAX_UNREAD_LENGTH = 500;
+
+/** Notes the user's messages since anyone last spoke to them, for the staff and approvers who look at the run. */
+export function markUnread({ run, transcript }: RunDraft): void {
+  const { messages } = threadOf(transcript);
+  const start = messages.findLastIndex((it) => it.role === "staff" || (it.role === "assistant" && !it.calls));
+  const since = messages.slice(start + 1).filter((it) => it.role === "user");
+  // A state's own `reply` may have followed the message.
+  const unread = since.length > 0 ? since : messages.filter((it) => it.role === "user").slice(-1);
+  run.unread = unread.slice(-MAX_UNREAD).map(({ text }) => clip(text, MAX_UNREAD_LENGTH));
 }

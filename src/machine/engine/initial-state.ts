@@ -51,9 +51,9 @@ function blank(self: Identity, now: number): Snapshot {
  * under way: a model that was being asked is asked again, and any other state is begun afresh.
  */
 function forkOf(machine: Definition | undefined, original: RunState, self: Identity, now: number): RunState {
-  const { side, ...transcript } = original.transcript;
+  const { side, shown, sideShown: _sideShown, ...transcript } = original.transcript;
   const from = { ...original, transcript };
-  const { errorIsPast, detours, exits, known, locked, unscreened, unanswered } = from.snapshot;
+  const { errorIsPast, detours, exits, known, locked, unscreened, unanswered, unread, news } = from.snapshot;
   const { start, state, data, visits, passed, path, error, serial, step, inbox, userHasSpoken, visit } = from.snapshot;
   const { kind, callsMade, lastCall, listening } = visit;
   const resumes = kindOf(visit).resumesInFork && visit.begun;
@@ -65,11 +65,13 @@ function forkOf(machine: Definition | undefined, original: RunState, self: Ident
     ...blank(self, now),
     ...{ start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken },
     visit: resumes ? { kind, begun: true, calls: {}, callsMade, lastCall, listening } : { kind, calls: {} },
-    ...{ errorIsPast, detours, exits, known, locked, unscreened },
+    ...{ errorIsPast, detours, exits, known, locked, unscreened, unread, news },
     unanswered: side ? true : unanswered,
     reasked: [],
   };
-  return { snapshot, transcript: withThread(transcript, { ...thread, messages: [...messages, ...asked] }) };
+  // A visit that goes on keeps its notes, so that its model reads what the original's did.
+  const kept = resumes && shown ? { ...transcript, shown } : transcript;
+  return { snapshot, transcript: withThread(kept, { ...thread, messages: [...messages, ...asked] }) };
 }
 
 /** Takes back what the fork will say again: a model's unfinished turn, or a state's `reply` and its question. */

@@ -1,8 +1,8 @@
 // An approval was given to one run. A fork that begins past an approval state asks again before it does anything.
 import { own } from "../../util/json.js";
 import { kindOf } from "../states/kind.js";
+import { readUserAnswer } from "./consent.js";
 import type { RunDraft } from "./draft.js";
-import { readUserAnswer } from "./model-calls.js";
 
 /** Makes one move, and says whether there was one to make. `confirmed` are the states that were approved anew. */
 export function reapprove(draft: RunDraft, confirmed: string[]): boolean {

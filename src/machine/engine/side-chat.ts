@@ -3,13 +3,12 @@
 import { listOf } from "../../util/text.js";
 import type { MeanwhileDef } from "../definition/definition.js";
 import { meanwhileOf } from "../definition/inheritance.js";
-import { WAITING } from "../prompt/sentences.js";
 import { kindOf } from "../states/kind.js";
 import type { ModelDef } from "../states/model/model.js";
 import { closeRound } from "../states/model/round.js";
 import { advanceModel } from "../states/model/turns.js";
 import type { RunDraft } from "./draft.js";
-import { isPaused, isWriting } from "./holds.js";
+import { isPaused, isWriteDue, isWriting } from "./holds.js";
 import { stop } from "./stop.js";
 import { say } from "./transitions.js";
 
@@ -28,7 +27,8 @@ export function inSideChat<T>(draft: RunDraft, work: (state: ModelDef) => T): T 
 /** Begins a side chat if a message waits and nothing else is at work, and says whether it did. */
 export function startSideChat(draft: RunDraft): boolean {
   const { run, visit, state } = draft;
-  const hasMessage = run.unanswered ?? run.inbox.some(({ name }) => name === "message");
+  const isNeeded = run.unread !== undefined && isWriteDue(run);
+  const hasMessage = isNeeded || (run.unanswered ?? run.inbox.some(({ name }) => name === "message"));
   if (!hasMessage || !meanwhileOf(draft.machine, run.state) || kindOf(state).silencesModel || visit.quiet) return false;
   const isReading = Object.values(run.approvals).some(({ userAnswer }) => userAnswer !== undefined);
   const isBusy = visit.asking ?? visit.answer ?? visit.halted ?? run.modelBlock;
@@ -58,7 +58,7 @@ export function closeSideChat(draft: RunDraft): void {
   const { visit } = draft.run;
   if (!visit.side) return;
   inSideChat(draft, () => closeRound(draft, undefined));
-  const { side = [], ...transcript } = draft.transcript;
+  const { side = [], sideShown: _shown, ...transcript } = draft.transcript;
   const { shared, fresh } = transcript;
   const mustWait = visit.round && !fresh;
   if (mustWait) visit.aside = side;
@@ -79,7 +79,7 @@ function askAgain(draft: RunDraft): void {
 }
 
 /** What a side chat is told of the run. An approval's reason is for staff, so it is left out. */
-export function describeWait({ run, machine }: RunDraft): string {
+export function describeWait({ run, machine, sentence }: RunDraft): string {
   const state = machine.states[run.state]!;
   const approvals = Object.values(run.approvals);
   const question = approvals.find(({ reader }) => reader !== undefined);
@@ -87,11 +87,11 @@ export function describeWait({ run, machine }: RunDraft): string {
     kindOf(state)
       .awaits?.(state)
       .filter((name) => name !== "message") ?? [];
-  if (kindOf(state).endsRun) return WAITING.end;
-  if (isWriting(run.visit)) return WAITING.doubt;
-  if (question) return WAITING.question(question.reason);
-  if (approvals.length > 0) return WAITING.approval;
-  if (run.visit.brood) return WAITING.children;
-  if (Object.keys(run.visit.calls).length > 0) return WAITING.write;
-  return events.length > 0 ? WAITING.events(listOf(events)) : WAITING.timer;
+  if (kindOf(state).endsRun) return sentence("waitsToEnd");
+  if (isWriting(run.visit)) return sentence("waitsInDoubt");
+  if (question) return sentence("waitsForAnswer", { question: question.reason });
+  if (approvals.length > 0) return sentence("waitsForApproval");
+  if (run.visit.brood) return sentence("waitsForChildren");
+  if (Object.keys(run.visit.calls).length > 0) return sentence("waitsForWrite");
+  return events.length > 0 ? sentence("waitsForEvents", { events: listOf(events) }) : sentence("waitsForTimer");
 }

@@ -30,7 +30,7 @@ export function statusOf(run: Snapshot): Status {
       approval.run === run.self.id ? approval : { ...unreadOf(run), ...approval },
     ),
     children: Object.keys(run.children),
-    ...(run.inbox.length > 0 && { inbox: inboxOf(run) }),
+    ...((run.inbox.length > 0 || run.unscreened) && { inbox: inboxOf(run) }),
     ...(run.detours && !run.ending && { detours: run.detours.map(({ state }) => state) }),
     ...(isPaused(run) && !run.ended && { paused: pauseOf(run) }),
     ...(blocks[0] && { blocked: blocks[0].blocked }),
@@ -41,13 +41,15 @@ export function statusOf(run: Snapshot): Status {
   };
 }
 
-function inboxOf({ inbox }: Snapshot): Status["inbox"] {
+/** A message that the input guardrail has yet to pass is listed without its text. */
+function inboxOf({ inbox, unscreened = [] }: Snapshot): Status["inbox"] {
   const items = inbox.slice(0, SHOWN_ITEMS).map(({ name, at, payload }) => ({
     name,
     at: iso(at),
     ...(name === "message" && { text: clip(payload as string, SHOWN_CHARACTERS) }),
   }));
-  return { count: inbox.length, items };
+  const unchecked = unscreened.slice(0, SHOWN_ITEMS - items.length).map(({ at }) => ({ name: "message", at: iso(at) }));
+  return { count: inbox.length + unscreened.length, items: [...items, ...unchecked] };
 }
 
 function pauseOf({ paused, family }: Snapshot): Status["paused"] {
@@ -55,10 +57,10 @@ function pauseOf({ paused, family }: Snapshot): Status["paused"] {
 }
 
 /** Approvals are written to the run's memo, so a history of format 1 must replay without this. */
-function unreadOf({ inbox, format }: Snapshot): Pick<Approval, "unread"> {
+function unreadOf({ inbox, format, unread: earlier = [] }: Snapshot): Pick<Approval, "unread"> {
   const messages = inbox.filter(({ name }) => name === "message").slice(-SHOWN_UNREAD);
-  const unread = messages.map(({ payload }) => clip(payload as string, SHOWN_CHARACTERS));
-  return unread.length > 0 && format >= 2 ? { unread } : {};
+  const unread = [...earlier, ...messages.map(({ payload }) => clip(payload as string, SHOWN_CHARACTERS))];
+  return unread.length > 0 && format >= 2 ? { unread: unread.slice(-SHOWN_UNREAD) } : {};
 }
 
 /** This run together with its descendants. */
@@ -130,7 +132,8 @@ export function approvalOf(run: Snapshot, id: string, open: OpenApproval): Appro
     quorum: open.quorum,
     votes: copy(open.votes),
     askUser: open.reader !== undefined,
-    ...(open.human ? { human: true } : unreadOf(run)),
+    ...(open.human && { human: true }),
+    ...unreadOf(run),
     requestedAt: iso(open.requestedAt),
     ...(open.deadline !== undefined && { deadline: iso(open.deadline) }),
   };

@@ -1,16 +1,24 @@
 // Stopping a state's work: for a failure, a time-out, a cancel or a deploy.
+import type { Failure } from "../definition/types/scope.js";
 import { activeVisit, type Stop, type Visit } from "../format/snapshot.js";
 import { close } from "./approvals.js";
 import type { Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { abortScreening } from "./guardrails.js";
+import { isWriteDue } from "./holds.js";
+import { markUnread } from "./inbox.js";
 import { inSideChat } from "./side-chat.js";
-import { finishCall, neverRan, traceCall } from "./tool-calls.js";
+import { cancelled, finishCall, traceCall } from "./tool-calls.js";
+
+const SIDE_FAILURES: Failure["kind"][] = ["model", "repairs", "loop"];
 
 export function fail(draft: RunDraft, cause: Cause): void {
   const failure = { ...cause, state: draft.run.state };
-  draft.run.error = failure;
   draft.trace({ type: "error", error: failure });
+  // A side question is no reason to fail the state. It is read again before any write, and only then must it succeed.
+  if (draft.run.visit.side && SIDE_FAILURES.includes(cause.kind) && !isWriteDue(draft.run))
+    return haltTurn(draft, "failed");
+  draft.run.error = failure;
   stop(draft, { why: "failure", failure });
 }
 
@@ -28,6 +36,18 @@ export function stop(draft: RunDraft, how: Stop): void {
     inSideChat(draft, () => stopCalls(draft));
   }
   draft.inSideChat(undefined, () => stopCalls(draft));
+}
+
+/** Ends the turn of the chat or the side chat, and leaves the state as it is. */
+export function haltTurn(draft: RunDraft, why: NonNullable<Visit["halted"]>): void {
+  const { run } = draft;
+  const visit = activeVisit(run);
+  visit.halted = why;
+  delete run.modelBlock;
+  delete visit.outage;
+  if (!run.visit.side) return stopCalls(draft);
+  markUnread(draft);
+  inSideChat(draft, () => stopCalls(draft));
 }
 
 /** Stops the model call, the children and the tool calls of the draft's visit. */
@@ -50,7 +70,7 @@ export function dropWaitingCalls(draft: RunDraft, cause?: Cause): void {
   for (const id of visit === run.visit ? Object.keys(run.approvals) : []) close(draft, id, "withdrawn");
   for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status !== "new" && call.status !== "asking") continue;
-    const error = cause ?? neverRan(call.tool);
+    const error = cause ?? cancelled(draft, "callNeverRan", call);
     if (call.effect) {
       traceCall(draft, id, call);
       finishCall(draft, id, { error });

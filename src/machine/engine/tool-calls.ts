@@ -25,7 +25,7 @@ export function policyOf(draft: RunDraft, tool: string): PolicyDef {
 export function policyObjection(draft: RunDraft, tool: string, args: unknown): string | undefined {
   const { after = [], deny } = policyOf(draft, tool);
   const missing = after.find((state) => !draft.run.passed.includes(state));
-  if (missing !== undefined) return `${tool} may run only after the state ${quote(missing)}.`;
+  if (missing !== undefined) return draft.sentence("callTooEarly", { tool, state: quote(missing) });
   return draft.userObjection(`policies.${tool}.deny`, deny, { args });
 }
 
@@ -79,9 +79,9 @@ export function traceCall(draft: RunDraft, id: string, { tool, args, traced }: C
 /** A deploy may have changed the tool while the call waited. Arguments that change are approved afresh. */
 function upgradeCall(draft: RunDraft, call: Call): string | undefined {
   const tool = toolOf(draft.machine, call.tool);
-  if (!tool || !toolsOf(draft.state).includes(call.tool)) return `${call.tool} is no longer offered in this state.`;
+  if (!tool || !toolsOf(draft.state).includes(call.tool)) return draft.sentence("callGone", { tool: call.tool });
   const parsed = parse(tool.input, call.args, "args");
-  if (parsed.problem !== undefined) return `The arguments no longer fit ${call.tool}: ${parsed.problem}.`;
+  if (parsed.problem !== undefined) return draft.sentence("callMisfit", { tool: call.tool, problem: parsed.problem });
   if (!equal(parsed.value, call.args)) {
     call.args = parsed.value;
     delete call.approved;
@@ -105,12 +105,8 @@ export function toolCommandOf(draft: RunDraft, id: string, { tool, args, effect 
   return { type: "tool", id, tool, args, effect, timeoutMs, attempts, key };
 }
 
-function cancelled(tool: string, how: string): Cause {
-  return { kind: "tool", code: "cancelled", message: `The call to ${tool} was cancelled ${how}.` };
-}
-
-export function neverRan(tool: string): Cause {
-  return cancelled(tool, "before it ran, because its state ended");
+export function cancelled({ sentence }: RunDraft, how: "callNeverRan" | "callAborted", { tool }: Call): Cause {
+  return { kind: "tool", code: "cancelled", message: sentence(how, { tool }) };
 }
 
 export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOutcome): void {
@@ -122,7 +118,7 @@ export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOut
   if ("aborted" in outcome && call.attempts === 0) {
     const isHeld = call.recalled && !draft.run.visit.stop && !draft.visit.halted;
     if (isHeld) return void Object.assign(call, { status: "new", traced: true, recalled: undefined });
-    return finishCall(draft, id, { error: neverRan(call.tool) });
+    return finishCall(draft, id, { error: cancelled(draft, "callNeverRan", call) });
   }
 
   const isRead = call.effect === "read";
@@ -137,7 +133,7 @@ export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOut
     block(draft, id, call, `It is not known whether ${call.tool} took effect: ${message}`);
   } else {
     finishCall(draft, id, {
-      error: "aborted" in outcome ? cancelled(call.tool, "while it ran") : { kind: "tool", message },
+      error: "aborted" in outcome ? cancelled(draft, "callAborted", call) : { kind: "tool", message },
     });
   }
 }
@@ -156,8 +152,11 @@ export function finishCall(draft: RunDraft, id: string, outcome: { result: unkno
   delete call.block;
   draft.trace({ type: "result", call: id, attempts: call.attempts ?? 0, ...ending });
 
+  if (call.effect !== "read" && call.attempts) delete run.consent;
   if (!("result" in outcome) || call.undoes !== undefined) return;
   if (call.effect !== "read") lockCorrections(draft, call.tool);
+  const isGated = call.effect !== "read" && own(draft.definition?.policies, call.tool)?.after;
+  if (isGated && !run.written?.includes(call.tool)) run.written = [...(run.written ?? []), call.tool];
   // A worker that lacks the agent cannot read its policies, so any call may turn out to have an `undo`.
   if (!draft.definition || own(draft.definition.policies, call.tool)?.undo)
     run.undos = [...run.undos, { call: id, tool: call.tool, args: call.args, result: outcome.result }];

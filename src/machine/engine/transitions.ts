@@ -10,6 +10,7 @@ import { applyUpdate } from "./data.js";
 import { goBack } from "./detours.js";
 import type { RunDraft } from "./draft.js";
 import { dropExits, isForThisVisit } from "./exits.js";
+import { explainReturn } from "./news.js";
 
 export const PATH_LENGTH = 50;
 const MAX_REPLIES = 50;
@@ -36,17 +37,20 @@ export function follow(draft: RunDraft, via: string, route: RouteDef, extra: obj
   take(draft, edge, { via, ...(Array.isArray(route) && { branch }), ...(owner && { owner }) }, extra);
 }
 
+/** Takes one edge: runs its `update`, credits the state that it leaves, and enters its target. */
 export function take(draft: RunDraft, edge: EdgeDef & HandlerDef, how: How, extra: object): void {
   const { run } = draft;
   runHandler(draft, how.via, edge, extra);
   if (passes(own(draft.machine.states, run.state), how)) run.passed = [...run.passed, run.state];
   const from = run.state;
+  // A final state gives the latest error as its reason only if nothing but `next` has moved the run since.
   if (how.via === "onError") delete run.errorIsPast;
   else if (run.error && how.via !== "next") run.errorIsPast = true;
   if (edge.to === BACK) return goBack(draft, { from, ...how });
   enter(draft, edge.to, { from, ...how });
   if (!kindOf(run.visit).endsRun) return;
   if (how.via === "timeout") run.visit.timedOut = from;
+  // A run that fails or is cancelled ends at once, with no last word from a side chat.
   if (how.via === "onError" || run.cancel) run.visit.quiet = true;
   // Nothing is left to correct in a run that has been sent to its end.
   dropExits(run, ({ why }) => why === "correct");
@@ -70,11 +74,13 @@ export function enter(draft: RunDraft, name: string, how: How): void {
   run.path = [...run.path, name].slice(-PATH_LENGTH);
   run.stepsSinceInput++;
   if (run.locked) run.locked = Object.fromEntries(Object.entries(run.locked).filter(([it]) => it !== name));
+  run.written &&= run.written.filter((tool) => !own(draft.machine.policies, tool)?.after?.includes(name));
   if (run.detours && !leadsBack(draft.machine, name)) delete run.detours;
   dropExits(run, isForThisVisit);
   const fresh = kindOf(state).hasOwnThread?.(state);
-  if (fresh || draft.transcript.fresh)
-    draft.transcript = { ...draft.transcript, fresh: fresh ? { messages: [] } : undefined };
+  draft.transcript = { ...draft.transcript, fresh: fresh ? { messages: [] } : undefined, shown: undefined };
+  if (!kindOf(state).keepsConsent && name !== run.consent?.approval.state) delete run.consent;
+  explainReturn(draft, how);
   draft.trace({ type: "entered", step: ++run.step, ...how });
 }
 

@@ -1,6 +1,7 @@
 // What goes into `step`, and what comes out.
 import type { Tool } from "../definition/types/contract.js";
 import type { Notification, TraceEvent, Usage } from "../definition/types/status.js";
+import type { Sentences } from "../prompt/sentences.js";
 import type { Patch } from "./patch.js";
 import type {
   Amounts,
@@ -36,6 +37,8 @@ export interface Tried {
   ms: number;
   /** The kind of the `ModelError`. */
   error: string;
+  /** The provider's content filter refused the request. */
+  filtered?: true;
 }
 
 /** The provider is failing in a way that may pass, and the run is to decide whether to wait. */
@@ -111,7 +114,7 @@ export interface ModelCommand {
   id: string;
   model: string;
   /** Set when the call only reads the user's answer to a question. */
-  confirm?: { question: string; answer: string; others?: string[] };
+  confirm?: { question: string; answer: string; others?: string[]; sentences?: Sentences };
   /** An output guardrail must see the reply first, so no draft of it is published. */
   noDrafts?: true;
   /** The longest wait between two attempts. Rather than wait longer, the call ends as unavailable. */

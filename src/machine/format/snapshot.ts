@@ -60,8 +60,8 @@ export interface Snapshot {
   /** States entered and model calls made. */
   step: number;
   stepsSinceInput: number;
-  /** A digest of the latest tool call with its result, and how many times in a row the model has made it. */
-  streak?: { key: string; count: number };
+  /** A digest of the latest tool call with its result, and how many times in a row the model has made it. `warnedAt` is a step. */
+  streak?: { key: string; count: number; warnedAt?: number };
   /** How many calls each tool has had, and how many children each agent. Idempotency keys are made from these. */
   callCounts?: Record<string, number>;
   childCounts?: Record<string, number>;
@@ -78,6 +78,10 @@ export interface Snapshot {
 
   /** The transcript ends in a message of the user's that nobody has answered or is answering. */
   unanswered?: true;
+  /** The latest messages that are in the transcript and have had no answer: staff owe it, or a side chat broke off. */
+  unread?: string[];
+  /** Tools with an `after` policy that have written since their gates were last entered. */
+  written?: string[];
   /** Messages that the input guardrail has yet to pass, oldest first. */
   unscreened?: { text: string; at: number }[];
   /** The guardrail call in flight, or the failure of the last one. */
@@ -90,6 +94,10 @@ export interface Snapshot {
   known?: string[];
   /** The collecting states whose fields can no longer be corrected, each with the tool or agent that has written since. */
   locked?: Record<string, string>;
+  /** What has happened since a model's last turn, as lines to tell it. */
+  news?: string[];
+  /** The user's yes to a question, until the write that follows has begun. */
+  consent?: { approval: OpenApproval; answer: string };
   paused?: { by: string; since: number };
   approvals: Record<string, OpenApproval>;
   /** Recent approvals and resolved calls, to say why a late answer is refused. */
@@ -138,6 +146,8 @@ export type Exit =
   | { why: "edge"; to: string; via: string; branch?: number; owner?: string; extra: object }
   /** `to` is the state that collected the corrected field. */
   | { why: "correct"; to: string }
+  /** `to` is the approval state that has just been passed, on a yes or on data that no longer stands. */
+  | { why: "reconsider"; to: string }
   /** `forced` is set where the run was blocked on a bug, so the functions of its state do not run. */
   | { why: "amend"; to: string; forced?: true }
   /** The data has changed, so the state prepares its approvals and calls again. */
@@ -175,8 +185,8 @@ export interface Visit {
   quiet?: true;
   /** The side chat, while it answers. The state itself makes no move meanwhile. */
   side?: Visit;
-  /** The user has stopped the model's turn, whose calls are still ending. */
-  halted?: true;
+  /** The user has stopped the model's turn, or a side chat has failed. Its calls are still ending. */
+  halted?: "stopped" | "failed";
   /** In an action: its `update` has been applied, before a detour. */
   updated?: true;
   /** In a final state: the state whose time-out led here. */
@@ -195,8 +205,13 @@ export interface Visit {
   outage?: { since: number; attempts: number };
   /** The model's turn, not yet read. */
   answer?: Answer;
-  /** The tool calls of a model turn are under way. `bad` says what was wrong with one of them, if anything. */
-  round?: { bad?: string };
+  /**
+   * The tool calls of a model turn are under way. `bad` says what was wrong with one of them, `confirmed` that the user
+   * has agreed to them, and `spoke` that a chat's model wrote a text beside them.
+   */
+  round?: { bad?: string; confirmed?: true; spoke?: true };
+  /** The model has yet to be told that the user never saw that text. */
+  unheard?: true;
   /** A chat is waiting for the user. */
   listening?: true;
   /** Counted only where the state has `maxCalls`. */
@@ -222,6 +237,8 @@ export interface Answer {
   calls?: { name: string; args: unknown }[];
   finish?: "length" | "refusal";
   opaque?: unknown;
+  /** A digest of the request that `opaque` belongs to. */
+  prefix?: string;
   /** What the output guardrail made of `text`. */
   screened?: { text: string } | { refuse: string };
 }
@@ -279,6 +296,8 @@ export interface OpenApproval {
   userAnswer?: string;
   /** When the question was last put to the user, if that was after `requestedAt`. */
   askedAt?: number;
+  /** The user's answer was neither a yes nor a no. */
+  unclear?: true;
   /** It stands for a `human` state. */
   human?: true;
   /** The other questions that the same message answered. It may name their values too. */

@@ -1,19 +1,22 @@
 // What a model may see. Messages are only ever added at the end, or compacted from the front.
 import type { Fields } from "../../util/json.js";
 import { head } from "../../util/text.js";
+import type { Sentences, Wording } from "../prompt/sentences.js";
+import type { Patch } from "./patch.js";
 
 export type Message =
   /** `at` is when it was sent. It is kept only by a machine with grounded fields, which works out dates from it. */
   | { role: "user"; text: string; at?: number }
   /** Written to the user by a member of staff, in a `human` state. */
   | { role: "staff"; text: string; by: string }
-  /** Written by the runtime. */
-  | { role: "note"; text: string }
+  /** Written by the runtime. `about` is set only in a request, on the notes of its visit. */
+  | { role: "note"; text: string; about?: "data" | "step" }
   | {
       role: "assistant";
       text: string;
       calls?: { id: string; name: string; args: unknown }[];
-      opaque?: { model: string; value: unknown };
+      /** `prefix` is a digest of the request that it answered. */
+      opaque?: { model: string; value: unknown; prefix?: string };
     }
   | {
       role: "tool";
@@ -46,6 +49,21 @@ export interface RequestSpec {
   offer: string[];
   callRequired?: true;
   show?: readonly string[];
+  sentences?: Sentences;
+  /** The key of the model that writes summaries. */
+  summarizer?: string;
+}
+
+/**
+ * Stands before the message with the index `at`. A note of the data holds only the patch `back` to the data of the note
+ * before it, so the data itself is stored once.
+ */
+export type Note = { at: number } & ({ text: string } | { back: Patch });
+
+/** What one visit has told its model beside the messages. `data` is as of the latest call. */
+export interface Shown {
+  data: Fields;
+  notes: Note[];
 }
 
 export interface Transcript {
@@ -56,12 +74,17 @@ export interface Transcript {
   fresh?: Thread;
   /** What a side chat has added so far. It joins the shared thread when the side chat ends. */
   side?: Message[];
+  /** For the current visit, and for its side chat. */
+  shown?: Shown;
+  sideShown?: Shown;
 }
 
 /** All that a model request is made from. */
 export interface PromptContext {
   transcript: Transcript;
   data: Fields;
+  /** Absent for a call that format 1 decided on. */
+  notes?: Note[];
 }
 
 /** The thread that the next model call reads. */
@@ -88,26 +111,53 @@ export function withoutOpenRound(messages: Message[]): Message[] {
   return messages.length - start - 1 < calls ? messages.slice(0, start) : messages;
 }
 
-export function contextOf(transcript: Transcript, data: Fields): PromptContext {
-  const show = transcript.brief?.show;
-  const shown = show ? Object.fromEntries(Object.entries(data).filter(([field]) => show.includes(field))) : data;
-  return { transcript, data: shown };
+/** Puts messages before the model's latest turn. That turn has been in no request yet, so requests still only grow. */
+export function beforeLastTurn(transcript: Transcript, earlier: Message[]): Transcript {
+  const thread = threadOf(transcript);
+  const turn = thread.messages.findLastIndex(({ role }) => role === "assistant");
+  return withThread(transcript, { ...thread, messages: thread.messages.toSpliced(turn, 0, ...earlier) });
+}
+
+export function shownOf({ side, shown, sideShown }: Transcript): Shown | undefined {
+  return side ? sideShown : shown;
+}
+
+export function withShown(transcript: Transcript, shown: Shown): Transcript {
+  return { ...transcript, [transcript.side ? "sideShown" : "shown"]: shown };
+}
+
+export function shownFields(data: Fields, show: readonly string[] | undefined): Fields {
+  return show ? Object.fromEntries(Object.entries(data).filter(([field]) => show.includes(field))) : data;
+}
+
+/** The notes that are left once `drop` messages have gone. The last note of the data among those moves to the front. */
+export function notesAfter(notes: Note[], drop: number): Note[] {
+  const base = notes.findLast((note) => note.at < drop && "back" in note);
+  const kept = notes.filter(({ at }) => at >= drop).map((note) => ({ ...note, at: note.at - drop }));
+  return base ? [{ at: 0, back: [] }, ...kept] : kept;
+}
+
+export function contextOf(whole: Transcript, data: Fields): PromptContext {
+  const { shown: _shown, sideShown: _sideShown, ...transcript } = whole;
+  return { transcript, ...(shownOf(whole) ?? { data: shownFields(data, transcript.brief?.show) }) };
 }
 
 export function resultText(result: unknown): string {
   return typeof result === "string" ? result : JSON.stringify(result ?? null);
 }
 
-const CUT = /\n\[Cut: only the first \d+ of (\d+) characters are shown\.\]$/;
+/** The mark of a cut, in any wording: a last line in brackets, with the two lengths. */
+const CUT = /\n\[\D*(\d+)\D+(\d+)\D*\]$/;
 
 /** Shortens a text and says so. One that was cut before keeps its first length. */
-export function cut(text: string, length: number): string {
+export function cut(text: string, length: number, sentence: Wording): string {
   if (text.length <= length) return text;
-  const earlier = CUT.exec(text.slice(-100));
-  const body = earlier ? text.slice(0, -earlier[0].length) : text;
+  const [mark = "", ...numbers] = CUT.exec(text.slice(-200)) ?? [];
+  const wasCut = numbers.map(Number).includes(text.length - mark.length);
+  const body = wasCut ? text.slice(0, -mark.length) : text;
   if (body.length <= length) return text;
   const kept = head(body, length);
-  return `${kept}\n[Cut: only the first ${kept.length} of ${earlier?.[1] ?? text.length} characters are shown.]`;
+  return `${kept}\n${sentence("cut", { shown: kept.length, length: wasCut ? Math.max(...numbers.map(Number)) : text.length })}`;
 }
 
 /** Whether the last words in the conversation are the user's. */

@@ -10,6 +10,9 @@ export function addUsage(a: Usage, b: Usage): Usage {
     modelCalls: a.modelCalls + b.modelCalls,
     inputTokens: a.inputTokens + b.inputTokens,
     outputTokens: a.outputTokens + b.outputTokens,
+    ...((a.cachedInputTokens ?? b.cachedInputTokens) && {
+      cachedInputTokens: (a.cachedInputTokens ?? 0) + (b.cachedInputTokens ?? 0),
+    }),
     ...(a.dollars !== undefined && b.dollars !== undefined && { dollars: a.dollars + b.dollars }),
   };
 }

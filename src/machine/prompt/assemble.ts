@@ -1,12 +1,20 @@
 // Assembles a model request from a run's context, small enough for the model that is to read it.
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
-import { bytes, isRecord } from "../../util/json.js";
+import { bytes, digest, isRecord } from "../../util/json.js";
 import { wellFormedJson } from "../../util/text.js";
 import { BYTES_PER_TOKEN } from "../../util/tokens.js";
 import type { ModelCommand } from "../format/events.js";
-import { cut, resultText, threadOf, type Message, type PromptContext, type Thread } from "../format/transcript.js";
-import { afterCompaction, capResults, compact, sizeOf, squeeze } from "./compaction.js";
-import { CONFIRMATION, NOTES } from "./sentences.js";
+import {
+  notesAfter,
+  resultText,
+  threadOf,
+  type Message,
+  type PromptContext,
+  type Thread,
+} from "../format/transcript.js";
+import { capResults, compact, sizeOf, squeeze } from "./compaction.js";
+import { withNotes } from "./data-notes.js";
+import { wordingOf, type Wording } from "./sentences.js";
 
 /** Shares of the context window: where compaction starts, what it leaves, and the most for one tool result. */
 const FULL = 0.8;
@@ -17,6 +25,8 @@ export interface Assembled {
   request: ModelRequest;
   /** Set when the request leaves out messages; the run then drops them too, so that later requests share a prefix. */
   compacted?: { drop: number; summary: string };
+  /** Gives a digest of the request, to keep beside the reasoning in its answer. */
+  prefix?: () => string;
 }
 
 export interface ModelWindow {
@@ -27,45 +37,83 @@ export interface ModelWindow {
 
 export type Caller = Omit<ModelRequest["run"], "data">;
 
-/** What is stable comes first and the data last, because providers cache by prefix. */
-export function assemble({ transcript, data }: PromptContext, run: Caller, reader: ModelWindow): Assembled {
-  const { instructions, prompt, tools, offer, callRequired } = transcript.brief!;
+/**
+ * Within a visit each request begins with the one before, because providers cache by prefix and tie reasoning to it.
+ * `summary` replaces the outline of what is compacted.
+ */
+export function assemble(context: PromptContext, run: Caller, reader: ModelWindow, summary?: string): Assembled {
+  const { transcript, data } = context;
+  const { instructions, prompt, tools, offer, callRequired, sentences } = transcript.brief!;
+  const sentence = wordingOf(sentences);
   const capacity = reader.window * BYTES_PER_TOKEN;
   const frame = {
     system: [instructions, prompt].filter(Boolean).join("\n\n"),
     tools: offer.map((name) => ({ name, ...tools[name]! })),
     toolChoice: callRequired ? ("required" as const) : ("auto" as const),
   };
-  const shown = Object.keys(data).length > 0 ? cut(JSON.stringify(data), Math.floor(capacity * COMPACTED)) : undefined;
-  const room = Math.max(capacity * 0.1, capacity * FULL - bytes(frame) - bytes(shown));
-
   const whole = threadOf(transcript);
-  let thread: Thread = { ...whole, messages: capResults(whole.messages, Math.floor(capacity * ONE_RESULT)) };
+  const capped = capResults(whole.messages, Math.floor(capacity * ONE_RESULT), sentence);
+  const notes = context.notes ?? [{ at: capped.length, back: [] }];
+  const dataLimit = Math.floor(capacity * COMPACTED);
+  const threadAfter = (drop: number, earlier: string | undefined): Thread => ({
+    summary: earlier,
+    messages: withNotes(capped.slice(drop), notesAfter(notes, drop), data, dataLimit, sentence),
+  });
+
+  let thread = threadAfter(0, whole.summary);
   let compacted: Assembled["compacted"];
-  if (sizeOf(thread) > room) {
-    compacted = compact(thread, room * (COMPACTED / FULL));
-    thread = squeeze(afterCompaction(thread, compacted), room);
+  const dataSize = Math.min(dataLimit, bytes(data));
+  const room = Math.max(capacity * 0.1, capacity * FULL - bytes(frame) - dataSize);
+  if (sizeOf(thread) > room + dataSize) {
+    const found = compact(thread, room * (COMPACTED / FULL), sentence);
+    const drop = thread.messages.slice(0, found?.drop ?? 0).filter((message) => !("about" in message)).length;
+    compacted = drop > 0 ? { drop, summary: summary ?? found!.summary } : undefined;
+    thread = squeeze(threadAfter(drop, compacted?.summary ?? whole.summary), room + dataSize, sentence);
   }
 
-  const messages = thread.messages.map((message) => render(message, reader.name));
-  if (thread.summary !== undefined) {
-    messages.unshift(note(NOTES.summary(thread.summary)));
+  // Some providers refuse a request whose first turn is not the user's.
+  const opening: Message[] = [];
+  if (thread.summary !== undefined)
+    opening.push({ role: "note", text: sentence("summary", { outline: thread.summary }) });
+  else if (thread.messages[0]?.role === "assistant")
+    opening.push({ role: "note", about: "step", text: sentence("begin") });
+  const { messages, prefix } = renderAll([...opening, ...thread.messages], frame, reader.name, sentence);
+  return { request: { ...frame, messages, run: { ...run, data } }, compacted, prefix };
+}
+
+/** Reasoning goes back only to the model that made it, and only after the very request that it answered. */
+function renderAll(
+  thread: Message[],
+  frame: object,
+  reader: string,
+  sentence: Wording,
+): { messages: ModelMessage[]; prefix: () => string } {
+  const messages: ModelMessage[] = [];
+  let [hash, hashed] = ["", 0];
+  // Most models send no reasoning, so the digest is worked out only when it is asked for.
+  const prefix = (): string => {
+    hash ||= digest(frame);
+    for (; hashed < messages.length; hashed++) hash = digest([hash, messages[hashed]]);
+    return hash;
+  };
+  for (const message of thread) {
+    const opaque = message.role === "assistant" && message.opaque?.model === reader ? message.opaque : undefined;
+    const fits = opaque && (opaque.prefix === undefined || opaque.prefix === prefix());
+    messages.push({ ...render(message, sentence), ...(fits && { opaque: opaque.value }) });
   }
-  if (shown !== undefined) messages.push(note(NOTES.data(shown)));
-  else if ((messages.at(-1)?.role ?? "assistant") === "assistant") messages.push(note(NOTES.goOn));
-  return { request: { ...frame, messages, run: { ...run, data } }, compacted };
+  return { messages, prefix };
 }
 
-function note(content: string): ModelMessage {
-  return { role: "user", content, note: true };
+function note(content: string, about?: "data" | "step" | "staff"): ModelMessage {
+  return { role: "user", content, note: true, ...(about && { about }) };
 }
 
-function render(message: Message, reader: string): ModelMessage {
+function render(message: Message, sentence: Wording): ModelMessage {
   switch (message.role) {
     case "note":
-      return note(message.text);
+      return note(message.text, message.about);
     case "staff":
-      return note(NOTES.staff(message.by, message.text));
+      return note(sentence("staff", { by: message.by, text: message.text }), "staff");
     case "user":
       return { role: "user", content: message.text };
     case "assistant":
@@ -80,11 +128,10 @@ function render(message: Message, reader: string): ModelMessage {
             args: isRecord(args) ? JSON.stringify(wellFormedJson(args)) : "{}",
           })),
         }),
-        ...(message.opaque?.model === reader && { opaque: message.opaque.value }),
       };
     case "tool": {
       const { call, name, result, error, remark } = message;
-      const text = error === undefined ? resultText(result) : `Error: ${error}`;
+      const text = error === undefined ? resultText(result) : sentence("error", { message: error });
       const content = remark === undefined ? text : `${text}\n\n${remark}`;
       return { role: "tool", call, name: legalToolName(name), content, ...(error !== undefined && { isError: true }) };
     }
@@ -98,7 +145,7 @@ function legalToolName(name: string): string {
 
 /** The request that has a model read the user's answer to an `askUser` approval. It sees nothing else of the run. */
 export function assembleConfirmation(
-  { question, answer, others }: NonNullable<ModelCommand["confirm"]>,
+  { question, answer, others, sentences }: NonNullable<ModelCommand["confirm"]>,
   run: Caller,
 ): Assembled {
   const parameters = {
@@ -106,12 +153,13 @@ export function assembleConfirmation(
     properties: { answer: { type: "string", enum: ["yes", "no", "unclear"] } },
     required: ["answer"],
   };
+  const sentence = wordingOf(sentences);
   const data = { question, answer, ...(others && { otherOpenQuestions: others }) };
   return {
     request: {
-      system: CONFIRMATION.system,
+      system: sentence("confirm"),
       messages: [note(JSON.stringify(data))],
-      tools: [{ name: "verdict", description: CONFIRMATION.verdict, parameters }],
+      tools: [{ name: "verdict", description: sentence("verdictTool"), parameters }],
       toolChoice: "required",
       run: { ...run, data },
     },

@@ -5,6 +5,7 @@ import { toolOf, type BaseDef, type Fn, type RouteDef } from "../definition/defi
 import { parse } from "../definition/schema.js";
 import { applyUpdate } from "../engine/data.js";
 import { RunDraft } from "../engine/draft.js";
+import { addNews } from "../engine/news.js";
 import { fail, stop } from "../engine/stop.js";
 import { firstCall, startCalls } from "../engine/tool-calls.js";
 import { follow, leaveByNext } from "../engine/transitions.js";
@@ -30,6 +31,7 @@ export const action: StateKind<ActionDef> = {
   uses: ({ tool }) => ({ tools: tool === undefined ? [] : [tool] }),
   describe: ({ tool }) => withDetail("action", tool),
   shape: "box",
+  keepsConsent: true,
   begin,
   advance,
   windDown,
@@ -49,6 +51,8 @@ function advance(draft: RunDraft, state: ActionDef): boolean {
   const call = firstCall(draft)?.[1];
   if (call && call.status !== "done") return startCalls(draft);
   const error = call?.error;
+  if (call && error) addNews(draft, "codeCallFailed", { tool: call.tool, message: error.message });
+  else if (call) addNews(draft, "codeCalled", { tool: call.tool });
   const done = call && { args: call.args, result: call.result };
   if (draft.visit.updated) follow(draft, "next", state.next!, done);
   else if (!error) leaveByNext(draft, done);
@@ -74,6 +78,7 @@ function windDown(draft: RunDraft, state: ActionDef | undefined): boolean {
   if (!state || visit.stop?.why !== "exit" || visit.updated || !write || write.error) return false;
   applyUpdate(draft, "update", state.update, { args: write.args, result: write.result });
   visit.updated = true;
+  addNews(draft, "codeCalled", { tool: write.tool });
   return false;
 }
 

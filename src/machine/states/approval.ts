@@ -32,6 +32,7 @@ export const approval: StateKind<ApprovalDef> = {
     return stateOptions(required, { ...WAITING_OPTIONS, ...APPROVER_OPTIONS });
   },
   routes: ({ approved, rejected }) => ({ approved, rejected }),
+  passingRoutes: ["approved"],
   uses: (state) => ({ model: readerOf(state) }),
   check: (state, checker, place) => checker.approvers(place, state, state.timeout?.after),
   describe: ({ askUser, roles }) => withDetail("approval", askUser ? "the user" : roles?.join(" or ")),

@@ -21,8 +21,11 @@ export interface StateKind<Def> {
 
   /** The schema of its options. It may depend on which of them were written. */
   options(written: Fields): z.ZodType;
-  /** Its ways out beside `next`, `on`, `timeout` and `onError`, each under the key that `follow` is given for it. */
+  /** Its ways out beside `next`, `on`, `timeout` and `onError`, each under its option's name, which `follow` is given too. */
   routes?(state: Def): Record<string, RouteDef | undefined>;
+  /** The keys of those routes that satisfy an `after` policy, as `next` does. */
+  passingRoutes?: readonly string[];
+  /** What it needs from the worker, and the schemas that `check` must look at. */
   uses?(state: Def): {
     tools?: readonly string[];
     model?: string;
@@ -40,7 +43,7 @@ export interface StateKind<Def> {
   mayStayForEver?(state: Def): boolean;
   /** The events that it waits for, with "message" for the user's messages. */
   awaits?(state: Def): string[];
-  /** Its own `on` is how it finishes: that may take messages, and its edges pass an `after` policy. */
+  /** Its own `on` is how it finishes: that may take messages, and its edges satisfy an `after` policy. */
   endsByHandler?: true;
   /** A model talks with the user in it, and is offered the inherited `choose` edges. */
   isChat?(state: Def): boolean;
@@ -48,6 +51,8 @@ export interface StateKind<Def> {
   silencesModel?: true;
   /** The data fields that it gets from the user. */
   collects?(state: Def): readonly string[];
+  /** It does not talk with the user, so a yes that led here can still be taken back until a write begins. */
+  keepsConsent?: true;
   /** To begin it again would repeat its work, so `check` lets no detour leave it. */
   cannotResume?: true;
 
@@ -63,7 +68,7 @@ export interface StateKind<Def> {
   hasOwnThread?(state: Def): boolean;
   /**
    * Tidies a visit that a time-out, a failure or a cancel has stopped. Returns true to be called again in another move.
-   * `state` is undefined where none of the machine's functions may run.
+   * `state` is undefined where none of the machine's functions may run, as when a run that has a bug is cancelled.
    */
   windDown?(draft: RunDraft, state: Def | undefined): boolean;
 
@@ -80,7 +85,7 @@ export interface StateKind<Def> {
   mayClear?(state: Def, field: string): boolean;
   /** A fork goes on with a visit from where it was, rather than begin it afresh. */
   resumesInFork?: true;
-  /** Asks again for the approval that the state stood for, in a fork that begins past it. */
+  /** A fork does not inherit approvals. If it begins after this state, this opens the state's approval once more. */
   reapprove?(draft: RunDraft, state: Def, name: string): void;
 }
 

@@ -31,14 +31,18 @@ export function constrained(model: Model): Model {
     throw argumentError(
       'constrained() takes a model: openai({ model: "…" }), or an object with `name` and `generate`.',
     );
-  if (MARK in model) return model;
+  return MARK in model ? model : constrainedWith(model, speak);
+}
+
+/** `speaker` writes the agent's words, where the move is no call. */
+export function constrainedWith(model: Model, speaker: typeof speak): Model {
   const intents = new Intents();
 
   async function generate(request: ModelRequest, context: ModelContext): Promise<ModelReply> {
     const asker = new Asker(model, request.run, context);
     const { usage } = asker;
     try {
-      const move = await nextMove(asker, request, intents);
+      const move = await nextMove(asker, request, intents, speaker);
       return typeof move === "string" ? { text: move, usage } : { text: "", calls: [move], usage };
     } catch (error) {
       if (error instanceof Unfinished) return { text: error.reply.text, finish: error.reply.finish, usage };
@@ -49,7 +53,12 @@ export function constrained(model: Model): Model {
   return Object.assign(withGenerate(model, generate), { [MARK]: true });
 }
 
-async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): Promise<Call | string> {
+async function nextMove(
+  asker: Asker,
+  request: ModelRequest,
+  intents: Intents,
+  speaker: typeof speak,
+): Promise<Call | string> {
   const { tools, toolChoice, run, system } = request;
   if (tools[0]?.name === "verdict" && "question" in run.data && "answer" in run.data)
     return { name: "verdict", args: await readConsent(asker, run.data, system) };
@@ -103,7 +112,7 @@ async function nextMove(asker: Asker, request: ModelRequest, intents: Intents): 
   const hasResult = calls.some(({ name }) => !isBuiltIn(name));
   const usable = mustCall || hasResult ? tools : tools.filter(({ name }) => !isBuiltIn(name));
   const call = usable.length > 0 ? await chooseCall(asker, request, conversation, usable) : undefined;
-  return call ?? speak(asker, request, conversation, form, kind);
+  return call ?? speaker(asker, request, conversation, form, kind);
 }
 
 function leaveBy({ to, description }: Edge): Call {

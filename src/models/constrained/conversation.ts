@@ -1,8 +1,9 @@
 // Takes a request apart: what the user said, what the run noted, and what has been done about it.
-import { BUILT_INS, FROM_STAFF } from "../../interfaces/built-ins.js";
+import { BUILT_INS } from "../../interfaces/built-ins.js";
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { fields, parseJson } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
+import { clip } from "../../util/text.js";
 import type { Prompt } from "./asker.js";
 
 export interface PastCall {
@@ -13,7 +14,7 @@ export interface PastCall {
 }
 
 export interface Conversation {
-  /** Without the note that closes every request. */
+  /** Without the notes of the data and of the step. */
   messages: ModelMessage[];
   /** The run's data as the model may see it, or nothing. */
   data: string;
@@ -25,15 +26,15 @@ export interface Conversation {
 }
 
 export function conversationOf({ messages: all, run }: ModelRequest): Conversation {
-  const last = all.at(-1);
-  const endsInData = last?.role === "user" && last.note && Object.keys(run.data).length > 0;
-  const messages = endsInData ? all.slice(0, -1) : all;
+  const about = (message: ModelMessage): unknown => message.role === "user" && message.about;
+  const messages = all.filter((message) => about(message) !== "data" && about(message) !== "step");
+  // The notes of the data have been cut to fit the model, so the data gets no more room than they had.
+  const room = all.reduce((sum, message) => sum + (about(message) === "data" ? message.content.length : 0), 0);
   const spoke = messages.findLastIndex(isSaidToUser);
   const since = messages.slice(spoke + 1);
   return {
     messages,
-    // From the note and not from `run.data`, since the note has been cut to fit the model.
-    data: endsInData ? last.content.slice(last.content.indexOf("\n") + 1) : "",
+    data: room > 0 ? clip(JSON.stringify(run.data), room) : "",
     asked: messages[spoke]?.content ?? "",
     said: since.flatMap((message) => (isUsers(message) ? message.content : [])).join("\n"),
     calls: callsIn(since.slice(since.findLastIndex(isUsers) + 1)),
@@ -46,7 +47,7 @@ function isUsers(message: ModelMessage): boolean {
 
 function isSaidToUser(message: ModelMessage): boolean {
   if (message.role === "assistant") return !message.calls?.length;
-  return message.role === "user" && Boolean(message.note) && message.content.startsWith(FROM_STAFF);
+  return message.role === "user" && message.about === "staff";
 }
 
 function callsIn(messages: ModelMessage[]): PastCall[] {

@@ -16,7 +16,7 @@ const GIVE_UP = "give up";
 const REPAIRS: readonly Kind[] = ["cancel", "change", "person"];
 
 const REFUSING =
-  /n['’]?t\b|\b(no|never\w*|forget|cancel\w*|stop|drop|scrap|skip|leave|keep|quit|abort|withdraw|off|up|mind)\b/i;
+  /n['’]t\b|\b(dont|wont|not?|never\w*|forget|cancel\w*|stop|drop|scrap|skip|leave|keep|quit|abort|withdraw|off|up|mind)\b/i;
 const GIVING_UP = /^\W*(never ?mind|forget it)\b/i;
 /** Finds "refund" in "don't refund" and in "I no longer want the refund". */
 const DECLINING = /\b(?:don['’]?t|do not|no longer) (?:(?:want|need) (?:a|the|my|this) )?(?!want|need)(\w{4,})/i;

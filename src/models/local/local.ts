@@ -48,6 +48,11 @@ const Options = z.strictObject({
  * ```
  */
 export function local(options: LocalOptions = {}): Model {
+  return constrained(unconstrainedLocal(options));
+}
+
+/** It honours `replySchema`, and cannot call tools. */
+export function unconstrainedLocal(options: LocalOptions): Model {
   const parsed = Options.safeParse(options);
   if (!parsed.success)
     throw argumentError(`local() takes { model: "path/to.gguf" }.\n${z.prettifyError(parsed.error)}`);
@@ -66,7 +71,7 @@ export function local(options: LocalOptions = {}): Model {
     }
   }
 
-  return constrained({
+  return {
     name,
     fallbacks,
     contextWindow: settings.contextWindow,
@@ -80,7 +85,7 @@ export function local(options: LocalOptions = {}): Model {
       queue = reply.catch(() => undefined);
       return reply;
     },
-  });
+  };
 }
 
 async function importLibrary(): Promise<typeof Llama> {

@@ -82,7 +82,7 @@ function labelOf({ via, when, branch, description }: GraphEdge, state: StateDef)
   const guard = when ? `if ${guardLabel(when)}` : branch && via !== "choose" ? "else" : "";
   const causes: Record<string, string> = {
     next: "",
-    choose: `chosen: ${clip(description ?? "", MAX_NOTE)}`,
+    choose: `chosen: ${clip((when ? description?.replace(/\.$/, "") : description) ?? "", MAX_NOTE)}`,
     timeout: `after ${state.timeout?.after}`,
     onError: "on error",
     onCancel: "on cancel",

@@ -17,6 +17,7 @@ import {
 import { abortedWith, runModel } from "../../runtime/run-model.js";
 import { runTool, type ServedTool, type ToolContext } from "../../runtime/run-tool.js";
 import { waitAfter } from "../../util/backoff.js";
+import { mapValues } from "../../util/json.js";
 import { messageOf } from "../../util/text.js";
 import { isScriptFault } from "../scripted-model.js";
 import type { Clock } from "./clock.js";
@@ -42,6 +43,7 @@ export interface Setting {
   clock: Clock;
   hasStore: boolean;
   memo: Record<string, string>;
+  models: Record<string, Model>;
   aroundTool?: AroundTool;
   /** Ends the test. */
   fail(error: Error): void;
@@ -51,7 +53,7 @@ export function modelJob(
   model: Model,
   { confirm, maxWaitMs, made = 0 }: ModelCommand,
   { snapshot, transcript }: RunState,
-  { clock, hasStore, fail }: Setting,
+  { clock, hasStore, fail, models }: Setting,
 ): Work<ModelOutcome> {
   const caller = { id: snapshot.self.id, agent: snapshot.self.agent, state: snapshot.state };
   const subject = confirm ?? contextOf(transcript, snapshot.data);
@@ -61,7 +63,16 @@ export function modelJob(
     timeout: MODEL_TIMEOUT,
     async attempt(attempt, signal) {
       const startedAt = clock.now;
-      const call = { attempt: made + attempt, maxWaitMs, signal, hasStore, onText, caller, subject };
+      const call = {
+        attempt: made + attempt,
+        maxWaitMs,
+        signal,
+        hasStore,
+        onText,
+        caller,
+        subject,
+        models: mapValues(models, (it) => watched(it, fail)),
+      };
       const outcome = await runModel(watched(model, fail), call);
       return "ms" in outcome ? { ...outcome, ms: clock.now - startedAt } : outcome;
     },

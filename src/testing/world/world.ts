@@ -70,7 +70,7 @@ export class World {
     const { clock, hasStore = false, memo = {}, aroundTool } = options;
     this.machines = machinesOf(agent);
     this.jobs = new Jobs(clock, () => this.changed());
-    this.setting = { clock, hasStore, memo, aroundTool, fail: (error) => this.fail(error) };
+    this.setting = { clock, models: options.models, hasStore, memo, aroundTool, fail: (error) => this.fail(error) };
   }
 
   start(id: string, input: unknown): SimulatedRun {

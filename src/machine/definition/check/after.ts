@@ -3,7 +3,7 @@
 // A detour is like a call: it returns only to the state that it left. So each detour is searched once for each way of
 // entering it, and its returns are joined to its callers.
 import { quote } from "../../../util/text.js";
-import { BACK, type Definition } from "../definition.js";
+import { BACK, toolOf, type Definition } from "../definition.js";
 import { isInterrupt, leadsBack, passes, type GraphEdge } from "../graph.js";
 import { collectorsOf, hasListener, meanwhileOf } from "../inheritance.js";
 import type { Problem } from "../types/contract.js";
@@ -86,7 +86,9 @@ function findEvasion(machine: Definition, edges: GraphEdge[], tool: string, gate
     const key = JSON.stringify([state, facts, detour?.id]);
     if (seen.has(key)) continue;
     seen.add(key);
-    const offered = [...toolsOf(machine.states[state]!), ...(meanwhileOf(machine, state)?.tools ?? [])];
+    // A side chat that names a write is refused for that alone.
+    const aside = toolOf(machine, tool)?.effect === "read" ? (meanwhileOf(machine, state)?.tools ?? []) : [];
+    const offered = [...toolsOf(machine.states[state]!), ...aside];
     if (!facts.passed && offered.includes(tool)) return place.trail;
 
     for (const edge of edges) {

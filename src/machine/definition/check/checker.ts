@@ -25,7 +25,7 @@ export class Checker {
       state: Object.keys(states),
       tool: Object.keys(contract.tools ?? {}),
       field: Object.keys(fieldsOf(contract.data)),
-      event: ["message", ...Object.keys(contract.events ?? {})],
+      event: Object.keys(contract.events ?? {}),
     };
   }
 

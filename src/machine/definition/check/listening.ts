@@ -37,7 +37,11 @@ export function checkListening(checker: Checker, machine: Definition): void {
 }
 
 function checkHandlers(checker: Checker, place: string, on: InheritedDef["on"], mayTakeMessages: boolean): void {
-  checker.expect("event", place, Object.keys(on ?? {}));
+  checker.expect(
+    "event",
+    place,
+    Object.keys(on ?? {}).filter((name) => name !== "message"),
+  );
   if (mayTakeMessages || own(on, "message") === undefined) return;
   checker.report(
     "invalid-option",

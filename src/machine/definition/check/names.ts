@@ -1,8 +1,9 @@
 // Checks that every name stands for something, and that options which must go together do.
 import { BUILT_INS } from "../../../interfaces/built-ins.js";
-import { own } from "../../../util/json.js";
-import { quote } from "../../../util/text.js";
+import { equal, own } from "../../../util/json.js";
+import { listOf, quote } from "../../../util/text.js";
 import { COURIER_WORKFLOW } from "../../format/wire.js";
+import { placeholdersOf, SENTENCES, type SentenceName } from "../../prompt/sentences.js";
 import { kindOf } from "../../states/kind.js";
 import { BACK, type Definition } from "../definition.js";
 import { inheritedRoutesOf, routesOf } from "../graph.js";
@@ -33,7 +34,13 @@ export function checkNames(machine: Definition, hasSoundSchemas: boolean): Probl
   }
   for (const [tool, { after, approval, undo }] of Object.entries(machine.policies ?? {})) {
     checker.expect("tool", "policies", [tool]);
-    checker.expect("state", `policies.${tool}.after`, after);
+    const [group] = after?.filter((name) => own(machine.groups, name)) ?? [];
+    if (group === undefined) checker.expect("state", `policies.${tool}.after`, after);
+    else
+      checker.report(
+        "unknown-state",
+        `policies.${tool}.after names the group ${quote(group)}. Name one of its states: ${listOf(machine.groups![group]!.states)}.`,
+      );
     if (undo) checker.expect("tool", `policies.${tool}.undo`, [undo.tool]);
     if (approval) checker.approvers(`policies.${tool}.approval`, approval, approval.deadline);
   }
@@ -46,7 +53,19 @@ export function checkNames(machine: Definition, hasSoundSchemas: boolean): Probl
     kindOf(state).check?.(state, checker, place);
   }
   checkListening(checker, machine);
+  checkSentences(checker, machine);
   return checker.problems;
+}
+
+function checkSentences(checker: Checker, { sentences = {} }: Definition): void {
+  for (const [name, sentence] of Object.entries(sentences)) {
+    // The check of the shape reports an unknown name.
+    if (!own(SENTENCES, name)) continue;
+    const wanted = placeholdersOf(SENTENCES[name as SentenceName]);
+    if (equal(placeholdersOf(sentence), wanted)) continue;
+    const remedy = wanted.length > 0 ? `exactly these placeholders: ${wanted.join(", ")}` : "no placeholder";
+    checker.report("invalid-option", `sentences.${name} must have ${remedy}. Correct it.`);
+  }
 }
 
 function checkContract(checker: Checker, { contract, states }: Definition): void {

@@ -12,7 +12,9 @@ const is = (test: (value: unknown) => boolean, what: string): z.ZodType =>
 const isSchema = (value: unknown): value is z.core.$ZodType => isRecord(value) && "_zod" in value;
 
 const fn = is((value) => typeof value === "function", "a function");
-const name = z.string().min(1);
+const name = z
+  .string({ error: ({ input }) => `${input === undefined ? "is missing, and " : ""}must be a string` })
+  .min(1);
 const duration = is(isDuration, DURATION_HINT);
 const text = is((value) => ["string", "function"].includes(typeof value), "a string, or a function that returns one");
 const edge = options({ to: name }, { when: fn, update: fn });

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { formatPath, isRecord } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
+import { SENTENCES } from "../../prompt/sentences.js";
 import { kindNamed, kindNames } from "../../states/kind.js";
 import type { Definition } from "../definition.js";
 import type { Problem } from "../types/contract.js";
@@ -55,6 +56,8 @@ const definition = options(
     guardrails: options({}, { input: name, output: name }),
     maxSteps: count,
     maxResultChars: z.int().min(100),
+    compaction: options({ model: name }),
+    sentences: options({}, Object.fromEntries(Object.keys(SENTENCES).map((key) => [key, name]))),
     budget: options({}, { modelCalls: count, tokens: amount, dollars: amount, time: duration }),
     outage: duration,
     renamed: z.record(z.string(), name),
@@ -62,11 +65,11 @@ const definition = options(
   },
 );
 
-const groupShapes = z.object({ groups: z.record(z.string(), options({ initial: name, states: names }, inherited)) });
+const groupShapes = z.object({ states: z.record(z.string(), options({ initial: name, states: names }, inherited)) });
 
 export function checkShape({ groups = {}, groupProblems = [], ...machine }: Definition): Problem[] {
   if (groupProblems.length > 0) return [...groupProblems];
-  const results = [definition.safeParse(machine), groupShapes.safeParse({ groups })];
+  const results = [definition.safeParse(machine), groupShapes.safeParse({ states: groups })];
   return results
     .flatMap(({ error }) => error?.issues ?? [])
     .flatMap((issue) => {

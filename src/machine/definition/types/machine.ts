@@ -1,5 +1,6 @@
 // A machine as the user writes it: settings, policies and states.
 import type { z } from "zod";
+import type { Sentences } from "../../prompt/sentences.js";
 import type {
   Contract,
   Data,
@@ -69,6 +70,10 @@ interface Settings<C extends Contract, N extends string> extends Inherited<C, N>
   maxSteps?: number;
   /** The characters of one tool result that a model may see; 100,000 if left out. */
   maxResultChars?: number;
+  /** `model` is a key of the worker's `models`. It summarizes what leaves a long transcript, in place of an outline. */
+  compaction?: { model: string };
+  /** Replaces sentences that Stateline itself says to the model, as for another language. Keep each one's `{names}`. */
+  sentences?: Sentences;
   /** For the run and its children together. `time` includes waiting. */
   budget?: { modelCalls?: number; tokens?: number; dollars?: number; time?: Duration };
   /**

@@ -1,4 +1,5 @@
-// The kinds of state. X is one state as the user wrote it.
+// The kinds of state. C is the contract, N the names of the states, and X one state as the user wrote it. F names data
+// fields that are known to be set, and A is the argument of a function.
 import type { z } from "zod";
 import type {
   Agent,
@@ -42,7 +43,7 @@ interface Entry<C extends Contract, N extends string, X> {
   reply?: Text<In<C, N, X>>;
 }
 
-interface Step<C extends Contract, N extends string, X> extends Entry<C, N, X> {
+interface NonFinal<C extends Contract, N extends string, X> extends Entry<C, N, X> {
   onError?: Route<C, N, In<C, N, X> & { error: Failure }>;
   /** Puts off the machine's and the groups' `on` and `choose` edges until this state has ended. */
   interruptible?: false;
@@ -50,7 +51,7 @@ interface Step<C extends Contract, N extends string, X> extends Entry<C, N, X> {
   meanwhile?: Meanwhile<C, In<C, N, X>> | false;
 }
 
-interface Waiting<C extends Contract, N extends string, X> extends Step<C, N, X> {
+interface Waiting<C extends Contract, N extends string, X> extends NonFinal<C, N, X> {
   /** Counts from entry. In a chat it counts each wait for the user, and nothing else. */
   timeout?: Edge<C, N, In<C, N, X>> & { after: Duration };
   /** Asked before the handlers of its groups and of the machine. */
@@ -72,10 +73,10 @@ type Answer<X> = If<
   { output: z.output<Get<X, "output">> },
   If<X, "collect" | "chat", {}, { text: string }>
 >;
-type Finished<C extends Contract, N extends string, X> = In<C, N, X, Item<Get<X, "collect">>> & Answer<X>;
+type Answered<C extends Contract, N extends string, X> = In<C, N, X, Item<Get<X, "collect">>> & Answer<X>;
 /** `until` and `maxCalls` can end a state before it has its answer. */
-type Ended<C extends Contract, N extends string, X> = LastCall<C, X> &
-  If<X, "until" | "maxCalls", In<C, N, X> & Partial<Answer<X>>, Finished<C, N, X>>;
+type OnLeaving<C extends Contract, N extends string, X> = LastCall<C, X> &
+  If<X, "until" | "maxCalls", In<C, N, X> & Partial<Answer<X>>, Answered<C, N, X>>;
 
 interface Grounding<A> {
   /**
@@ -112,7 +113,7 @@ interface ModelState<C extends Contract, N extends string, X> extends Waiting<C,
   /** Fields of `output` or `collect` that must come from the user's messages. Code drops a value that does not. */
   grounded?: GroundedFields<C, N, X>;
   /** Judges `output`, the collected fields or the plain answer; an objection goes back to the model. */
-  verify?: Objection<Finished<C, N, X>>;
+  verify?: Objection<Answered<C, N, X>>;
   repairs?: number;
   /** Asked after each round of tool results. */
   until?: Guard<In<C, N, X> & LastCall<C, X>>;
@@ -122,19 +123,19 @@ interface ModelState<C extends Contract, N extends string, X> extends Waiting<C,
   onTool?: { [T in ModelTool<C, X>]?: Update<C, In<C, N, X> & Done<C, T>> };
   /** Edges that the model may take at any time. They skip `verify`, `update` and `next`. */
   choose?: readonly Choice<C, N, In<C, N, X>>[];
-  update?: Update<C, Ended<C, N, X>>;
+  update?: Update<C, OnLeaving<C, N, X>>;
   /** May be left out where nothing finishes: a classifier, or an open chat. */
-  next?: Route<C, N, Ended<C, N, X>>;
+  next?: Route<C, N, OnLeaving<C, N, X>>;
 }
 
-interface EndingModelState<C extends Contract, N extends string, X> extends ModelState<C, N, X> {
-  next: Route<C, N, Ended<C, N, X>>;
+interface ModelStateWithNext<C extends Contract, N extends string, X> extends ModelState<C, N, X> {
+  next: Route<C, N, OnLeaving<C, N, X>>;
 }
 
-type Ends<X> = If<X, "output" | "collect" | "until" | "maxCalls", true, If<X, "chat" | "choose", false, true>>;
+type NeedsNext<X> = If<X, "output" | "collect" | "until" | "maxCalls", true, If<X, "chat" | "choose", false, true>>;
 
 interface ActionState<C extends Contract, N extends string, X>
-  extends Step<C, N, X>, Exit<C, N, In<C, N, X> & Done<C, Get<X, "tool">>> {
+  extends NonFinal<C, N, X>, Exit<C, N, In<C, N, X> & Done<C, Get<X, "tool">>> {
   kind: "action";
   tool: ToolName<C>;
   args: (scope: In<C, N, X>) => z.input<ToolInput<C, Get<X, "tool">>>;
@@ -142,8 +143,8 @@ interface ActionState<C extends Contract, N extends string, X>
   rejected?: Route<C, N, In<C, N, X> & { error: Failure }>;
 }
 
-/** An action without a tool. */
-interface BranchState<C extends Contract, N extends string, X> extends Step<C, N, X>, Exit<C, N, In<C, N, X>> {
+interface ToollessActionState<C extends Contract, N extends string, X>
+  extends NonFinal<C, N, X>, Exit<C, N, In<C, N, X>> {
   kind: "action";
 }
 
@@ -259,8 +260,8 @@ interface StoppedState<C extends Contract, N extends string, X> extends Entry<C,
 }
 
 interface Kinds<C extends Contract, N extends string, X> {
-  model: Ends<X> extends true ? EndingModelState<C, N, X> : ModelState<C, N, X>;
-  action: If<X, "tool" | "args", ActionState<C, N, X>, BranchState<C, N, X>>;
+  model: NeedsNext<X> extends true ? ModelStateWithNext<C, N, X> : ModelState<C, N, X>;
+  action: If<X, "tool" | "args", ActionState<C, N, X>, ToollessActionState<C, N, X>>;
   wait: WaitState<C, N, X>;
   human: HumanState<C, N, X>;
   group: GroupState<C, N, X>;
@@ -270,9 +271,15 @@ interface Kinds<C extends Contract, N extends string, X> {
   final: Get<X, "outcome", "completed"> extends "completed" ? CompletedState<C, N, X> : StoppedState<C, N, X>;
 }
 
+/** What a state of no known kind is held against, so that the error lists the kinds. */
 export interface UnknownState {
   kind: "model" | "action" | "wait" | "approval" | "human" | "child" | "parallel" | "final";
   [key: string]: unknown;
 }
 
-export type State<C extends Contract, N extends string, X> = Get<Kinds<C, N, X>, Get<X, "kind", "">, UnknownState>;
+/** The `Pick` makes the compiler report a kind that `Kinds` lacks. */
+export type State<C extends Contract, N extends string, X> = Get<
+  Pick<Kinds<C, N, X>, UnknownState["kind"] | "group">,
+  Get<X, "kind", "">,
+  UnknownState
+>;

@@ -22,6 +22,8 @@ export interface Usage {
   modelCalls: number;
   inputTokens: number;
   outputTokens: number;
+  /** Those of `inputTokens` that the provider's cache served. Absent if there were none. */
+  cachedInputTokens?: number;
   /** Absent if a model has no `price`. */
   dollars?: number;
 }

@@ -3,24 +3,31 @@ import { z } from "zod";
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { copy, equal, isRecord, own, type Fields } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
-import { isObjectSchema, parse } from "../../definition/schema.js";
+import { fieldsOf, isObjectSchema, parse } from "../../definition/schema.js";
 import { parseData } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { addExit, leaveForExit } from "../../engine/exits.js";
 import { leaveByNext, take } from "../../engine/transitions.js";
-import { NOTES, REPAIRS, RESULTS } from "../../prompt/sentences.js";
 import { correct, correctableFields } from "./corrections.js";
 import { keepGrounded, traceKept } from "./grounding/arguments.js";
 import { afterGuess, type Judgement } from "./judgement.js";
 import type { ModelDef } from "./model.js";
 import { finishSchema, optionsOf } from "./request-spec.js";
 
+const MIN_HEADING = 15;
+
 export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args: unknown): Judgement {
-  if (name !== "choose" && JSON.stringify(args).includes(NOTES.dataHeading)) return { bad: REPAIRS.copiedNote };
+  if (name !== "choose" && quotesDataNote(draft, args)) return { bad: draft.sentence("copiedNote") };
   if (name === "finish" && state.output) return finish(draft, state, args);
   if (name === "record") return recordOrCorrect(draft, state, args);
   if (name === "choose") return choose(draft, state, args);
-  return { bad: REPAIRS.noBuiltIn(name) };
+  return { bad: draft.sentence("noBuiltIn", { name }) };
+}
+
+/** A weak model takes the note of the data for the user's words. Its first sentence gives it away. */
+function quotesDataNote({ sentence }: RunDraft, args: unknown): boolean {
+  const [heading = ""] = sentence("data").split(/[.\n{]/);
+  return heading.length >= MIN_HEADING && JSON.stringify(args).includes(heading);
 }
 
 /** Ends the state with its answer, unless `verify` objects. */
@@ -36,24 +43,25 @@ function finish(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const parsed = parse(finishSchema(state.output!), grounded?.args ?? args, "args");
   if (parsed.problem !== undefined) return { bad: parsed.problem };
   const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
-  const judgement = verifyAndLeave(draft, state, { output }, RESULTS.finished);
+  const judgement = verifyAndLeave(draft, state, { output }, draft.sentence("finished"));
   if (grounded && "said" in judgement) traceKept(draft, grounded);
   return judgement;
 }
 
-function recordOrCorrect(draft: RunDraft, state: ModelDef, given: unknown): Judgement {
-  if (!isRecord(given)) return { bad: REPAIRS.notObject };
+function recordOrCorrect(draft: RunDraft, state: ModelDef, written: unknown): Judgement {
+  if (!isRecord(written)) return { bad: draft.sentence("notObject") };
+  const given = withoutBlanks(draft, written);
   const correctable = correctableFields(draft, state).map(({ field }) => field);
-  if (!state.collect && correctable.length === 0) return { bad: REPAIRS.noBuiltIn("record") };
+  if (!state.collect && correctable.length === 0) return { bad: draft.sentence("noBuiltIn", { name: "record" }) };
   const rest = Object.fromEntries(Object.entries(given).filter(([field]) => !correctable.includes(field)));
   const hasOwn = Object.keys(rest).some((field) => field !== CITATIONS);
   if (!state.collect && hasOwn) {
     const stray = Object.keys(rest).find((field) => field !== CITATIONS)!;
-    return { bad: REPAIRS.strayField(stray, listOf(correctable)) };
+    return { bad: draft.sentence("strayField", { field: stray, fields: listOf(correctable) }) };
   }
 
   const correction = correct(draft, state, given);
-  if (!correction) return state.collect ? record(draft, state, rest) : { said: RESULTS.unchanged };
+  if (!correction) return state.collect ? record(draft, state, rest) : { said: draft.sentence("unchanged") };
   if (!("said" in correction) || !hasOwn) return correction;
   // The state's own fields are kept too. If they complete it, it need not ask when the run comes here again.
   const recorded = record(draft, state, rest);
@@ -62,13 +70,23 @@ function recordOrCorrect(draft: RunDraft, state: ModelDef, given: unknown): Judg
   return correction;
 }
 
+/** Models write "" or null for what they do not know. Null counts only where the field can hold it. */
+function withoutBlanks({ machine }: RunDraft, given: Fields): Fields {
+  const isBlank = ([field, value]: [string, unknown]): boolean => {
+    const schema = own(fieldsOf(machine.contract.data), field);
+    if (!schema) return false;
+    return typeof value === "string" ? value.trim() === "" : value === null && !z.safeParse(schema, null).success;
+  };
+  return Object.fromEntries(Object.entries(given).filter((entry) => !isBlank(entry)));
+}
+
 function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
   const { run, visit } = draft;
   const fields = state.collect!;
   const grounded = keepGrounded(draft, state, given, run.data);
   const { args, dropped } = grounded;
   const stray = Object.keys(args).find((field) => !fields.includes(field));
-  if (stray !== undefined) return { bad: REPAIRS.strayField(stray, listOf(fields)) };
+  if (stray !== undefined) return { bad: draft.sentence("strayField", { field: stray, fields: listOf(fields) }) };
   const parsed = parseData(draft.machine, { ...run.data, ...args });
   if (parsed.problem !== undefined) return { bad: parsed.problem };
 
@@ -77,12 +95,12 @@ function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
   if (state.verify) visit.recorded = { ...Object.fromEntries(unverified), ...visit.recorded };
   run.data = parsed.value;
   const missing = fields.filter((field) => own(run.data, field) === undefined);
-  const lacking = missing.length > 0 ? RESULTS.missing(listOf(missing)) : "";
+  const lacking = missing.length > 0 ? ` ${draft.sentence("missing", { fields: listOf(missing) })}` : "";
   let judgement: Judgement;
   // A dropped value may have been meant to replace one that is set, so the state stays open.
   if (dropped !== undefined) judgement = afterGuess(draft, state, dropped + lacking);
-  else if (lacking) judgement = { said: RESULTS.recorded + lacking };
-  else judgement = verifyAndLeave(draft, state, {}, RESULTS.recorded);
+  else if (lacking) judgement = { said: draft.sentence("recorded") + lacking };
+  else judgement = verifyAndLeave(draft, state, {}, draft.sentence("recorded"));
 
   if (!("objection" in judgement)) traceKept(draft, grounded);
   else if (dropped === undefined) return { objection: judgement.objection + takeBack(draft, before) };
@@ -94,13 +112,13 @@ function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
  * Takes out every value that `verify` has just refused. It judges the fields together, so that includes those of earlier
  * calls. `before` is the data before the latest call. Returns what to add for the model.
  */
-function takeBack({ run, visit }: RunDraft, before: Fields): string {
+function takeBack({ run, visit, sentence }: RunDraft, before: Fields): string {
   const earlier = Object.entries(visit.recorded ?? {}).filter(
     ([field, { was }]) => equal(own(before, field), own(run.data, field)) && !equal(was, own(before, field)),
   );
   run.data = copy({ ...before, ...Object.fromEntries(earlier.map(([field, { was }]) => [field, was])) });
   const fields = listOf(earlier.map(([field]) => field));
-  return earlier.length > 0 ? RESULTS.takenBack(fields) : "";
+  return earlier.length > 0 ? ` ${sentence("takenBack", { fields })}` : "";
 }
 
 const Choice = z.object({ to: z.string(), reason: z.string().default("") });
@@ -111,10 +129,12 @@ function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const { to, reason } = parsed.value;
   const options = optionsOf(draft, state);
   const option = options.find(({ name }) => name === to);
-  if (!option) return { bad: REPAIRS.unknownWay(listOf(options.map(({ name }) => name))) };
+  if (!option) return { bad: draft.sentence("unknownWay", { ways: listOf(options.map(({ name }) => name)) }) };
   const { edge, branch, owner } = option;
   if (owner === undefined)
-    return { said: RESULTS.chosen, leave: () => take(draft, edge, { via: "choose", branch }, { reason }) };
+    return { said: draft.sentence("chosen"), leave: () => take(draft, edge, { via: "choose", branch }, { reason }) };
   const leaves = addExit(draft, { why: "edge", to: edge.to, via: "choose", branch, owner, extra: { reason } });
-  return leaves ? { said: RESULTS.chosen, leave: () => leaveForExit(draft) } : { said: RESULTS.putOff };
+  return leaves
+    ? { said: draft.sentence("chosen"), leave: () => leaveForExit(draft) }
+    : { said: draft.sentence("putOff") };
 }

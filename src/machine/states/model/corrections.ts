@@ -6,7 +6,6 @@ import type { RunDraft } from "../../engine/draft.js";
 import { addExit, hasPreparedWork, leaveForExit } from "../../engine/exits.js";
 import { isWriting } from "../../engine/holds.js";
 import { leaveByNext } from "../../engine/transitions.js";
-import { RESULTS } from "../../prompt/sentences.js";
 import { kindOf } from "../kind.js";
 import { keepGrounded, traceKept, type GroundedArgs } from "./grounding/arguments.js";
 import { afterGuess, type Judgement } from "./judgement.js";
@@ -64,14 +63,14 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
     draft.trace({ type: "corrected", field, value: run.data[field], was: before[field] });
   }
   const leave = rewindTo(draft, changes[0]!.name);
-  return { said: RESULTS.recorded, leave, settles: changes.map(({ field }) => field) };
+  return { said: draft.sentence("recorded"), leave, settles: changes.map(({ field }) => field) };
 }
 
-function refusalOf({ run, machine }: RunDraft, { field, name }: Correctable): string | undefined {
+function refusalOf({ run, machine, sentence }: RunDraft, { field, name }: Correctable): string | undefined {
   const write = own(run.locked, name);
-  if (write !== undefined) return RESULTS.tooLate(field, write);
+  if (write !== undefined) return sentence("tooLate", { field, write });
   const isFixed = run.visit.interrupted ?? machine.states[run.state]!.interruptible === false;
-  return isFixed || isWriting(run.visit) ? RESULTS.notNow(field) : undefined;
+  return isFixed || isWriting(run.visit) ? sentence("notNow", { field }) : undefined;
 }
 
 /** Takes back the credit of the states since the collector. Returns what ends the model's turn, if the run leaves now. */

@@ -12,7 +12,6 @@ import type { RunDraft } from "../../engine/draft.js";
 import { isWriting } from "../../engine/holds.js";
 import { describeWait } from "../../engine/side-chat.js";
 import type { OfferedTool, RequestSpec } from "../../format/transcript.js";
-import { DESCRIPTIONS, WAITING } from "../../prompt/sentences.js";
 import { kindOf } from "../kind.js";
 import { correctableFields } from "./corrections.js";
 import { askingForWords } from "./grounding/fields.js";
@@ -67,7 +66,7 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
   // A model whose values keep being dropped loses `finish` and `record`, so that it must ask the user.
   const mustAsk = state.chat && (draft.visit.guesses ?? 0) >= MAX_GUESSES;
   if (state.output && !mustAsk) {
-    const description = DESCRIPTIONS.finish;
+    const description = draft.sentence("finishTool");
     tools.finish = {
       description,
       parameters: askingForWords(toJsonSchema(finishSchema(state.output)), machine, state),
@@ -76,7 +75,7 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
   const record = mustAsk ? undefined : recordTool(draft, state);
   if (record) tools.record = record;
   const options = optionsOf(draft, state);
-  if (options.length > 0) tools.choose = chooseTool(options);
+  if (options.length > 0) tools.choose = chooseTool(draft, options);
 
   const due = state.chat ? undefined : requiredCall(state);
   if (due && !tools[due]) throw new Error("No edge of `choose` holds, and the state has no other way out.");
@@ -84,12 +83,14 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
     instructions: machine.instructions,
     prompt: [
       draft.userText("prompt", state.prompt),
-      ...(draft.run.visit.side ? [WAITING.frame(describeWait(draft))] : []),
+      ...(draft.run.visit.side ? [draft.sentence("sideChat", { waiting: describeWait(draft) })] : []),
     ].join("\n\n"),
     tools: { ...draft.transcript.brief?.tools, ...tools },
     offer: Object.keys(tools),
     callRequired: due ? true : undefined,
     show: state.show,
+    sentences: machine.sentences,
+    summarizer: machine.compaction?.model,
   };
 }
 
@@ -114,8 +115,8 @@ function recordTool(draft: RunDraft, state: ModelDef): OfferedTool | undefined {
   ];
   if (parts.length === 0) return undefined;
   const sentences = [
-    state.collect && DESCRIPTIONS.record(state.collect),
-    correctable.length > 0 && DESCRIPTIONS.correct(listOf(correctable.map(({ field }) => field))),
+    state.collect && draft.sentence("recordTool", { fields: state.collect.join(", ") }),
+    correctable.length > 0 && draft.sentence("correctTool", { fields: listOf(correctable.map(({ field }) => field)) }),
   ];
   // The comment is for `constrained`. Providers are not sent it.
   const parameters = { ...parts.reduce(mergeSchemas), ...(!state.collect && { $comment: CORRECTIONS }) };
@@ -143,14 +144,14 @@ function recordParameters(machine: Definition, state: ModelDef): Fields {
   return records.get(state)!;
 }
 
-function chooseTool(options: Option[]): OfferedTool {
+function chooseTool({ sentence }: RunDraft, options: Option[]): OfferedTool {
   const lines = options.map(({ name, edge }) => `- ${name}: ${edge.description}`);
   return {
-    description: DESCRIPTIONS.choose(lines),
+    description: sentence("chooseTool", { ways: lines.join("\n") }),
     parameters: {
       type: "object",
       properties: {
-        reason: { type: "string", description: DESCRIPTIONS.chooseReason },
+        reason: { type: "string", description: sentence("chooseReason") },
         to: { type: "string", enum: options.map(({ name }) => name) },
       },
       required: ["reason", "to"],

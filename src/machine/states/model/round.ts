@@ -11,8 +11,8 @@ import type { RunDraft } from "../../engine/draft.js";
 import { fail } from "../../engine/stop.js";
 import { requestApprovalEarly } from "../../engine/tool-calls.js";
 import type { Answer, Call } from "../../format/snapshot.js";
+import { beforeLastTurn, type Message } from "../../format/transcript.js";
 import { capText } from "../../prompt/compaction.js";
-import { REPAIRS, RESULTS } from "../../prompt/sentences.js";
 import type { ModelDef } from "./model.js";
 
 const DEFAULT_MAX_RESULT = 100_000;
@@ -22,7 +22,7 @@ export function planRound(draft: RunDraft, state: ModelDef, answer: Answer): voi
   const { visit } = draft;
   const calls = (answer.calls ?? []).map((call) => ({ id: draft.nextId("c"), ...call }));
   draft.append({ role: "assistant", text: answer.text, calls, ...opaqueOf(answer) });
-  visit.round = {};
+  visit.round = state.chat && answer.text.trim() !== "" ? { spoke: true } : {};
   for (const { id, name, args } of calls) visit.calls[id] = plan(draft, state, name, args);
   for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status !== "new") continue;
@@ -32,12 +32,12 @@ export function planRound(draft: RunDraft, state: ModelDef, answer: Answer): voi
   }
 }
 
-export function opaqueOf({ model, opaque }: Answer): { opaque?: { model: string; value: unknown } } {
-  return opaque === undefined ? {} : { opaque: { model, value: opaque } };
+export function opaqueOf({ model, opaque, prefix }: Answer): Pick<Message & { role: "assistant" }, "opaque"> {
+  return opaque === undefined ? {} : { opaque: { model, value: opaque, prefix } };
 }
 
 function plan(draft: RunDraft, state: ModelDef, name: string, args: unknown): Call {
-  const { visit } = draft;
+  const { visit, sentence } = draft;
   const refuse = (message: string): Call => {
     draft.trace({ type: "ignored", reason: `The model's call to ${quote(name)} was not run: ${message}` });
     return { tool: name, args, status: "done", error: { kind: "repairs", message, state: draft.run.state } };
@@ -46,17 +46,19 @@ function plan(draft: RunDraft, state: ModelDef, name: string, args: unknown): Ca
 
   const offer = draft.transcript.brief?.offer ?? [];
   const rounded = typeof args === "string" ? roundedNumber(args) : undefined;
-  if (rounded !== undefined) return bad(REPAIRS.rounded(clip(rounded, 50)));
+  if (rounded !== undefined) return bad(sentence("rounded", { number: clip(rounded, 50) }));
   if (BUILT_INS.includes(name) && offer.includes(name)) return { tool: name, args, status: "new" };
   const tool = state.tools?.includes(name) ? toolOf(draft.machine, name) : undefined;
-  if (!tool) return bad(REPAIRS.unknownTool(quote(name), listOf(offer)));
-  if (typeof args === "string") return bad(REPAIRS.notJson(clip(args, 200)));
+  if (!tool) return bad(sentence("unknownTool", { name: quote(name), tools: listOf(offer) }));
+  if (typeof args === "string") return bad(sentence("notJson", { written: clip(args, 200) }));
   const parsed = parse(tool.input, args, "args");
-  if (parsed.problem !== undefined) return bad(REPAIRS.mend(parsed.problem));
+  if (parsed.problem !== undefined) return bad(sentence("mend", { problem: parsed.problem }));
   // Many models write null for what they leave out.
   const stray = droppedField(args, parsed.value, (value) => value !== null);
-  if (stray) return bad(REPAIRS.mend(REPAIRS.strayArgument(clip(formatPath("args", stray), 200))));
-  if ((visit.callsMade ?? 0) >= (state.maxCalls ?? Infinity)) return refuse(REPAIRS.tooManyCalls(state.maxCalls!));
+  const path = stray && clip(formatPath("args", stray), 200);
+  if (path) return bad(sentence("mend", { problem: sentence("strayArgument", { path }) }));
+  if ((visit.callsMade ?? 0) >= (state.maxCalls ?? Infinity))
+    return refuse(sentence("tooManyCalls", { most: state.maxCalls! }));
   if (state.maxCalls !== undefined) visit.callsMade = (visit.callsMade ?? 0) + 1;
   return { tool: name, args: parsed.value, effect: tool.effect, status: "new" };
 }
@@ -72,36 +74,53 @@ export function settleCall(
   const { tool, args, result, error } = call;
   const { visit } = draft;
   delete visit.calls[id];
-  const remarks = call.edited ? [RESULTS.edited(JSON.stringify(args))] : [];
+  const remarks = [
+    ...(call.approved && !error ? [draft.sentence("callApproved")] : []),
+    ...(call.edited ? [draft.sentence("callEdited", { args: JSON.stringify(args) })] : []),
+  ];
 
   if (call.effect && state) {
     if (!error) applyUpdate(draft, `onTool.${tool}`, own(state.onTool, tool), { args, result });
     if (state.next !== undefined) visit.lastCall = { id, tool, args, ...(error ? { error } : { result }) };
-    const repeats = visit.stop ? 0 : countRepeats(draft.run, call);
-    if (repeats === REPEATS_BEFORE_WARNING) {
-      remarks.push(RESULTS.repeated);
-    } else if (repeats > REPEATS_BEFORE_WARNING) {
-      delete draft.run.streak;
-      fail(draft, {
-        kind: "loop",
-        message: `The model called ${tool} four times running, with the same arguments and result.`,
-      });
-    }
   }
+  // A `record` that leaves the state open can go round in circles like any other call.
+  const mayLoop = state && (call.effect ?? (tool === "record" && !error)) && !visit.stop;
+  if (mayLoop && checkForLoop(draft, call)) remarks.push(draft.sentence("repeated"));
   const outcome = error ? { error: clip(error.message, 10_000) } : { result };
   const remark = remarks.length > 0 ? { remark: remarks.join("\n") } : {};
   const limit = draft.definition?.maxResultChars ?? DEFAULT_MAX_RESULT;
-  const message = capText({ role: "tool", call: id, name: tool, ...outcome, ...remark, settles }, limit);
+  const message = capText(
+    { role: "tool", call: id, name: tool, ...outcome, ...remark, settles },
+    limit,
+    draft.sentence,
+  );
   draft.resultBytes += bytes(message);
   draft.append(message);
 }
 
-/** Settles what is left of a round whose calls are all done, then appends the messages that came meanwhile. */
+/** Says whether to warn the model. The state fails if the model repeats a call once it has had a turn to read that. */
+function checkForLoop(draft: RunDraft, call: Call): boolean {
+  const { run } = draft;
+  const count = countRepeats(run, call);
+  if (count === REPEATS_BEFORE_WARNING) run.streak = { ...run.streak!, warnedAt: run.step };
+  if (count <= REPEATS_BEFORE_WARNING || run.streak!.warnedAt === run.step) return count >= REPEATS_BEFORE_WARNING;
+  delete run.streak;
+  const times = count === 4 ? "four" : count;
+  fail(draft, {
+    kind: "loop",
+    message: `The model called ${call.tool} ${times} times running, with the same arguments and result.`,
+  });
+  return false;
+}
+
+/** Settles what is left of a round whose calls are all done, then adds the messages that came meanwhile. */
 export function closeRound(draft: RunDraft, state: ModelDef | undefined): void {
   const { visit } = draft;
   if (!visit.round) return;
   for (const [id, call] of Object.entries(visit.calls)) settleCall(draft, state, id, call);
-  for (const message of visit.aside ?? []) draft.append(message);
+  if (visit.round.confirmed) draft.transcript = beforeLastTurn(draft.transcript, visit.aside ?? []);
+  else for (const message of visit.aside ?? []) draft.append(message);
+  if (visit.round.spoke) visit.unheard = true;
   delete visit.aside;
   delete visit.round;
 }

@@ -6,13 +6,14 @@ import { screen } from "../../engine/guardrails.js";
 import { isPaused, owesAnswer } from "../../engine/holds.js";
 import { hasTimelyMessage, takeMessages } from "../../engine/inbox.js";
 import { askModel } from "../../engine/model-calls.js";
+import { tellNews } from "../../engine/news.js";
 import { dropWaitingCalls, fail } from "../../engine/stop.js";
 import { firstCall, startCalls } from "../../engine/tool-calls.js";
 import { leaveByNext, reply, say } from "../../engine/transitions.js";
 import type { Answer, Call } from "../../format/snapshot.js";
-import { NOTES, REPAIRS, RESULTS } from "../../prompt/sentences.js";
 import { runBuiltIn, verifyAndLeave } from "./built-ins.js";
 import type { ModelDef } from "./model.js";
+import { addNotes } from "./notes.js";
 import { requestSpecOf, requiredCall } from "./request-spec.js";
 import { closeRound, opaqueOf, planRound, settleCall } from "./round.js";
 
@@ -48,14 +49,20 @@ export function advanceModel(draft: RunDraft, state: ModelDef): boolean {
     delete visit.deadline;
   }
   if (isOverdue(run) || isPaused(run)) return false;
-  if (state.chat) delete run.unanswered;
+  if (state.chat) {
+    delete run.unanswered;
+    delete run.unread;
+  }
 
-  if (takeMessages(draft, (item) => Boolean(state.chat ?? item.duringApproval))) {
+  tellNews(draft);
+  const hasHeard = takeMessages(draft, (item) => Boolean(state.chat ?? item.duringApproval));
+  if (hasHeard) {
     delete visit.objections;
     delete visit.guesses;
     delete visit.badTurns;
   }
   draft.transcript = { ...draft.transcript, brief: requestSpecOf(draft, state) };
+  addNotes(draft, state, hasHeard);
   askModel(draft, { model: state.model ?? "default", ...(draft.machine.guardrails?.output && { noDrafts: true }) });
   return true;
 }
@@ -72,7 +79,7 @@ function finishHalt(draft: RunDraft, state: ModelDef): boolean {
   // Under an output guardrail the user has seen no draft.
   const text = draft.machine.guardrails?.output ? "" : (visit.answer?.text ?? "");
   if (text.trim() !== "") say(draft, text);
-  draft.append({ role: "note", text: NOTES.stopped });
+  if (visit.halted === "stopped") draft.append({ role: "note", text: draft.sentence("stopped") });
   delete visit.answer;
   delete visit.halted;
   listen(draft, state);
@@ -92,17 +99,17 @@ function readAnswer(draft: RunDraft, state: ModelDef, answer: Answer): void {
     countRepair(draft, state, kind, problem);
   };
 
-  if (finish === "length") return sendBack(REPAIRS.cutOff, "badTurns");
+  if (finish === "length") return sendBack(draft.sentence("cutOff"), "badTurns");
   if (finish === "refusal" && !state.chat) return fail(draft, { kind: "model", message: `The model refused: ${text}` });
   if (calls.length > 0) return planRound(draft, state, answer);
-  if (text.trim() === "") return sendBack(REPAIRS.empty, "badTurns");
+  if (text.trim() === "") return sendBack(draft.sentence("empty"), "badTurns");
 
   const { screened = { text } } = answer;
   const shown = "text" in screened ? screened.text : text;
   draft.append({ role: "assistant", text: shown, ...(shown === text && opaqueOf(answer)) });
-  if ("refuse" in screened) return sendBack(RESULTS.withheld(screened.refuse), "objections");
+  if ("refuse" in screened) return sendBack(draft.sentence("withheld", { why: screened.refuse }), "objections");
   const due = requiredCall(state);
-  if (!state.chat && due) return sendBack(REPAIRS.mustCall(due), "badTurns");
+  if (!state.chat && due) return sendBack(draft.sentence("mustCall", { tool: due }), "badTurns");
   delete draft.visit.badTurns;
   if (state.chat) {
     reply(draft, shown);
@@ -119,7 +126,7 @@ function advanceRound(draft: RunDraft, state: ModelDef): boolean {
   else if (first[1].status === "done") settleCall(draft, state, ...first);
   else if (!first[1].effect) settleBuiltIn(draft, state, ...first);
   else if (isOvertaken(draft, state, first[1]))
-    dropWaitingCalls(draft, { kind: "tool", code: "cancelled", message: RESULTS.overtaken });
+    dropWaitingCalls(draft, { kind: "tool", code: "cancelled", message: draft.sentence("overtaken") });
   else return startCalls(draft);
   return true;
 }
@@ -143,7 +150,11 @@ function settleBuiltIn(draft: RunDraft, state: ModelDef, id: string, call: Call)
     return judgement.leave();
   }
   const message =
-    "bad" in judgement ? REPAIRS.mend(judgement.bad) : "refusal" in judgement ? judgement.refusal : judgement.objection;
+    "bad" in judgement
+      ? draft.sentence("mend", { problem: judgement.bad })
+      : "refusal" in judgement
+        ? judgement.refusal
+        : judgement.objection;
   draft.trace({ type: "ignored", reason: `The model's call to "${call.tool}" was sent back: ${message}` });
   settleCall(draft, state, id, { ...call, error: { kind: "repairs", message, state: draft.run.state } });
   if ("bad" in judgement) draft.visit.round!.bad = message;

@@ -1,11 +1,10 @@
 // Keeps out of `record` and `finish` whatever a state's `grounded` requires of the user, and the user has not said.
 import { CITATIONS } from "../../../../interfaces/built-ins.js";
 import { equal, isRecord, own, type Fields } from "../../../../util/json.js";
-import { clip } from "../../../../util/text.js";
+import { clip, quote } from "../../../../util/text.js";
 import type { Schema } from "../../../definition/types/contract.js";
 import type { RunDraft } from "../../../engine/draft.js";
 import { threadOf, type Message } from "../../../format/transcript.js";
-import { RESULTS } from "../../../prompt/sentences.js";
 import type { GroundingDef, ModelDef } from "../model.js";
 import { groundableFields, groundingOf, sortOf } from "./fields.js";
 import { ground, type Rule, type Said } from "./ground.js";
@@ -41,15 +40,16 @@ export function keepGrounded(draft: RunDraft, state: ModelDef, given: Fields, kn
     const rule = ruleOf(draft, field, schema, options);
     const found = ground(value === null ? { sort: "derived" } : rule, value, cited, saidFor(draft, field, rule));
     if ("problem" in found) {
-      draft.trace({ type: "ungrounded", field, value, reason: found.problem });
-      problems.push(`${field} (${found.problem})`);
+      const reason = draft.sentence(found.problem, { words: quote(found.about ?? "") });
+      draft.trace({ type: "ungrounded", field, value, reason });
+      problems.push(`${field} (${reason})`);
     } else {
       args[field] = found.value;
       kept.push({ field, value: found.value, words: clip(found.words, 1000) });
     }
   }
   if (problems.length === 0) return { args, kept };
-  return { args, kept, dropped: RESULTS.ungrounded(problems.join("; ")) };
+  return { args, kept, dropped: draft.sentence("ungrounded", { problems: problems.join("; ") }) };
 }
 
 export function traceKept(draft: RunDraft, { kept }: GroundedArgs): void {

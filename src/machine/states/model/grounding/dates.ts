@@ -1,6 +1,7 @@
 // Works out the dates in a user's English. Words that could mean more than one day give a problem, never a guess.
 import type { ParsedResult } from "chrono-node";
 import { casual, GB } from "chrono-node/en";
+import type { SentenceName } from "../../../prompt/sentences.js";
 import type { Span } from "./words.js";
 
 const DAY_MS = 86_400_000;
@@ -9,10 +10,15 @@ const DAY_OF_MONTH = /\b(\d{1,2})(?:st|nd|rd|th)\b(?: of (this|next|last) month)
 /** The library would count these from today, or leave them out. */
 const RELATIVE = /\b(later|earlier|after|before|following|previous|same)\b/i;
 const ANCHORED = /^(the )?day (after tomorrow|before yesterday)\b/i;
+const SAME_DAY = /^(later|earlier) (today|tonight|tomorrow)\b/i;
+/** What stands before "tomorrow" in "day after tomorrow", which the library reads only with its "the". */
+const DAY_AFTER = /(^|[,.] |\b(on|to|for|is|till|until|from|by|about) )day after $/i;
+/** The library reads "for four days" as a date, which says nothing of a day of the month beside it. */
+const LENGTH_OF_STAY = /^for .*\b(day|week)s?$/i;
 const VAGUE = /^(on |for )?(the )?(now|(this|next|last) week(end)?|weekend)$/i;
 const FRACTION_OF_HOUR = /\b(half|quarter|past)\b/i;
 /** How far from a date the words that change its meaning may stand. */
-const REACH = 12;
+const REACH = 16;
 
 export interface Calendar {
   /** When the words were said. */
@@ -23,13 +29,13 @@ export interface Calendar {
   withTime: boolean;
 }
 
-type Meaning = { value: string } | { problem: string; isRange?: true };
+type Meaning = { value: string } | { problem: SentenceName; isRange?: true };
 export type DateReading = Span & Meaning;
 
 /** Every date that the text mentions. */
 export function readDates(text: string, calendar: Calendar): DateReading[] {
   const results = parse(casual, text, calendar);
-  const named = results.filter(({ start }) => start.isCertain("day"));
+  const named = results.filter(({ start, end }) => start.isCertain("day") || end?.isCertain("day"));
   const ordinals = [...text.matchAll(DAY_OF_MONTH)]
     .filter(({ index }) => !named.some((result) => result.index <= index && index < spanOf(result).end))
     .map((match) => readDayOfMonth(match, results, calendar));
@@ -56,18 +62,19 @@ function readResult(result: ParsedResult, text: string, calendar: Calendar): Mea
   const before = text.slice(Math.max(0, index - REACH), index);
   const after = text.slice(spanOf(result).end, spanOf(result).end + REACH);
   const near = `${/\w+ $/.exec(before)?.[0] ?? ""}${result.text}${/^ after next|^ before last/i.exec(after)?.[0] ?? ""}`;
-  if (result.end) return { problem: "is more than one day", isRange: true };
+  if (result.end) return { problem: "severalDays", isRange: true };
   if (!(start.isCertain("day") || start.isCertain("weekday")) || VAGUE.test(result.text))
-    return { problem: "names no one day" };
-  if (RELATIVE.test(near) && !ANCHORED.test(result.text)) return { problem: "counts from another day" };
+    return { problem: "noOneDay" };
+  const isDayAfter = DAY_AFTER.test(before) && /^tomorrow\b/i.test(result.text);
+  const isAnchored = isDayAfter || ANCHORED.test(result.text) || SAME_DAY.test(near);
+  if (RELATIVE.test(near) && !isAnchored) return { problem: "relativeDay" };
   const [dayFirst] = parse(GB, result.text, calendar);
-  if (dayFirst && dayFirst.start.get("month") !== start.get("month"))
-    return { problem: "could have the day or the month first" };
+  if (dayFirst && dayFirst.start.get("month") !== start.get("month")) return { problem: "dayOrMonthFirst" };
 
   const written = Date.UTC(start.get("year")!, start.get("month")! - 1, start.get("day")!);
-  const day = calendar.past ? latestOf(written, result, todayOf(calendar)) : written;
+  const day = isDayAfter ? written + DAY_MS : calendar.past ? latestOf(written, result, todayOf(calendar)) : written;
   if (!calendar.withTime) return { value: isoDate(day) };
-  if (!start.isCertain("hour") || FRACTION_OF_HOUR.test(before)) return { problem: "has no exact time of day" };
+  if (!start.isCertain("hour") || FRACTION_OF_HOUR.test(before)) return { problem: "noTime" };
   const instant = start.date().getTime() + day - written;
   // The library knows only today's offset, and summer time may begin or end in between.
   const { at, timeZone } = calendar;
@@ -90,15 +97,16 @@ function readDayOfMonth(match: RegExpExecArray, results: ParsedResult[], calenda
   const day = new Date(Date.UTC(today.getUTCFullYear(), today.getUTCMonth() + months, wanted));
 
   // "Monday the 4th" is one date, and its parts must agree.
-  const neighbours = results.filter((result) => overlaps(spanOf(result), { start: span.start - 7, end: span.end + 7 }));
+  const nearby = { start: span.start - 7, end: span.end + 7 };
+  const neighbours = results.filter((result) => overlaps(spanOf(result), nearby) && !LENGTH_OF_STAY.test(result.text));
   const whole = neighbours.map(spanOf).reduce(cover, span);
   const disagrees = neighbours.some(({ start }) =>
     start.isCertain("weekday")
       ? start.get("weekday") !== day.getUTCDay()
       : start.isCertain("month") && start.get("month") !== day.getUTCMonth() + 1,
   );
-  if (day.getUTCDate() !== wanted || disagrees) return { ...whole, problem: "needs its month" };
-  if (calendar.withTime) return { ...whole, problem: "needs its month, and a time of day" };
+  if (day.getUTCDate() !== wanted || disagrees) return { ...whole, problem: "noMonth" };
+  if (calendar.withTime) return { ...whole, problem: "noMonthOrTime" };
   return { ...whole, value: isoDate(day.getTime()) };
 }
 

@@ -4,10 +4,18 @@ import { isRecord, own, type Fields } from "../../../../util/json.js";
 import type { Definition } from "../../../definition/definition.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../../../definition/schema.js";
 import type { Schema } from "../../../definition/types/contract.js";
-import { DESCRIPTIONS } from "../../../prompt/sentences.js";
+import { wordingOf, type SentenceName } from "../../../prompt/sentences.js";
 import type { GroundingDef, ModelDef } from "../model.js";
 
 export type Sort = "text" | "derived" | "date" | "date-time" | "choice";
+
+const HOW_TO_FILL: Record<Sort, SentenceName> = {
+  text: "groundedText",
+  derived: "groundedValue",
+  date: "groundedDate",
+  "date-time": "groundedTime",
+  choice: "groundedChoice",
+};
 
 /** The fields that a state may ground: those of its `output`, or those that it collects. */
 export function groundableFields(machine: Definition, { output, collect = [] }: ModelDef): Record<string, Schema> {
@@ -43,19 +51,20 @@ export function askingForWords(parameters: Fields, machine: Definition, state: M
     ([it]) => only?.includes(it) ?? true,
   );
   const properties = Object.fromEntries(wanted);
+  const sentence = wordingOf(machine.sentences);
   const cited: Fields = {};
   for (const [field, schema] of Object.entries(groundableFields(machine, state))) {
     const options = groundingOf(state, field);
     if (!options || !own(properties, field)) continue;
     const sort = sortOf(schema, options);
-    const description = [properties[field]!.description, DESCRIPTIONS.grounded[sort]].filter(Boolean).join("\n");
+    const description = [properties[field]!.description, sentence(HOW_TO_FILL[sort])].filter(Boolean).join("\n");
     const shape = sort.startsWith("date") ? { type: "string" } : properties[field];
     // The comment is for `constrained`. Providers are not sent it.
     properties[field] = { ...shape, description, $comment: `grounded: ${sort}` };
     if (sort === "derived" || sort === "choice") cited[field] = { type: "string" };
   }
   if (Object.keys(cited).length > 0) {
-    const description = DESCRIPTIONS.citations;
+    const description = sentence("citations");
     properties[CITATIONS] = { type: "object", description, properties: cited };
   }
   return { ...parameters, properties };

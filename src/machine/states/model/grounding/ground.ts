@@ -1,5 +1,5 @@
 // Decides whether one value comes from what the user said.
-import { quote } from "../../../../util/text.js";
+import type { SentenceName } from "../../../prompt/sentences.js";
 import { overlaps, readDates, type Calendar, type DateReading } from "./dates.js";
 import { Words, type Span } from "./words.js";
 
@@ -22,9 +22,10 @@ export interface Said {
 }
 
 /** The value to keep with the user's words for it, or why there is none. */
-export type Grounding = { value: unknown; words: string } | { problem: string };
+/** `about` are the user's words in which the problem lies. */
+export type Grounding = { value: unknown; words: string } | { problem: SentenceName; about?: string };
 
-const NOT_SAID = { problem: "the user has not said it" };
+const NOT_SAID = { problem: "notSaid" } as const;
 
 /** `said` is newest first. `cited` are the words that the model says the value rests on. */
 export function ground(rule: Rule, value: unknown, cited: string | undefined, said: Said[]): Grounding {
@@ -69,7 +70,7 @@ function groundDerived(value: unknown, cited: string | undefined, said: Said[]):
   const [numeral, another] = typeof value === "number" ? new Words(words).numerals() : [];
   // An amount may be kept in cents.
   if (numeral && !another && numeral.value !== value && Math.round(numeral.value * 100) !== value)
-    return { problem: `the user said ${quote(words)}, which is another number` };
+    return { problem: "otherNumber", about: words };
   return { value, words };
 }
 
@@ -83,8 +84,8 @@ function groundDate(calendar: Omit<Calendar, "at">, value: string, cited: string
     const within = { start: span.start - start, end: span.end - start };
     const readings = readDates(around, { ...calendar, at }).filter((reading) => overlaps(reading, within));
     const [reading, another] = readings.toSorted((a, b) => Number("value" in b) - Number("value" in a));
-    if (!reading) return { problem: `${quote(words.slice(span))} cannot be read as a date` };
-    if (another && "value" in another) return { problem: `${quote(words.slice(span))} is more than one day` };
+    if (!reading) return { problem: "noDate", about: words.slice(span) };
+    if (another && "value" in another) return { problem: "severalDays", about: words.slice(span) };
     // One end of "May 3 to May 9" stands on its own.
     const [alone] = "isRange" in reading ? readDates(words.slice(span), { ...calendar, at }) : [];
     return alone ? groundingOf(alone, words.slice(span)) : groundingOf(reading, around);
@@ -102,7 +103,7 @@ function groundDate(calendar: Omit<Calendar, "at">, value: string, cited: string
 
 function groundingOf(reading: DateReading, text: string): Grounding {
   const words = text.slice(reading.start, reading.end);
-  return "value" in reading ? { value: reading.value, words } : { problem: `${quote(words)} ${reading.problem}` };
+  return "value" in reading ? { value: reading.value, words } : { problem: reading.problem, about: words };
 }
 
 function groundChoice(
@@ -124,6 +125,6 @@ function groundChoice(
   });
   // Words that name one offer decide it. Where the model cited none, they can only bear it out.
   const [only] = words !== undefined && matches.length === 1 ? matches : [];
-  const problem = words === undefined ? NOT_SAID.problem : `${quote(words)} does not name one of the offers`;
-  return only ?? matches.find((match) => match.value === value) ?? { problem };
+  const none = words === undefined ? NOT_SAID : ({ problem: "noOffer", about: words } as const);
+  return only ?? matches.find((match) => match.value === value) ?? none;
 }

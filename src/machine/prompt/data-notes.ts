@@ -1,0 +1,64 @@
+// Puts a visit's notes among its messages. The first note of the data shows all of it, and later ones what has changed.
+import { equal, formatPath, isRecord, own, type Fields } from "../../util/json.js";
+import { applyPatch } from "../format/patch.js";
+import { cut, type Message, type Note } from "../format/transcript.js";
+import type { Wording } from "./sentences.js";
+
+/** `limit` is the most characters for one note of the data. */
+export function withNotes(
+  messages: Message[],
+  notes: Note[],
+  latest: Fields,
+  limit: number,
+  sentence: Wording,
+): Message[] {
+  const first = notes.find((note) => "back" in note);
+  const before = new Map<number, Message[]>();
+  let data = latest;
+  for (const note of notes.toReversed()) {
+    let message: Message;
+    if ("text" in note) message = { role: "note", about: "step", text: note.text };
+    else if (note === first) message = dataNote(sentence("data", { json: cut(JSON.stringify(data), limit, sentence) }));
+    else {
+      const earlier = applyPatch(data, note.back);
+      const changes = cut(changesOf(earlier, data, [], sentence).join("\n"), limit, sentence);
+      data = earlier;
+      // Only the order of the fields has changed.
+      if (changes === "") continue;
+      message = dataNote(sentence("dataChanged", { changes }));
+    }
+    const at = Math.min(note.at, messages.length);
+    before.set(at, [message, ...(before.get(at) ?? [])]);
+  }
+  return [...messages, undefined].flatMap((message, index) => [
+    ...(before.get(index) ?? []),
+    ...(message ? [message] : []),
+  ]);
+}
+
+function dataNote(text: string): Message {
+  return { role: "note", about: "data", text };
+}
+
+/** A shorter text that has grown is shown whole. */
+const MIN_GROWN_TEXT = 200;
+
+function changesOf(before: unknown, after: unknown, place: string[], sentence: Wording): string[] {
+  if (equal(before, after)) return [];
+  if (isRecord(before) && isRecord(after)) {
+    const keys = new Set([...Object.keys(before), ...Object.keys(after)]);
+    return [...keys].flatMap((key) => changesOf(own(before, key), own(after, key), [...place, key], sentence));
+  }
+  const path = formatPath("", place);
+  if (after === undefined) return [sentence("fieldCleared", { path })];
+  const added = addedTo(before, after);
+  return [sentence(added === undefined ? "fieldSet" : "fieldGrown", { path, json: JSON.stringify(added ?? after) })];
+}
+
+/** What a list or a long text has gained at its end, if that is all that has changed. */
+function addedTo(before: unknown, after: unknown): unknown {
+  if (typeof before === "string" && typeof after === "string")
+    return before.length >= MIN_GROWN_TEXT && after.startsWith(before) ? after.slice(before.length) : undefined;
+  if (!Array.isArray(before) || !Array.isArray(after) || before.length === 0) return undefined;
+  return before.every((item, index) => equal(item, after[index])) ? after.slice(before.length) : undefined;
+}

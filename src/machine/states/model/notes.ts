@@ -1,0 +1,32 @@
+// The notes of one visit: the data, then what has changed in it, and reminders. Each keeps its place among the
+// messages, so that a request begins with the one before it. They end with the visit, as the next may `show` less.
+
+import { own } from "../../../util/json.js";
+import { listOf } from "../../../util/text.js";
+import { RunDraft } from "../../engine/draft.js";
+import { diff } from "../../format/patch.js";
+import { shownFields, shownOf, threadOf, withShown, type Note } from "../../format/transcript.js";
+import type { ModelDef } from "./model.js";
+
+/** Adds what the model must be told before its next call. `hasHeard` is set where a message has just come. */
+export function addNotes(draft: RunDraft, state: ModelDef, hasHeard: boolean): void {
+  const { run, visit, sentence, transcript } = draft;
+  const { messages } = threadOf(transcript);
+  const before = shownOf(transcript);
+  const data = shownFields(run.data, state.show);
+  const at = messages.length;
+  const added: Note[] = [];
+
+  const back = diff(data, before?.data ?? {});
+  if (back) added.push({ at, back: before?.notes.some((note) => "back" in note) ? back : [] });
+  if (visit.unheard) added.push({ at, text: sentence("textNotShown") });
+  delete visit.unheard;
+  const missing = state.collect?.filter((field) => own(run.data, field) === undefined) ?? [];
+  if (missing.length > 0 && (hasHeard || !before))
+    added.push({ at, text: sentence("toRecord", { fields: listOf(missing) }) });
+  const notes = [...(before?.notes ?? []), ...added];
+  // A request may not end with the model's own turn.
+  const endsWell = notes.at(-1)?.at === at || (messages.at(-1)?.role ?? "assistant") !== "assistant";
+  if (!endsWell) notes.push({ at, text: sentence("goOn") });
+  draft.transcript = withShown(transcript, { data, notes });
+}
