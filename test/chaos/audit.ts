@@ -1,6 +1,7 @@
 // Reads every history once the runs are over, for faults that a retry would have hidden.
 import type { Client } from "@temporalio/client";
 import proto from "@temporalio/proto";
+import { Worker, type History, type ReplayWorkerOptions } from "@temporalio/worker";
 import type { Breach } from "./judge.js";
 import { STORE_DOWN } from "./store.js";
 
@@ -11,14 +12,19 @@ const HARMLESS = [
   Cause.WORKFLOW_TASK_FAILED_CAUSE_FORCE_CLOSE_COMMAND,
 ];
 /**
- * A worker's cached copy of a run had a decision under way, and another worker recorded it. The journal or the SDK notices,
- * and the task is tried again from history.
+ * A worker's copy of a run does not fit the history, and the task is tried again from the start. That is the copy's fault,
+ * and not the workflow's, if the whole history replays on every version.
  */
-const OVERTAKEN =
-  /^Another worker has recorded this decision|^Fatal error in workflow machines: .*(local activity|LA marker)/;
+const MISFIT = /^Another worker has recorded this decision|^Fatal error in workflow machines|Nondeterminism error/;
 
-export async function audit(temporal: Client, count: (what: string) => void): Promise<Breach[]> {
+/** `replayers` has the options for a replay on each version. */
+export async function audit(
+  temporal: Client,
+  replayers: ReplayWorkerOptions[],
+  count: (what: string) => void,
+): Promise<Breach[]> {
   const breaches: Breach[] = [];
+  const suspects = new Map<string, { workflowId: string; history: History }>();
   const versions = new Map<string, Set<string>>();
   for await (const { workflowId, runId, status } of temporal.workflow.list()) {
     const handle = temporal.workflow.getHandle(workflowId, runId);
@@ -26,12 +32,15 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
     if (status.name === "RUNNING" && (await handle.describe()).status.name === "RUNNING")
       breaches.push({ rule: "workflow left open", detail: workflowId });
 
-    for (const event of (await handle.fetchHistory()).events ?? []) {
+    const history = await handle.fetchHistory();
+    for (const event of history.events ?? []) {
       const failed = event.workflowTaskFailedEventAttributes;
       if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
         count("workflow tasks failed by the store");
-      else if (OVERTAKEN.test(failed?.failure?.message ?? "")) count("workflow tasks failed on an out-of-date copy");
-      else if (failed && !HARMLESS.includes(failed.cause!)) {
+      else if (MISFIT.test(failed?.failure?.message ?? "")) {
+        count("workflow tasks failed on an out-of-date copy");
+        suspects.set(runId, { workflowId, history });
+      } else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });
       }
@@ -44,5 +53,10 @@ export async function audit(temporal: Client, count: (what: string) => void): Pr
     }
   }
   for (const [id, seen] of versions) if (seen.size > 1 && !id.includes("/")) count("runs stepped by two versions");
+  for (const options of suspects.size > 0 ? replayers : [])
+    for await (const { workflowId, error } of Worker.runReplayHistories(options, suspects.values())) {
+      count("histories replayed");
+      if (error) breaches.push({ rule: "history does not replay", detail: `${workflowId}: ${error.message}` });
+    }
   return breaches;
 }

@@ -135,7 +135,9 @@ export async function chaos(options: ChaosOptions) {
     }
     await Promise.all([causeFaults(), ...Array.from({ length: atOnce }, lane)]);
 
-    breaches.push(...judge(plans.slice(0, started), ledger.entries), ...(await audit(temporal, count)));
+    const dataConverter = withStore(undefined, store);
+    const replayers = fleet.bundles.map((codePath) => ({ workflowBundle: { codePath }, dataConverter }));
+    breaches.push(...judge(plans.slice(0, started), ledger.entries), ...(await audit(temporal, replayers, count)));
     for (const entry of ledger.entries) {
       if (entry.type === "request") count(`tool attempts: ${entry.effect}`);
       if (entry.type === "message") count("messages");

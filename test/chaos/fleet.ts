@@ -7,11 +7,12 @@ import { spawnWorker } from "../support/worker-process.js";
 
 /** The history events after which each worker rolls its runs over. The last leaves it to Temporal. */
 const ROLLOVER_AFTER = [25, 60, undefined];
+const VERSIONS = ["v1", "v2", "rollback"];
 export const SLOTS = [0, 1, 2];
 
 export async function startFleet(folder: string, target: object, env: Record<string, string>) {
   const pathOf = (version: string) => join(folder, `${version}.js`);
-  for (const version of ["v1", "v2", "rollback"]) {
+  for (const version of VERSIONS) {
     const bundle = await bundleOf({ agents: new URL(`./agents/${version}.ts`, import.meta.url) });
     await writeFile(pathOf(version), bundle.code);
   }
@@ -36,6 +37,7 @@ export async function startFleet(folder: string, target: object, env: Record<str
   }
 
   return {
+    bundles: VERSIONS.map(pathOf),
     kill,
     deploy(slot: number, version: string) {
       versions[slot] = version;

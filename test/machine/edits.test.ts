@@ -173,6 +173,21 @@ test("a state that is mapped to one that the run failed does not count as passin
   expect(run.on(after, event("go")).error).toMatchObject({ kind: "denied" });
 });
 
+test("a call whose gate was passed under another version's name waits for that version, and is not denied", () => {
+  const version = (gate: string, renamed = {}) =>
+    machine(
+      { [gate]: { kind: "wait", on: { go: "rest" } }, rest: { kind: "wait", on: { go: "pay" } }, pay: act("pay") },
+      { initial: gate, policies: { pay: { after: [gate] } }, renamed },
+    );
+  const [old, current] = [version("a"), version("b", { a: "b" })];
+  const run = start(old);
+  run.on(current, event("go"));
+  expect(run.on(old, event("go"))).toMatchObject({
+    blocked: { kind: "bug", message: expect.stringMatching(/has passed "b", which is gone/) },
+  });
+  expect(run.on(current)).toMatchObject({ state: "pay", phase: "calling_tool" });
+});
+
 test("an event in the inbox is flagged when its schema no longer takes it", () => {
   const before = machine({ a: wait });
   const run = start(before);

@@ -25,8 +25,14 @@ export function policyOf(draft: RunDraft, tool: string): PolicyDef {
 export function policyObjection(draft: RunDraft, tool: string, args: unknown): string | undefined {
   const { after = [], deny } = policyOf(draft, tool);
   const missing = after.find((state) => !draft.run.passed.includes(state));
-  if (missing !== undefined) return draft.sentence("callTooEarly", { tool, state: quote(missing) });
-  return draft.userObjection(`policies.${tool}.deny`, deny, { args });
+  if (missing === undefined) return draft.userObjection(`policies.${tool}.deny`, deny, { args });
+  // It may be the same state under another version's name. To deny the call could fail a run that has done no wrong.
+  const unknown = draft.run.passed.findLast((state) => !own(draft.machine.states, state));
+  if (unknown === undefined) return draft.sentence("callTooEarly", { tool, state: quote(missing) });
+  throw new Error(
+    `${tool} may run only after ${quote(missing)}, and the run has passed ${quote(unknown)}, which is gone. ` +
+      `Map it with \`renamed\`, or move the run to ${quote(missing)} with \`amend\`.`,
+  );
 }
 
 /** Opens an approval for the call if it needs one, and says whether it did. */
