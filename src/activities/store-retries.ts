@@ -16,7 +16,7 @@ export class StoreRetries {
 
   /** Call it with what an activity is about to return. A large outcome keeps its attempt alive until it is stored. */
   hold<T>(outcome: T): T {
-    if (bytes(outcome) > LIMITS.page) void this.keepAlive(Context.current());
+    if (bytes(outcome) > LIMITS.page) void this.keepAlive(Context.current(), outcome);
     return outcome;
   }
 
@@ -36,15 +36,22 @@ export class StoreRetries {
   }
 
   /** It ends when Temporal refuses a heartbeat, as it does once the attempt has completed or timed out. */
-  private async keepAlive({ client, info }: Context): Promise<void> {
+  private async keepAlive({ client, info }: Context, outcome: unknown): Promise<void> {
     const attempt = { run: info.workflowExecution!.workflowId };
     this.attempts.add(attempt);
+    const began = Date.now();
+    let delivery: Promise<unknown> | undefined;
     for (let isOpen = true; isOpen;) {
       await sleep(beatInterval(info), undefined, { ref: false });
       isOpen = await client.activity.heartbeat(info.taskToken).then(
         () => true,
         (error: unknown) => error instanceof ActivityCancelledError,
       );
+      // The SDK does not see these heartbeats. It takes the attempt for timed out, and then drops the outcome unsent.
+      if (isOpen && Date.now() - began > (info.heartbeatTimeoutMs ?? 0)) {
+        const id = { ...info.workflowExecution!, activityId: info.activityId };
+        delivery ??= client.activity.complete(id, outcome).catch(() => (delivery = undefined));
+      }
     }
     this.attempts.delete(attempt);
   }

@@ -9,6 +9,7 @@ import { step } from "../../src/machine/engine/step.js";
 import type { RunEvent } from "../../src/machine/format/events.js";
 import { applyPatch } from "../../src/machine/format/patch.js";
 import type { RunState } from "../../src/machine/format/snapshot.js";
+import { Driver } from "./driver.js";
 
 const none = () => ({});
 const write = tool({ description: "Write.", effect: "once", input: z.object({}), output: z.null() });
@@ -236,4 +237,24 @@ test("a cancel that meets a lost state gives `onCancel` one more chance, and the
   const { phase, wake } = run.on(broken, { type: "cancel" });
   expect(phase).toBe("blocked");
   expect(run.on(broken, { type: "wake", at: wake! }, wake).phase).toBe("cancelled");
+});
+
+test("a correction waits for the version that knows the state which collected its field", () => {
+  const data = z.object({ payee: z.string().optional() });
+  const version = (ask: string, renamed = {}) =>
+    machine(
+      { [ask]: { kind: "model", chat: true, prompt: "Ask.", collect: ["payee"], next: "rest" }, rest: wait },
+      { initial: ask, correctable: ["payee"], meanwhile: { prompt: "Answer." }, renamed },
+      { data },
+    );
+  const [old, current] = [version("a"), version("b", { a: "b" })];
+  const run = new Driver(current).say("Pay x.").model(["record", { payee: "x" }]);
+  expect(checkRun(definitionOf(old), run.state.snapshot, 0)).toMatchObject([{ code: "state-gone" }]);
+  run.say("No, y.").agent = old;
+  expect(run.model(["record", { payee: "y" }]).status.blocked).toMatchObject({
+    message: expect.stringMatching(/has passed "b", which is gone/),
+  });
+  run.agent = current;
+  run.feed({ type: "resume" });
+  expect(run.status).toMatchObject({ state: "rest", data: { payee: "y" } });
 });

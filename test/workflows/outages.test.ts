@@ -12,17 +12,17 @@ import { counter, printer, writer } from "./fixtures/writer.js";
 const LARGE = "x".repeat(300_000);
 const folder = mkdtempSync(join(tmpdir(), "stateline-outage-"));
 const files = folderStore(folder);
-let writesToFail = 0;
+let downUntil = 0;
 const store: Store = {
   ...files,
-  store: (...args) => (writesToFail-- > 0 ? Promise.reject(new Error("The store is down.")) : files.store(...args)),
+  store: (...args) => (Date.now() < downUntil ? Promise.reject(new Error("The store is down.")) : files.store(...args)),
 };
-/** They are a second apart, so this outlasts the time-out of a heartbeat. */
-const FAILED_WRITES = 7;
+/** It outlasts the time-out of a heartbeat, and the five seconds more after which the SDK gives an attempt up. */
+const takeStoreDown = () => (downUntil = Date.now() + 11_000);
 
 const script = scripts({ attempts: undefined });
 let printed = 0;
-const print = () => ((writesToFail = FAILED_WRITES), printed++, LARGE);
+const print = () => (takeStoreDown(), printed++, LARGE);
 const rig = await startRig({
   agents: new URL("./fixtures/writer.ts", import.meta.url),
   models: { default: script.model },
@@ -66,7 +66,7 @@ test("`stateline status` shows the next try, and `retry --all` wakes the blocked
 });
 
 test("a large answer is kept while the store is down, so the provider is paid once", async () => {
-  const id = script.add(() => ((writesToFail = FAILED_WRITES), LARGE));
+  const id = script.add(() => (takeStoreDown(), LARGE));
   const run = await rig.client.start(writer, { id, input: {} });
   await run.send("close", null);
   expect([await run.result(), script.requestsOf(id).length]).toEqual([LARGE.length, 1]);

@@ -14,7 +14,7 @@ import { edgeOf } from "./exits.js";
 import { policyObjection } from "./tool-calls.js";
 import { assertRequirements } from "./transitions.js";
 import { undoOf } from "./undo.js";
-import { upgradeState, upgradeWork } from "./upgrade.js";
+import { lostCollector, upgradeState, upgradeWork } from "./upgrade.js";
 
 /** It works on a copy, with the same code that would carry the run over. */
 export function checkRun(machine: Definition, snapshot: Snapshot, now: number): Problem[] {
@@ -24,8 +24,8 @@ export function checkRun(machine: Definition, snapshot: Snapshot, now: number): 
     messagesOf(find).map((message) => error(code, message, where));
 
   const [upgradeError] = messagesOf(() => upgradeState(draft));
-  if (upgradeError !== undefined)
-    return [error(own(machine.states, draft.run.state) ? "data-misfit" : "state-gone", upgradeError, where)];
+  const isGone = !own(machine.states, draft.run.state) || lostCollector(draft) !== undefined;
+  if (upgradeError !== undefined) return [error(isGone ? "state-gone" : "data-misfit", upgradeError, where)];
   const changedWork = errors("call-changed", () => upgradeWork(draft));
   if (changedWork.length > 0) return changedWork;
 

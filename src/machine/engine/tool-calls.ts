@@ -13,6 +13,7 @@ import { isOverdue, type Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { holdOf, lockCorrections } from "./holds.js";
 import { blockedOn } from "./status.js";
+import { unknownPassed } from "./upgrade.js";
 
 const DEFAULT_TIMEOUT = "10m";
 const DEFAULT_ATTEMPTS = 5;
@@ -27,7 +28,7 @@ export function policyObjection(draft: RunDraft, tool: string, args: unknown): s
   const missing = after.find((state) => !draft.run.passed.includes(state));
   if (missing === undefined) return draft.userObjection(`policies.${tool}.deny`, deny, { args });
   // It may be the same state under another version's name. To deny the call could fail a run that has done no wrong.
-  const unknown = draft.run.passed.findLast((state) => !own(draft.machine.states, state));
+  const unknown = unknownPassed(draft);
   if (unknown === undefined) return draft.sentence("callTooEarly", { tool, state: quote(missing) });
   throw new Error(
     `${tool} may run only after ${quote(missing)}, and the run has passed ${quote(unknown)}, which is gone. ` +

@@ -26,9 +26,25 @@ export function upgradeState(draft: RunDraft): void {
   if (run.start || run.ending) return;
   const storedName = run.state;
   rename(run, machine);
+  const lost = lostCollector(draft);
+  if (lost !== undefined)
+    throw new Error(
+      `The run has passed ${quote(lost)}, which is gone and may have collected a \`correctable\` field. Map it with \`renamed\`.`,
+    );
   // A run that staff are moving need not fit the state that it is leaving.
   const moved = run.exits?.find((exit) => exit.why === "amend");
   upgradeData(draft, (moved && own(machine.states, moved.to)) ?? draft.state, storedName);
+}
+
+/** A state that the run has passed, and that this machine does not have. */
+export function unknownPassed({ run, machine }: RunDraft): string | undefined {
+  return run.passed.findLast((state) => !own(machine.states, state));
+}
+
+/** A correction goes back to the state that collected its field, and a write locks that state's fields. */
+export function lostCollector(draft: RunDraft): string | undefined {
+  const { machine, run } = draft;
+  return machine.correctable?.length && own(machine.states, run.state) ? unknownPassed(draft) : undefined;
 }
 
 /** Fits the visit's deadline, calls and children to today's state, or restarts the visit. */
