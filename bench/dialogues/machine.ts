@@ -5,43 +5,44 @@ import { isSame, slotsOf, type Intent, type Service, type Slot, type Values } fr
 import { instructionsOf, Row, schemaOf, toolsOf, type Result } from "./tools.js";
 
 /** The slots, whose names have no capitals, and beside them what the machine keeps. */
-type Data = Record<string, unknown> & { activeIntent?: string; lastSearch?: string; lastRows?: Values[] };
+type Data = Record<string, unknown> & { lastSearch?: string; lastRows?: Values[] };
 type Scope = { data: Data };
 
-const TALK = {
-  kind: "model",
-  chat: true,
-  prompt: "Learn what the user wants. If there are results, offer one at a time, and answer questions about it.",
-  timeout: { after: "1d", to: "over" },
-};
-
-/** `question` gives the words of a confirmation. */
+/** `question` gives the words that code would write: a confirmation, or the report of a call. */
 export function machineAgent(service: Service, question: () => string) {
   const slots = [...new Set(service.intents.flatMap(slotsOf))];
   const fields = service.slots.filter(({ name }) => slots.includes(name)).map((slot) => [slot.name, fieldOf(slot)]);
-  const data = z
-    .object({ ...Object.fromEntries(fields), activeIntent: z.string(), lastSearch: z.string(), lastRows: z.array(Row) })
-    .partial();
+  const data = z.object({ ...Object.fromEntries(fields), lastSearch: z.string(), lastRows: z.array(Row) }).partial();
   const writes = service.intents.filter((intent) => intent.is_transactional);
   // The names and the fields come from a file, so `check` judges these states, and the compiler cannot.
   const states: Record<string, never> = Object.assign(
-    { talk: TALK, over: { kind: "final", output: () => null } },
+    { talk: talkState(service, question), over: { kind: "final", output: () => null } },
     ...service.intents.map((intent) => statesOf(service, intent, question)),
   );
   return agent({ name: "machine", input: z.null(), data, output: z.null(), tools: toolsOf(service) }).machine({
     instructions: instructionsOf(service),
     init: () => ({}),
-    initial: "talk",
+    initial: service.intents.length === 1 ? service.intents[0]!.name : "talk",
     policies: Object.fromEntries(writes.map(({ name }) => [name, { after: [`${name}_confirm`] }])),
-    choose: service.intents.map(({ name, description }) => ({
-      to: name,
-      description: `The user wants to: ${description}.`,
-      when: ({ data }: Scope) => data.activeIntent !== name,
-    })),
     meanwhile: { prompt: "Answer the user's questions." },
     correctable: slots,
     states,
   });
+}
+
+function talkState({ intents }: Service, report: () => string) {
+  return {
+    kind: "model",
+    chat: true,
+    reply: ({ data }: Scope) => (data.lastRows ? report() : ""),
+    prompt: "Learn what the user wants. If there are results, offer one at a time, and answer questions about it.",
+    choose: intents.map(({ name, description }) => ({ to: name, description: wishOf(description) })),
+    timeout: { after: "1d", to: "over" },
+  };
+}
+
+function wishOf(description: string): string {
+  return `The user wants to: ${description}.`;
 }
 
 /** Null stands for an optional slot that the user has left open. */
@@ -63,7 +64,7 @@ function statesOf(service: Service, intent: Intent, question: () => string) {
   return {
     [name]: {
       kind: "action",
-      update: ({ data }: Scope) => ({ ...openSlots(intent, data), activeIntent: name }),
+      update: ({ data }: Scope) => openSlots(intent, data),
       next: [
         ...searches.flatMap((search) => {
           const found = ({ data }: Scope): number => (data.lastSearch === search.name && data.lastRows?.length) || 0;
@@ -81,7 +82,7 @@ function statesOf(service: Service, intent: Intent, question: () => string) {
       [ask]: {
         kind: "model",
         chat: true,
-        prompt: `The user wants to: ${description}. Record the values that they give, and ask for those that are missing.`,
+        prompt: `${wishOf(description)} Record the values that they give, and ask for those that are missing.`,
         show: slots,
         collect: slots,
         grounded: Object.fromEntries(slots.map((slot) => [slot, true])),
@@ -108,7 +109,6 @@ function statesOf(service: Service, intent: Intent, question: () => string) {
         {
           to: "talk",
           update: ({ result }: { result: Result }) => ({
-            activeIntent: undefined,
             lastSearch: name,
             lastRows: result.rows,
           }),

@@ -2,7 +2,7 @@
 import { agent, tool } from "stateline";
 import { simulate } from "stateline/testing";
 import { constrained, implement, openai, type ModelRequest } from "stateline/worker";
-import { expect, it, onTestFinished, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { z } from "zod";
 import { refund } from "../../examples/refund/agent.js";
 import { refundTools } from "../../examples/refund/tools.js";
@@ -233,4 +233,75 @@ it.each([
   const run = simulate(refund, { input: { orderId: "1041" }, models, tools: [refundTools(":memory:")] });
   for (const line of ["It is cracked.", text]) await run.say(line).then(() => run.settled());
   expect((await run.status()).state).toBe(state);
+});
+
+describe("a machine of tasks with long forms", () => {
+  const data = z
+    .object({
+      place: z.string().nullable(),
+      day: z.iso.date().nullable(),
+      seats: z.enum(["1", "2"]).nullable().default(null),
+      note: z.string().nullable().default(null),
+    })
+    .partial({ place: true, day: true });
+  const BOOK = "The user wants to book a table.";
+  const tables = (init = {}) =>
+    agent({ name: "tables", input: z.null(), data, output: z.null() }).machine({
+      init: () => ({ seats: null, note: null, ...init }),
+      initial: "talk",
+      correctable: ["place", "day", "seats", "note"],
+      meanwhile: { prompt: "Answer." },
+      states: {
+        talk: {
+          kind: "model",
+          chat: true,
+          reply: "Shall I book?",
+          prompt: "Talk.",
+          choose: [{ to: "ask", description: BOOK }],
+        },
+        ask: {
+          kind: "model",
+          chat: true,
+          prompt: "Ask.",
+          collect: ["place", "day", "seats", "note"],
+          grounded: { place: true, day: true, seats: true, note: true },
+          next: "review",
+        },
+        review: { kind: "approval", reason: "Book?", subject: () => null, approved: "done", rejected: "done" },
+        done: { kind: "final", output: () => null },
+      },
+    });
+  const option = (last: string) =>
+    last.includes("Agent: Shall I book?\nUser: Please") ? BOOK : "The user asks for details.";
+  const mentions = (...pairs: string[][]) => pairs.map(([words, field]) => ({ words, field }));
+
+  async function start(answers: Answers, init?: object) {
+    const { models, requests } = await serve({ kind, option, question: "Where?", words: "Hm.", ...answers });
+    const run = simulate(tables(init), { input: null, models, now: new Date("2040-05-07") });
+    await run.settled();
+    return { requests, say: async (text: string) => (await run.say(text), run.settled()) };
+  }
+
+  it("keeps the first mention of each field that the user made, works out the others, and takes a correction", async () => {
+    const first = mentions(
+      ["Sino", "place"],
+      ["Sino", "note"],
+      ["Rome", "note"],
+      ["us both", "seats"],
+      ["Please", "place"],
+    );
+    const later = (last: string) => (last.includes("another day") ? "Friday" : "tomorrow");
+    const given = (last: string) => (last.includes("Sino") ? first : mentions([later(last), "day"]));
+    const { say, requests } = await start({ given, value: "2" });
+    expect((await say("Please, Sino for us both")).data).toEqual({ place: "Sino", seats: "2", note: null });
+    expect(JSON.stringify(requests)).toContain("- seats: One of: 1, 2");
+    expect(await say("For tomorrow")).toMatchObject({ state: "review", data: { day: "2040-05-08" } });
+    expect(await say("I want another day: Friday")).toMatchObject({ state: "review", data: { day: "2040-05-11" } });
+  });
+
+  it("begins a task only when it is asked for, and goes on at once where nothing is missing", async () => {
+    const { say } = await start({ given: [] }, { place: "Sino", day: "2040-05-08" });
+    expect((await say("Please do")).state).toBe("review");
+    expect((await (await start({})).say("What is on the menu?")).state).toBe("talk");
+  });
 });

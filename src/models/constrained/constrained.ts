@@ -14,11 +14,13 @@ import { text } from "../../util/foreign-json.js";
 import { Asker, Unfinished } from "./asker.js";
 import { chooseCall, type Call } from "./call.js";
 import { readChange, readConsent } from "./consent.js";
-import { conversationOf, isBuiltIn, type Conversation } from "./conversation.js";
+import { conversationOf, isBuiltIn, latestExchange, type Conversation } from "./conversation.js";
 import { readCorrection } from "./correction.js";
-import { fieldsOf, readForm } from "./form.js";
+import { fieldsOf } from "./fields.js";
+import { readForm } from "./form.js";
 import { edgeFor, Intents, isRepair, kindForEdges, type Edge, type Kind } from "./intent.js";
 import { speak } from "./speak.js";
+import { isTask, taskFor } from "./task.js";
 
 const MARK = Symbol.for("stateline.constrained");
 
@@ -89,10 +91,14 @@ async function nextMove(
   const corrected = mayCorrect && wanted === "change" && (await readCorrection(asker, request, said, corrections));
   if (corrected) return corrected;
   // Where the state must end in a call, its prompt decides between the other edges, below.
-  const edge = isOpen && isUnused && (await edgeFor(asker, mustCall ? repairs : [...repairs, ...others], said));
+  const ways = isOpen && isUnused ? [...repairs, ...(mustCall ? [] : others)] : [];
+  const areTasks = ways.length > 0 && ways.every(isTask);
+  const edge = await (areTasks ? taskFor(asker, ways, latestExchange(conversation)) : edgeFor(asker, ways, said));
   if (edge) return leaveBy(edge);
   if (form && !mustCall && isUnread(conversation, form)) {
-    const args = await readForm(asker, request, conversation, form, kind);
+    const taken = done.findLast(({ name }) => name === "choose");
+    const isNewTask = taken !== undefined && (await intents.kindOf(asker, text(taken.args.reason))) === "other";
+    const args = await readForm(asker, request, conversation, form, kind, isNewTask);
     if (args) return { name: form.name, args };
   }
   // A change that this state's form cannot take is a correction, or else for the edge that goes back.

@@ -69,6 +69,11 @@ export function exchanges(messages: ModelMessage[]): string[] {
     .map(({ role, content }) => `${role === "user" ? "User" : "Agent"}: ${content}`);
 }
 
+/** Once the message has led to another state, the agent's last words were about something else. */
+export function latestExchange({ asked, said, calls }: Conversation): string {
+  return `${asked && calls.length === 0 ? `Agent: ${asked}\n` : ""}User: ${said}`;
+}
+
 export function isBuiltIn(name: string): boolean {
   return BUILT_INS.includes(name);
 }

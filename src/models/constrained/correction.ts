@@ -3,7 +3,8 @@
 import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
 import { Asker, withExamples } from "./asker.js";
 import type { Call } from "./call.js";
-import { argumentsOf, fieldsOf, formOf, isFreeText, propertiesOf } from "./form.js";
+import { argumentsOf, fieldsOf, formOf, isFreeText, propertiesOf } from "./fields.js";
+import { isLong, readMentions } from "./mentions.js";
 
 const TASK = "The user may be changing the form. Copy their exact words for each new value. Use null for all else.";
 const DELIVERY = "Form:\n- address: Where to deliver.\n- day: The day of delivery.\n\n";
@@ -25,7 +26,9 @@ export async function readCorrection(
 ): Promise<Call | undefined> {
   const form = fieldsOf(tool);
   const prompt = withExamples(TASK, EXAMPLES, `${formOf(form)}User: ${said}`);
-  const filled = await asker.fields(prompt, propertiesOf(form), tool.parameters.$defs);
+  const filled = await (isLong(form)
+    ? readMentions(asker, form, `User: ${said}`, said)
+    : asker.fields(prompt, propertiesOf(form), tool.parameters.$defs));
   const offers = JSON.stringify(Object.values(run.data).filter(Array.isArray)).toLowerCase();
   const changed = form.filter(({ name, schema, sort }) => {
     const value = filled[name] ?? undefined;

@@ -1,11 +1,12 @@
 // Reads the fields of `record` or `finish` from what the user said. Every field may be left empty.
-import { CITATIONS } from "../../interfaces/built-ins.js";
 import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
-import { fields, list, text } from "../../util/foreign-json.js";
+import { list, text } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
-import { orNull, withExamples, type Asker } from "./asker.js";
-import { exchanges, type Conversation } from "./conversation.js";
+import { withExamples, type Asker } from "./asker.js";
+import { exchanges, latestExchange, type Conversation } from "./conversation.js";
+import { argumentsOf, fieldsOf, formOf, isFreeText, propertiesOf, type Field } from "./fields.js";
 import type { Kind } from "./intent.js";
+import { isLong, readMentions } from "./mentions.js";
 
 const TASK =
   "Fill in the form from what the user says. Copy the user's exact words. Use null for anything that the user does not say.";
@@ -50,34 +51,17 @@ const ONE_TEXT_EXAMPLES = (
   ] as const
 ).map(([form, said, gist, filled]) => [`${form}User: ${said}`, { [GIST]: gist, ...filled }] as const);
 
-export interface Field {
-  name: string;
-  schema: Fields;
-  description: string;
-  /** How the run will check it, if it is grounded. */
-  sort: string | undefined;
-  /** The run wants the user's words beside the value. */
-  isCited: boolean;
-}
-
-export function fieldsOf({ parameters }: ToolSpec): Field[] {
-  const { [CITATIONS]: citations, ...properties } = fields(parameters.properties);
-  return Object.entries(properties).map(([name, property]) => {
-    const { $comment, description, ...schema } = fields(property);
-    const sort = /^grounded: (.+)/.exec(text($comment))?.[1];
-    // The last line of a grounded field's description tells a model that calls tools how to fill it.
-    const own = sort ? text(description).replace(/\n?.*$/, "") : text(description);
-    return { name, schema, description: own, sort, isCited: Object.hasOwn(fields(fields(citations).properties), name) };
-  });
-}
-
-/** The arguments for the tool, or undefined where the user has given nothing that it can take. */
+/**
+ * The arguments for the tool, or undefined where the user has given nothing that it can take. `isNewTask` is set where
+ * the message has just asked for this state's task.
+ */
 export async function readForm(
   asker: Asker,
   request: ModelRequest,
   conversation: Conversation,
   tool: ToolSpec,
   kind: () => Promise<Kind>,
+  isNewTask: boolean,
 ): Promise<Fields | undefined> {
   const form = fieldsOf(tool);
   const isRecord = tool.name === "record";
@@ -90,6 +74,7 @@ export async function readForm(
   const heard = isRecord || form.length === 1 ? latestExchange(conversation) : exchanges(messages).join("\n");
   const known = isRecord ? request.run.data : {};
   const fill = (part: Field[]): Promise<Fields> => {
+    if (isRecord && isLong(form)) return readMentions(asker, part, heard, said);
     const isOneText = form.length === 1 && !form[0]!.isCited && isFreeText(form[0]!.schema);
     const question = backgroundOf(request, conversation, part) + formOf(part) + heard;
     const properties = { ...(isOneText && { [GIST]: { type: "string", maxLength: 60 } }), ...propertiesOf(part) };
@@ -106,32 +91,23 @@ export async function readForm(
   if (text(filled[GIST]).startsWith("only ")) return undefined;
   // A bare answer belongs to a field that was asked for, and replaces none that is known.
   const missing = form.filter(({ name }) => known[name] === undefined);
-  const replaced = givenIn(filled).filter((field) => !missing.includes(field));
+  const replaced = givenIn(filled).filter(({ name }) => known[name] != null);
   if (missing.length > 0 && replaced.length > 0) {
     const isBare = replaced.some(
       ({ name }) => said.replace(/[.!]$/, "").toLowerCase() === text(filled[name]).toLowerCase(),
     );
-    if (isBare || (await kind()) !== "change") filled = await fill(missing);
+    const isMisread = isBare || (!isLong(form) && (await kind()) !== "change");
+    if (isMisread) filled = await fill(missing);
   }
   await leaveToCode(form, filled, known, conversation, isAnswer);
   const given = givenIn(filled);
 
   if (!isRecord && !list(tool.parameters.required).every((name) => given.some((field) => field.name === name)))
     return undefined;
-  // Back in a state whose fields are all set, the user may only say that they stand.
+  // In a state whose fields are all set, it is enough that the user wants to go on.
   const isComplete = isRecord && form.every(({ name }) => known[name] !== undefined);
-  if (given.length === 0 && !(isComplete && (await kind()) === "yes")) return undefined;
+  if (given.length === 0 && !(isComplete && (isNewTask || (await kind()) === "yes"))) return undefined;
   return argumentsOf(given, filled);
-}
-
-/** The arguments of `record` or `finish`, from the fields of a filled form that count. */
-export function argumentsOf(given: Field[], filled: Fields): Fields {
-  const cited = given.flatMap(({ name, isCited }) => {
-    const words = isCited && text(filled[`${name}_words`]);
-    return words ? [[name, words]] : [];
-  });
-  const args = Object.fromEntries(given.map(({ name }) => [name, filled[name]]));
-  return cited.length > 0 ? { ...args, [CITATIONS]: Object.fromEntries(cited) } : args;
 }
 
 /**
@@ -172,36 +148,9 @@ function isGiven({ name, schema }: Field, form: Field[], filled: Fields, known: 
   return known[name] === undefined && rivals.every((rival) => known[rival.name] !== undefined);
 }
 
-export function isFreeText({ type, enum: values, format, pattern }: Fields): boolean {
-  return type === "string" && (values ?? format ?? pattern) === undefined;
-}
-
 /** A form of described texts is only copied into. Any other needs the state's prompt and data, such as today's date. */
 function backgroundOf({ system }: ModelRequest, { data }: Conversation, form: Field[]): string {
   const isClear = ({ description, schema, sort }: Field): boolean =>
     description !== "" && (sort !== undefined || isFreeText(schema));
   return form.every(isClear) ? "" : `Background, not from the user: ${system} ${data}\n\n`;
-}
-
-export function formOf(form: Field[]): string {
-  const lines = form.flatMap(({ name, schema, description, isCited }) => {
-    const values = list(schema.enum).length > 0 ? ` One of: ${list(schema.enum).join(", ")}.` : "";
-    const line = `- ${name}: ${description}${values}\n`;
-    return isCited ? [`- ${name}_words: The user's words for ${name}.\n`, line] : [line];
-  });
-  return `Form:\n${lines.join("")}\n`;
-}
-
-/** The words come before the value, so that the value follows from them. */
-export function propertiesOf(form: Field[]): Fields {
-  const entries = form.flatMap(({ name, schema, isCited }) => [
-    ...(isCited ? [[`${name}_words`, orNull({ type: "string" })]] : []),
-    [name, orNull(schema)],
-  ]);
-  return Object.fromEntries(entries) as Fields;
-}
-
-/** Once the message has led to another state, the agent's last words were about something else. */
-function latestExchange({ asked, said, calls }: Conversation): string {
-  return `${asked && calls.length === 0 ? `Agent: ${asked}\n` : ""}User: ${said}`;
 }

@@ -146,6 +146,6 @@ function quoted(message: string): string {
   return `Message: ${JSON.stringify(message)}`;
 }
 
-function listed(options: readonly string[]): string {
+export function listed(options: readonly string[]): string {
   return `Options:\n${options.map((option) => `- ${option}\n`).join("")}\n`;
 }

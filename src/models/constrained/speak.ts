@@ -5,7 +5,7 @@ import type { ModelRequest, ToolSpec } from "../../interfaces/model.js";
 import { list } from "../../util/foreign-json.js";
 import { withExamples, type Asker, type Prompt } from "./asker.js";
 import { isBuiltIn, plainPrompt, type Conversation } from "./conversation.js";
-import { fieldsOf } from "./form.js";
+import { fieldsOf } from "./fields.js";
 import type { Kind } from "./intent.js";
 
 const ANSWER = "Answer in one sentence, from the data alone. If the data does not say, say that you do not know.";
