@@ -2,8 +2,8 @@
 // server or the SDK, and so fails when a new version words it differently.
 
 export const WORDING = {
-  /** The server has discarded a workflow task, and with it the updates that waited for it. */
-  updateDropped: /unexpected workflow task failure/,
+  /** A workflow task was discarded with the updates that waited for it, or ended without having seen one. */
+  updateDropped: /unexpected workflow task failure|wasn't processed by worker/,
   /** The server refuses a query or an update, because the run's latest workflow tasks have failed. */
   taskFailing: /Workflow Task in failed state/i,
   /** The server refuses at once, because it has seen no worker. */

@@ -38,6 +38,16 @@ test("a question to the user is answered by a message", () => {
   expect(text).not.toContain("stateline approve");
 });
 
+test("a pause, a detour and a hand-over each show, with the command that ends them", () => {
+  expect(details({ paused: { by: "u7", since: 0 } })).toMatch(/#### Paused\n\nBy `u7`[^]*stateline resume r1/);
+  const text = details({
+    detours: [{ state: "ship" }] as Snapshot["detours"],
+    approvals: { a1: { ...approval, human: true } },
+  });
+  expect(text).toMatch(/Goes back to:\*\* `ship`[^]*stateline reply r1[^]*stateline release r1/);
+  expect(text).not.toContain("stateline approve");
+});
+
 test("the details of many large approvals stay short, and say what was left out", () => {
   const large = { ...approval, subject: "x".repeat(500_000), reason: "y".repeat(50_000) };
   const text = details({ approvals: Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`a${n}`, large])) });

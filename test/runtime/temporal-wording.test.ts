@@ -10,6 +10,7 @@ test("the server still says what the client listens for", async () => {
   const server = readFileSync(await temporalBinary());
   for (const [words, pattern] of [
     ["unexpected workflow task failure", WORDING.updateDropped],
+    ["rejected because it wasn't processed by worker", WORDING.updateDropped],
     ["Workflow Task in failed state", WORDING.taskFailing],
     ["no poller seen for task queue recently", WORDING.noWorker],
   ] as const)
