@@ -235,6 +235,22 @@ it.each([
   expect((await run.status()).state).toBe(state);
 });
 
+it("reads an edge's description once, so that a second reading cannot turn giving up into a task", async () => {
+  const meaning = (last: string) => (last.includes("no longer") ? "The user declines." : null);
+  const kinds = (last: string) => (last.includes("declines") ? "no" : kind(last));
+  const { models } = await serve({
+    kind: kinds,
+    meaning,
+    question: "Why?",
+    option: "The customer no longer wants a refund.",
+  });
+  const run = simulate(refund, { input: { orderId: "1041" }, models, tools: [refundTools(":memory:")] });
+  await run.say("Pay me double");
+  expect((await run.settled()).state).toBe("receive");
+  await run.say("Forget it");
+  expect((await run.settled()).state).toBe("refused");
+});
+
 describe("a machine of tasks with long forms", () => {
   const data = z
     .object({

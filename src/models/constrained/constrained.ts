@@ -97,7 +97,7 @@ async function nextMove(
   if (edge) return leaveBy(edge);
   if (form && !mustCall && isUnread(conversation, form)) {
     const taken = done.findLast(({ name }) => name === "choose");
-    const isNewTask = taken !== undefined && (await intents.kindOf(asker, text(taken.args.reason))) === "other";
+    const isNewTask = taken !== undefined && (await intents.kindOfEdge(asker, text(taken.args.reason))) === "other";
     const args = await readForm(asker, request, conversation, form, kind, isNewTask);
     if (args) return { name: form.name, args };
   }

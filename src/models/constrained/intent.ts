@@ -78,11 +78,13 @@ export interface Edge {
 export class Intents {
   private readonly kinds = new LRUCache<string, Kind>({ max: 1000 });
 
-  async kindOf(asker: Asker, message: string): Promise<Kind> {
-    const key = createHash("sha256").update(message).digest("base64");
-    const kind = this.kinds.get(key) ?? (await kindOf(asker, message));
-    this.kinds.set(key, kind);
-    return kind;
+  kindOf(asker: Asker, message: string): Promise<Kind> {
+    return this.remember(`message ${message}`, () => kindOf(asker, message));
+  }
+
+  /** A description says outright what it means, so it needs no second reading. */
+  kindOfEdge(asker: Asker, description: string): Promise<Kind> {
+    return this.remember(`edge ${description}`, async () => (await read(asker, description)).kind);
   }
 
   async edgesOf(asker: Asker, choose: ToolSpec): Promise<Edge[]> {
@@ -90,9 +92,16 @@ export class Intents {
     const edges: Edge[] = [];
     for (const to of names) {
       const description = choose.description.split(`\n- ${to}: `)[1]?.split("\n- ")[0] ?? to;
-      edges.push({ to, description, kind: await this.kindOf(asker, description) });
+      edges.push({ to, description, kind: await this.kindOfEdge(asker, description) });
     }
     return edges;
+  }
+
+  private async remember(words: string, find: () => Promise<Kind>): Promise<Kind> {
+    const key = createHash("sha256").update(words).digest("base64");
+    const kind = this.kinds.get(key) ?? (await find());
+    this.kinds.set(key, kind);
+    return kind;
   }
 }
 
