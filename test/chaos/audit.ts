@@ -15,7 +15,8 @@ const HARMLESS = [
  * A worker's copy of a run does not fit the history, and the task is tried again from the start. That is the copy's fault,
  * and not the workflow's, if the whole history replays on every version.
  */
-const MISFIT = /^Another worker has recorded this decision|^Fatal error in workflow machines|Nondeterminism error/;
+const MISFIT =
+  /^Another worker has recorded this decision|^Fatal error in workflow machines|Nondeterminism error|update\.Rejection message while in state Completed/;
 
 /** `replayers` has the options for a replay on each version. */
 export async function audit(

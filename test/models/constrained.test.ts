@@ -102,6 +102,15 @@ it("has code find the offer in words that the model fails to copy, and takes any
   expect([path.slice(-4), data.day]).toEqual([["confirm", "dates", "search", "pick"], "2099-03-03"]);
 });
 
+it("still reads a choice from a message that it first took for a correction", async () => {
+  const { say } = await atPick({
+    kind: (last: string) => (last.includes("afternoon") ? "change" : kind(last)),
+    day: (last: string) => (last.includes("afternoon") ? "afternoon" : "2099-03-02"),
+    id_words: (last: string) => (last.includes("Agent: ") ? "afternoon" : null),
+  });
+  expect((await say("The afternoon flight")).data).toMatchObject({ day: "2099-03-02", flight: { id: "SL200" } });
+});
+
 it("finds no consent in a yes that asks for a change", async () => {
   const { say } = await atPick({
     id: "SL100",

@@ -127,7 +127,9 @@ function leaveBy({ to, description }: Edge): Call {
 
 /** A message fills each form once. After another state has taken it, it may add fields, but ends no second state. */
 function isUnread({ said, calls }: Conversation, form: ToolSpec): boolean {
-  const filled = calls.filter(({ name }) => name === "record" || name === "finish");
+  // A correction that was dropped has taken nothing: "the afternoon flight" is no day, but it is a choice.
+  const isDropped = (result: string): boolean => form.name === "finish" && result.startsWith(DROPPED);
+  const filled = calls.filter(({ name, result }) => name === "finish" || (name === "record" && !isDropped(result)));
   if (said === "" || (filled.length > 0 && form.name === "finish")) return false;
   const names = fieldsOf(form).map(({ name }) => name);
   const isThisForm = ({ args }: { args: object }): boolean =>

@@ -1,5 +1,5 @@
 // Takes a request apart: what the user said, what the run noted, and what has been done about it.
-import { BUILT_INS } from "../../interfaces/built-ins.js";
+import { BUILT_INS, DROPPED } from "../../interfaces/built-ins.js";
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { fields, parseJson } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
@@ -71,7 +71,8 @@ export function exchanges(messages: ModelMessage[]): string[] {
 
 /** Once the message has led to another state, the agent's last words were about something else. */
 export function latestExchange({ asked, said, calls }: Conversation): string {
-  return `${asked && calls.length === 0 ? `Agent: ${asked}\n` : ""}User: ${said}`;
+  const isAnswer = asked && calls.every(({ result }) => result.startsWith(DROPPED));
+  return `${isAnswer ? `Agent: ${asked}\n` : ""}User: ${said}`;
 }
 
 export function isBuiltIn(name: string): boolean {
