@@ -111,6 +111,12 @@ it("still reads a choice from a message that it first took for a correction", as
   expect((await say("The afternoon flight")).data).toMatchObject({ day: "2099-03-02", flight: { id: "SL200" } });
 });
 
+it("keeps the chosen flight through a question, though the model would take it for a pick", async () => {
+  const { say } = await atPick({ id: "SL100", option: "The user picks one of the options." });
+  await say("SL100");
+  expect(await say("When does it leave?")).toMatchObject({ state: "confirm", data: { flight: { id: "SL100" } } });
+});
+
 it("finds no consent in a yes that asks for a change", async () => {
   const { say } = await atPick({
     id: "SL100",

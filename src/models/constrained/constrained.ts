@@ -83,7 +83,8 @@ async function nextMove(
   const mayCorrect = corrections && isOpen && !done.some(({ name }) => name === "record");
   const wanted = edges.length > 0 || mayCorrect ? kindForEdges(await kind(), said, edges) : undefined;
   const repairs = edges.filter((edge) => isRepair(edge) && edge.kind === wanted);
-  const others = edges.filter((edge) => !isRepair(edge));
+  // To ask about an offer is not to pick another.
+  const others = edges.filter((edge) => !isRepair(edge) && !(edge.kind === "pick" && wanted === "question"));
 
   // To give up or to ask for a person is clear enough, unless the user could mean one of the state's tools.
   const hasTools = tools.some(({ name }) => !isBuiltIn(name));
