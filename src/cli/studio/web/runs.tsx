@@ -9,6 +9,11 @@ import { Badge, Hint, Problem } from "./parts.js";
 /** Temporal's lists lag a little, and tell of no change. */
 const REFRESH_MS = 3000;
 
+/** Generated ids differ only at their end. */
+function shortId(id: string): string {
+  return id.length <= 16 ? id : `…${id.slice(-8)}`;
+}
+
 export function linkTo(run?: string): string {
   return run === undefined ? "#" : `#${new URLSearchParams({ run })}`;
 }
@@ -67,7 +72,7 @@ export function Runs({ agent, project, current, onNew }: Props): ReactNode {
               <strong>{(run.id === current?.id ? current.state : run.state) ?? "starting"}</strong>
               <Badge>{run.outcome ?? run.waiting ?? "working"}</Badge>
               <small>
-                {new Date(run.startedAt).toLocaleTimeString()} · …{run.id.slice(-8)}
+                {new Date(run.startedAt).toLocaleTimeString()} · {shortId(run.id)}
               </small>
             </a>
             <TemporalLink runsUrl={project.runsUrl} id={run.id}>
