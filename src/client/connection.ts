@@ -1,5 +1,6 @@
 // Opens a client's connection to Temporal.
 import { Connection, defaultGrpcRetryOptions, makeGrpcRetryInterceptor, type ConnectionLike } from "@temporalio/client";
+import { WORDING } from "../runtime/temporal-wording.js";
 import type { Settings } from "./settings.js";
 import { unreachable } from "./unreachable.js";
 
@@ -29,12 +30,16 @@ export async function openConnection(target: Settings["connection"], given?: Con
   }
 }
 
-/** Retries as the SDK does, but gives up before a call's deadline, which would hide what Temporal had answered. */
+/**
+ * Retries as the SDK does, but gives up before a call's deadline, which would hide what Temporal had answered. An update
+ * for which the run has no room is left to update.ts.
+ */
 const retryUntilDeadline: Interceptor = (options, nextCall) => {
   const usual = defaultGrpcRetryOptions();
   const left = (): number => Number(options.deadline ?? Infinity) - Date.now();
   return makeGrpcRetryInterceptor({
-    retryableDecider: (attempt, status) => left() > MIN_LEFT_MS && usual.retryableDecider(attempt, status),
+    retryableDecider: (attempt, status) =>
+      left() > MIN_LEFT_MS && !WORDING.tooManyUpdates.test(status.details) && usual.retryableDecider(attempt, status),
     delayFunction: (attempt, status) => Math.min(left() / 2, usual.delayFunction(attempt, status)),
   })(options, nextCall);
 };

@@ -86,11 +86,16 @@ export async function status(link: Link, id: string, signal?: AbortSignal): Prom
 export async function settled(link: Link, id: string, signal?: AbortSignal): Promise<Status> {
   if (signal) setMaxListeners(0, signal);
   let watch = watchOf(link, id);
+  const read = async (): Promise<Status> => {
+    signal?.throwIfAborted();
+    const shared = watch.batch(() => status(link, id));
+    return structuredClone(await (signal ? untilAborted(shared, signal) : shared));
+  };
   // Just after an input the run is most often at work, and history shows that for nothing.
   const isFresh = Date.now() - watch.inputAt < FRESH_INPUT_MS;
   if (isFresh) await watch.until(() => true, signal);
   let seen = watch.version;
-  let current = isFresh && watch.isWorking ? undefined : await status(link, id, signal);
+  let current = isFresh && watch.isWorking ? undefined : await read();
   while (!current?.settled) {
     const patience = AbortSignal.timeout(PATIENCE_MS);
     await watch
@@ -98,7 +103,7 @@ export async function settled(link: Link, id: string, signal?: AbortSignal): Pro
       .catch((error: unknown) => (error === patience.reason ? undefined : Promise.reject(error)));
     watch = watchOf(link, id);
     seen = watch.version;
-    current = await link.retryWhileUnavailable(() => status(link, id, signal), signal);
+    current = await link.retryWhileUnavailable(read, signal);
   }
   return current;
 }

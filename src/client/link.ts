@@ -37,7 +37,7 @@ export class Link {
   constructor(
     options: TemporalClientOptions,
     readonly taskQueue: string,
-    private readonly timeoutMs: number,
+    readonly timeoutMs: number,
     /** Set where the client has a bus. */
     readonly channels?: Channels,
   ) {

@@ -14,6 +14,7 @@ import { watchOf } from "./watch.js";
 
 const RESEND_MS = 50;
 const MAX_SENDS = 12;
+const LOOK_FOR_ROOM_MS = 250;
 /** An update does not show that no worker is up. After this long its sender waits as `settled` does. */
 const ASK_PATIENCE_MS = 60_000;
 
@@ -91,6 +92,13 @@ async function deliver<T>(
     try {
       return await link.call(id, "worker", () => call(options));
     } catch (cause) {
+      if (cause instanceof UnavailableError && WORDING.tooManyUpdates.test(cause.message)) {
+        if (sent < MAX_SENDS && (await hasMadeRoom(link, id))) continue;
+        const remedy = "Check that a worker is running, and send the run less at once.";
+        throw new UnavailableError(`The run ${quote(id)} has as many inputs under way as Temporal allows. ${remedy}`, {
+          cause,
+        });
+      }
       if (!(cause instanceof Error && WORDING.updateDropped.test(String(cause.cause)))) throw cause;
       if (sent === MAX_SENDS) {
         const remedy = "Send it again. If this lasts, the run's page in Temporal UI shows why.";
@@ -99,4 +107,19 @@ async function deliver<T>(
       await link.pause(sent * RESEND_MS);
     }
   }
+}
+
+/**
+ * When Temporal refuses an update as one too many, it also discards the workflow task of the others, and the worker must
+ * replay the run. Retries on a timer would keep doing that, and no update would get through. So this waits for that task.
+ */
+async function hasMadeRoom(link: Link, id: string): Promise<boolean> {
+  const giveUpAt = Date.now() + link.timeoutMs;
+  const before = await link.describe(id);
+  while (Date.now() < giveUpAt) {
+    await link.pause(LOOK_FOR_ROOM_MS * (1 + Math.random()));
+    const { historyLength, raw } = await link.describe(id);
+    if (historyLength !== before.historyLength || !raw.pendingWorkflowTask) return true;
+  }
+  return false;
 }

@@ -1,5 +1,6 @@
 // Watches a run's history by long polls, which need no worker and are not billed. All who wait for one run through one
 // client share a watch, and query the run only when it tells them that something has been decided.
+import { setImmediate } from "node:timers/promises";
 import type { temporal } from "@temporalio/proto";
 import { LRUCache } from "lru-cache";
 import { ACTIVITIES, MEMO, type DraftBeat } from "../machine/format/wire.js";
@@ -44,6 +45,7 @@ export class Watch {
   private session?: { stop: AbortController; isCaughtUp: boolean; hasDrafts: boolean; idle?: NodeJS.Timeout };
   private readonly waiters = new Set<{ check(): void; fail(error: unknown): void }>();
   private readonly reads = new Map<string, Promise<unknown>>();
+  private dueRead?: Promise<unknown>;
 
   constructor(
     private readonly link: Link,
@@ -90,6 +92,12 @@ export class Watch {
     this.reads.set(key, reading);
     reading.then(forget, forget);
     return reading;
+  }
+
+  /** Makes a query once for all who ask it in one turn of the event loop. It is sent after them, so it is stale to none. */
+  batch<T>(read: () => Promise<T>): Promise<T> {
+    this.dueRead ??= setImmediate().then(() => ((this.dueRead = undefined), read()));
+    return this.dueRead as Promise<T>;
   }
 
   private open(): NonNullable<Watch["session"]> {

@@ -4,6 +4,8 @@
 export const WORDING = {
   /** A workflow task was discarded with the updates that waited for it, or ended without having seen one. */
   updateDropped: /unexpected workflow task failure|wasn't processed by worker/,
+  /** The server refuses an update, because the run has as many in flight as it may. */
+  tooManyUpdates: /concurrent in-flight updates/,
   /** The server refuses a query or an update, because the run's latest workflow tasks have failed. */
   taskFailing: /Workflow Task in failed state/i,
   /** The server refuses at once, because it has seen no worker. */

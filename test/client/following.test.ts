@@ -48,6 +48,23 @@ it("lets a hundred followers of one run share their polls and queries", async ()
   expect(followers[99]!.items).toEqual(await traceOf(run));
 });
 
+it("lets a hundred who wait for one run to settle share their queries, and gives each a status of its own", async () => {
+  const answer = gate();
+  const { start, rpcs } = await counted(async () => (await answer.opened, { text: "Hi." }));
+  const run = await start("chat");
+  await run.say("Hello.");
+  const leaving = new AbortController();
+  const left = run.settled({ signal: leaving.signal });
+  const waiting = Array.from({ length: 100 }, () => run.settled());
+  leaving.abort(new Error("Gone."));
+  await expect(left).rejects.toThrow("Gone.");
+  answer.open();
+  const statuses = await Promise.all(waiting);
+  expect(statuses.map(({ replies }) => replies.pop())).toEqual(Array(100).fill("Hi."));
+  await Promise.all(Array.from({ length: 100 }, () => run.settled()));
+  expect(rpcs.QueryWorkflow).toBeLessThan(10);
+});
+
 it("keeps places for a stop among many who ask, and answers each, through a rollover too", async () => {
   const answer = gate();
   const { start } = await startThrifty(

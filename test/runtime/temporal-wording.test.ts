@@ -11,6 +11,7 @@ test("the server still says what the client listens for", async () => {
   for (const [words, pattern] of [
     ["unexpected workflow task failure", WORDING.updateDropped],
     ["rejected because it wasn't processed by worker", WORDING.updateDropped],
+    ["limit on number of concurrent in-flight updates", WORDING.tooManyUpdates],
     ["Workflow Task in failed state", WORDING.taskFailing],
     ["no poller seen for task queue recently", WORDING.noWorker],
   ] as const)
