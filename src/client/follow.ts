@@ -35,7 +35,7 @@ export async function* follow(
   const read = async (seq: number): ReturnType<typeof readTrace> => {
     const once = (): ReturnType<typeof readTrace> => {
       const shared = watch.share(`trace ${seq}`, () => readTrace(link, id, seq));
-      return signal ? untilAborted(shared, signal) : shared;
+      return untilAborted(shared, signal);
     };
     // The first answer must come quickly; after it, a deploy or a restart is waited out.
     return structuredClone(await (seen < 0 ? once() : link.retryWhileUnavailable(once, signal)));
@@ -76,8 +76,8 @@ async function* eventsAfter(
   }
 }
 
-export async function status(link: Link, id: string, signal?: AbortSignal): Promise<Status> {
-  const { value, cutShort } = await link.readWithClosure<Status>(id, { what: "status" }, signal);
+export async function status(link: Link, id: string): Promise<Status> {
+  const { value, cutShort } = await link.readWithClosure<Status>(id, { what: "status" });
   return cutShort
     ? { ...value, phase: "failed", settled: true, approvals: [], blocked: undefined, output: undefined }
     : value;
@@ -89,7 +89,7 @@ export async function settled(link: Link, id: string, signal?: AbortSignal): Pro
   const read = async (): Promise<Status> => {
     signal?.throwIfAborted();
     const shared = watch.batch(() => status(link, id));
-    return structuredClone(await (signal ? untilAborted(shared, signal) : shared));
+    return structuredClone(await untilAborted(shared, signal));
   };
   // Just after an input the run is most often at work, and history shows that for nothing.
   const isFresh = Date.now() - watch.inputAt < FRESH_INPUT_MS;

@@ -126,19 +126,15 @@ export class Link {
   }
 
   /** As `read`, and also tells whether the workflow was terminated or timed out, which the run itself cannot know. */
-  async readWithClosure<T>(
-    id: string,
-    document: Document,
-    signal?: AbortSignal,
-  ): Promise<{ value: T; cutShort: boolean }> {
+  async readWithClosure<T>(id: string, document: Document): Promise<{ value: T; cutShort: boolean }> {
     try {
       return {
-        value: await readPages<T>(document, (request) => this.query(this.rejectingClient, id, request, { signal })),
+        value: await readPages<T>(document, (request) => this.query(this.rejectingClient, id, request, {})),
         cutShort: false,
       };
     } catch (error) {
       if (!(error instanceof QueryRejectedError)) throw error;
-      return { value: await this.read<T>(id, document, { signal }), cutShort: CUT_SHORT.includes(error.status) };
+      return { value: await this.read<T>(id, document), cutShort: CUT_SHORT.includes(error.status) };
     }
   }
 

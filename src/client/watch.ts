@@ -78,7 +78,7 @@ export class Watch {
     this.waiters.add(waiter);
     waiter.check();
     try {
-      await (signal ? untilAborted(waiting, signal) : waiting);
+      await untilAborted(waiting, signal);
     } finally {
       this.waiters.delete(waiter);
       if (this.waiters.size === 0) session.idle = setTimeout(() => this.end(session), LINGER_MS).unref();
