@@ -3,6 +3,7 @@ import { once, setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   Client as TemporalClient,
+  QueryNotRegisteredError,
   QueryRejectedError,
   type ClientOptions as TemporalClientOptions,
   type WorkflowExecutionDescription,
@@ -156,11 +157,10 @@ export class Link {
     { signal, runId }: CallOptions,
   ): Promise<ReadPage> {
     const handle = client.workflow.getHandle(id, runId);
-    return this.call(
-      id,
-      "worker",
-      () => handle.query<ReadPage, [ReadRequest]>(QUERIES.read, { ...request, store: this.hasStore }),
-      signal,
-    );
+    const ask = (): Promise<ReadPage> => handle.query(QUERIES.read, { ...request, store: this.hasStore });
+    // The SDK gives this name to any query that a worker fails. The worker drops its copy of the run, which may be the cure.
+    const askAgain = (error: unknown): Promise<ReadPage> =>
+      error instanceof QueryNotRegisteredError ? ask() : Promise.reject(error);
+    return this.call(id, "worker", () => ask().catch(askAgain), signal);
   }
 }

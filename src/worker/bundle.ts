@@ -35,6 +35,7 @@ export async function bundle(
       ...extra,
       payloadConverterPath: extra.payloadConverterPath ?? ownModule("workflows/payloads"),
       workflowsPath: entry,
+      workflowInterceptorModules: [ownModule("workflows/read-ahead"), ...(extra.workflowInterceptorModules ?? [])],
       preloadModules: [preload, ...(extra.preloadModules ?? [])],
       webpackConfigHook: (config) => {
         const hooked = configure(config, refused, extra.ignoreModules ?? [], tsconfig);

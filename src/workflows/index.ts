@@ -4,6 +4,7 @@ import { definitionOf } from "../machine/definition/definition.js";
 import { agentsIn } from "../machine/definition/uses.js";
 import { inflated } from "./deflate.js";
 import { readOrigin } from "./origin.js";
+import { ReadAhead } from "./read-ahead.js";
 import { Shell } from "./shell.js";
 
 export { deciderOf } from "./decider.js";
@@ -19,7 +20,12 @@ export function agentWorkflow(
     const root = CancellationScope.current();
     // A cancel is one more event for `step`, which says what stops and what is awaited.
     return CancellationScope.nonCancellable(() => {
-      const shell = new Shell(agent && definitionOf(agent), input, inflated(readOrigin(origin), transcript));
+      const shell = new Shell(
+        agent && definitionOf(agent),
+        input,
+        inflated(readOrigin(origin), transcript),
+        ReadAhead.watch(),
+      );
       root.cancelRequested.catch(() => shell.cancel());
       return shell.run();
     });

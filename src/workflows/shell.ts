@@ -28,6 +28,7 @@ import { Notifier } from "./notifier.js";
 import { observe } from "./observe.js";
 import { firstEvent, memoField, type Origin } from "./origin.js";
 import { answerQueries } from "./queries.js";
+import type { ReadAhead } from "./read-ahead.js";
 import { RunRecord } from "./record.js";
 import { RelatedRuns } from "./related-runs.js";
 import { Rollover } from "./rollover.js";
@@ -57,6 +58,8 @@ export class Shell {
   private ending?: Ending;
   private deciding = false;
   private cancelRequested = false;
+  /** A decision has come by the shortcut, and nothing has been asked of Temporal since. */
+  private needsCommand = false;
 
   private readonly host: CommandHost<Promise<void> | void> = {
     startCall: (command) => void this.held.push(command),
@@ -76,6 +79,7 @@ export class Shell {
     private readonly machine: Definition | undefined,
     input: unknown,
     origin: Origin,
+    private readonly readAhead: ReadAhead,
   ) {
     const { carry } = origin;
     this.record = new RunRecord(carry);
@@ -117,7 +121,8 @@ export class Shell {
       this.wakeTimer.set(snapshot);
       this.auditor.send(this.journal.environment);
       this.askers.answer(snapshot, this.ending !== undefined || this.rollover.isDue(this.journal.environment));
-      publish(snapshot, this.journal.environment, this.machine);
+      publish(snapshot, this.journal.environment, this.machine, this.needsCommand);
+      this.needsCommand = false;
       await condition(
         () => !this.queue.isEmpty || this.canClose() || this.rollover.isHistoryNearlyFull(this.journal.environment),
       );
@@ -161,9 +166,12 @@ export class Shell {
     // A child that has reported its end is also seen to close, which needs no decision.
     if (event.type !== "gone" || Object.hasOwn(before!.snapshot.children, event.run)) {
       const timed = { ...event, now: Date.now(), ...this.memo };
+      const offered = this.readAhead.isInTask
+        ? this.shortcut.take(before, event, timed, this.queue.hasInput)
+        : undefined;
+      this.needsCommand = offered !== undefined;
       const { decision, size } =
-        this.shortcut.take(before, event, timed, this.queue.hasInput) ??
-        (await this.decideInJournal(before, timed, this.shortcut.hasStrayed(event)));
+        offered ?? (await this.decideInJournal(before, timed, this.shortcut.hasStrayed(event)));
       const { opened } = this.record;
       const { snapshot } = this.record.apply(event, decision);
       this.taskBudget.add(size, 1);
@@ -216,6 +224,7 @@ export class Shell {
         ? this.calls.model(command, state, environment)
         : this.calls.tool(command, state, environment);
     this.taskBudget.add(bytes(task));
+    this.needsCommand = false;
   }
 
   private stopCall(id: string): void {

@@ -14,8 +14,15 @@ const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
 const TENANT = defineSearchAttributeKey(ATTRIBUTES.tenant, "KEYWORD");
 const MAX_MEMO_BYTES = 8000;
 
-export function publish(run: Snapshot, { attributes, tenants }: Environment, machine?: Definition): void {
+/** With `mustWrite` it issues a command even if nothing has changed, which is how read-ahead.ts knows of a decision. */
+export function publish(
+  run: Snapshot,
+  { attributes, tenants }: Environment,
+  machine: Definition | undefined,
+  mustWrite: boolean,
+): void {
   const { typedSearchAttributes, memo = {}, namespace } = workflowInfo();
+  let writesMemo = mustWrite || (!attributes && !(MEMO.agent in memo));
   if (attributes) {
     const wanted = [
       { key: STATE, value: run.state || null },
@@ -23,10 +30,12 @@ export function publish(run: Snapshot, { attributes, tenants }: Environment, mac
       ...(tenants && isKeyword(run.memo?.tenant) ? [{ key: TENANT, value: run.memo.tenant }] : []),
     ];
     const changed = wanted.filter(({ key, value }) => (typedSearchAttributes.get(key) ?? null) !== value);
-    if (changed.length > 0) upsertSearchAttributes(changed);
-  } else if (!(MEMO.agent in memo)) {
-    upsertMemo({ [MEMO.agent]: run.self.agent });
+    if (changed.length > 0) {
+      upsertSearchAttributes(changed);
+      writesMemo = false;
+    }
   }
+  if (writesMemo) upsertMemo({ [MEMO.agent]: run.self.agent });
 
   const open = ownApprovals(run);
   const approvals: ApprovalsMemo = bytes(open) > MAX_MEMO_BYTES ? "query" : open;

@@ -1,5 +1,9 @@
-// Reads every history once the runs are over, for faults that a retry would have hidden.
+// Reads and replays every history once the runs are over, for faults that a retry or a cache would have hidden.
+import { writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Client } from "@temporalio/client";
+import { historyToJSON } from "@temporalio/common/lib/proto-utils";
 import proto from "@temporalio/proto";
 import { Worker, type History, type ReplayWorkerOptions } from "@temporalio/worker";
 import type { Breach } from "./judge.js";
@@ -16,7 +20,7 @@ const HARMLESS = [
  * and not the workflow's, if the whole history replays on every version.
  */
 const MISFIT =
-  /^Another worker has recorded this decision|^Fatal error in workflow machines|Nondeterminism error|update\.Rejection message while in state Completed/;
+  /^Another worker has recorded this decision|^This worker has read ahead|^Fatal error in workflow machines|Nondeterminism error|update\.Rejection message while in state Completed/;
 
 /** `replayers` has the options for a replay on each version. */
 export async function audit(
@@ -25,7 +29,7 @@ export async function audit(
   count: (what: string) => void,
 ): Promise<Breach[]> {
   const breaches: Breach[] = [];
-  const suspects = new Map<string, { workflowId: string; history: History }>();
+  const histories = new Map<string, { workflowId: string; history: History }>();
   const versions = new Map<string, Set<string>>();
   for await (const { workflowId, runId, status } of temporal.workflow.list()) {
     const handle = temporal.workflow.getHandle(workflowId, runId);
@@ -34,14 +38,16 @@ export async function audit(
       breaches.push({ rule: "workflow left open", detail: workflowId });
 
     const history = await handle.fetchHistory();
+    histories.set(history.events![0]!.workflowExecutionStartedEventAttributes!.originalExecutionRunId!, {
+      workflowId,
+      history,
+    });
     for (const event of history.events ?? []) {
       const failed = event.workflowTaskFailedEventAttributes;
       if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
         count("workflow tasks failed by the store");
-      else if (MISFIT.test(failed?.failure?.message ?? "")) {
-        count("workflow tasks failed on an out-of-date copy");
-        suspects.set(runId, { workflowId, history });
-      } else if (failed && !HARMLESS.includes(failed.cause!)) {
+      else if (MISFIT.test(failed?.failure?.message ?? "")) count("workflow tasks failed on an out-of-date copy");
+      else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });
       }
@@ -54,10 +60,13 @@ export async function audit(
     }
   }
   for (const [id, seen] of versions) if (seen.size > 1 && !id.includes("/")) count("runs stepped by two versions");
-  for (const options of suspects.size > 0 ? replayers : [])
-    for await (const { workflowId, error } of Worker.runReplayHistories(options, suspects.values())) {
+  for (const options of replayers)
+    for await (const { workflowId, runId, error } of Worker.runReplayHistories(options, histories.values())) {
       count("histories replayed");
-      if (error) breaches.push({ rule: "history does not replay", detail: `${workflowId}: ${error.message}` });
+      if (!error) continue;
+      const file = join(tmpdir(), `stateline-history-${runId}.json`);
+      await writeFile(file, historyToJSON(histories.get(runId)!.history));
+      breaches.push({ rule: "history does not replay", detail: `${workflowId}: ${error.message} (${file})` });
     }
   return breaches;
 }
