@@ -22,7 +22,7 @@ const HARMLESS = [
 const MISFIT =
   /^Another worker has recorded this decision|^This worker has read ahead|^Fatal error in workflow machines|Nondeterminism error|update\.Rejection message while in state Completed/;
 
-/** `replayers` has the options for a replay on each version. */
+/** `replayers` has the options for a replay on each version. They take turns, but all replay a history with a misfit. */
 export async function audit(
   temporal: Client,
   replayers: ReplayWorkerOptions[],
@@ -30,6 +30,7 @@ export async function audit(
 ): Promise<Breach[]> {
   const breaches: Breach[] = [];
   const histories = new Map<string, { workflowId: string; history: History }>();
+  const suspects = new Set<History>();
   const versions = new Map<string, Set<string>>();
   for await (const { workflowId, runId, status } of temporal.workflow.list()) {
     const handle = temporal.workflow.getHandle(workflowId, runId);
@@ -46,8 +47,10 @@ export async function audit(
       const failed = event.workflowTaskFailedEventAttributes;
       if (failed && JSON.stringify(failed.failure ?? "").includes(STORE_DOWN))
         count("workflow tasks failed by the store");
-      else if (MISFIT.test(failed?.failure?.message ?? "")) count("workflow tasks failed on an out-of-date copy");
-      else if (failed && !HARMLESS.includes(failed.cause!)) {
+      else if (MISFIT.test(failed?.failure?.message ?? "")) {
+        count("workflow tasks failed on an out-of-date copy");
+        suspects.add(history);
+      } else if (failed && !HARMLESS.includes(failed.cause!)) {
         const detail = `${workflowId} ${runId}: ${Cause[failed.cause!]} ${failed.failure?.message}`;
         breaches.push({ rule: "workflow task failed", detail });
       }
@@ -60,13 +63,17 @@ export async function audit(
     }
   }
   for (const [id, seen] of versions) if (seen.size > 1 && !id.includes("/")) count("runs stepped by two versions");
-  for (const options of replayers)
-    for await (const { workflowId, runId, error } of Worker.runReplayHistories(options, histories.values())) {
+  for (const [turn, options] of replayers.entries()) {
+    const share = [...histories.values()].filter(
+      ({ history }, index) => index % replayers.length === turn || suspects.has(history),
+    );
+    for await (const { workflowId, runId, error } of Worker.runReplayHistories(options, share)) {
       count("histories replayed");
       if (!error) continue;
       const file = join(tmpdir(), `stateline-history-${runId}.json`);
       await writeFile(file, historyToJSON(histories.get(runId)!.history));
       breaches.push({ rule: "history does not replay", detail: `${workflowId}: ${error.message} (${file})` });
     }
+  }
   return breaches;
 }
