@@ -11,6 +11,7 @@ import { bytes } from "../util/json.js";
 import type { KeptOutcomes } from "./kept.js";
 import type { Mirror } from "./mirror.js";
 import type { ModelTask } from "./protocol.js";
+import { ownHandle } from "./temporal.js";
 
 /** Ten times as many runs as a worker has calls under way, by default. */
 const MAX_RUNS = 1000;
@@ -52,8 +53,8 @@ export class ContextCache {
 }
 
 function readFromRun(version: number, have: number | undefined): Promise<Patch> {
-  const { client, info } = Context.current();
-  const handle = client.workflow.getHandle(info.workflowExecution!.workflowId, info.workflowExecution!.runId);
+  const { client } = Context.current();
+  const handle = ownHandle();
   return readPages<Patch>({ what: "context", version, have }, (request) =>
     client.withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query<ReadPage, [unknown]>(QUERIES.read, request)),
   );

@@ -3,7 +3,8 @@ import { Context } from "@temporalio/activity";
 import { WorkflowNotFoundError, type WorkflowHandle } from "@temporalio/client";
 import type { ClosedRun } from "./protocol.js";
 
-function ownHandle(): WorkflowHandle {
+/** The execution that scheduled this activity. */
+export function ownHandle(): WorkflowHandle {
   const { client, info } = Context.current();
   return client.workflow.getHandle(info.workflowExecution!.workflowId, info.workflowExecution!.runId);
 }
