@@ -1,6 +1,5 @@
 // How long `tsc` takes over a large machine, in a project that has Stateline's built declarations.
 import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
 import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -16,7 +15,8 @@ const TSC = createRequire(import.meta.url).resolve("typescript/bin/tsc");
 const FLAGS = ["--noEmit", "--strict", "--skipLibCheck", "--target", "es2023", "--module", "nodenext"];
 
 export const types: Section = async (rig, { repeats }) => {
-  if (!existsSync(join(ROOT, "dist", "index.d.ts"))) throw new Error("There are no declarations. Run `npm run build`.");
+  // The other sections run from source, so `dist` may be missing or out of date.
+  await promisify(execFile)(process.execPath, [join(ROOT, "scripts", "build.js")], { cwd: ROOT });
   const project = join(rig.folder, "types");
   await mkdir(join(project, "node_modules"), { recursive: true });
   await symlink(ROOT, join(project, "node_modules", "stateline"), "junction");
