@@ -11,9 +11,13 @@ const root = realpathSync(mkdtempSync(join(tmpdir(), "stateline-sandbox-")));
 symlinkSync(inRepo("node_modules"), join(root, "node_modules"));
 afterAll(() => rmSync(root, { recursive: true }));
 
-/** `head` must define `VALUE`, which the agent returns. */
+/**
+ * `head` must define `VALUE`, which the agent returns.
+ * Each project replaces the last, because webpack's cache is only of use to the same tsconfig.json.
+ */
 function project(head: string, files: Record<string, string> = {}, exported = "export { hello };") {
-  const folder = mkdtempSync(join(root, "project-"));
+  const folder = join(root, "project");
+  rmSync(folder, { recursive: true, force: true });
   const paths = { stateline: [inRepo("src/index.ts")], "@/*": ["./src/*"] };
   const all = {
     "package.json": '{ "type": "module" }',
