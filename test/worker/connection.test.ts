@@ -46,6 +46,32 @@ test.each([
   }
 });
 
+test.each([
+  ["at its deadline", 60_000, /No worker answered.*task queue, "nobody-polls-here"/],
+  ["before its deadline", 0, /Temporal did not answer/],
+])("a call that Temporal cancels %s says why", async (_when, elapsed, message) => {
+  const proxy = await startProxy(rig.address);
+  const client = await connect({
+    ...rig.target,
+    address: proxy.address,
+    taskQueue: "nobody-polls-here",
+    timeout: "60s",
+  });
+  onTestFinished(() => client.close());
+  const run = await client.start(counter, { input: {} });
+  // Only the clock moves, so the server's answer comes before the client's own timer.
+  const now = Date.now;
+  let ahead = 0;
+  vi.spyOn(Date, "now").mockImplementation(() => now() + ahead);
+  proxy.refuse = (method) => {
+    if (!/^(Query|Update)Workflow/.test(method)) return undefined;
+    ahead += elapsed;
+    return { code: 1, message: "Call cancelled" };
+  };
+  await expect(run.status()).rejects.toThrow(message);
+  await expect(run.send("add", 1)).rejects.toThrow(message);
+});
+
 test("listing approvals, or runs by what they wait for, takes one request", async () => {
   const proxy = await startProxy(rig.address);
   const client = await clientVia(proxy);
