@@ -44,13 +44,16 @@ interface FailedCall {
   id: string;
   needsWorker: boolean;
   timedOut: boolean;
+  deadline?: number;
 }
 
 export async function explain(call: FailedCall, link: Link, timeoutMs: number): Promise<unknown> {
-  const { error: cause, id, needsWorker } = call;
+  const { error: cause, id, needsWorker, deadline = Infinity } = call;
   const unavailable = (message: string): Error => new UnavailableError(message, { cause });
   const code = grpcCodeOf(cause);
-  const timedOut = call.timedOut || code === GRPC.deadlineExceeded;
+  // Temporal cancels a call at its deadline, and that can be heard just before the client's own timer fires.
+  const isExpired = code === GRPC.cancelled && Date.now() >= deadline;
+  const timedOut = call.timedOut || code === GRPC.deadlineExceeded || isExpired;
   const said = describeError(cause);
 
   if (cause instanceof WorkflowNotFoundError) {

@@ -15,7 +15,7 @@ import { QUERIES, type Document, type ReadPage, type ReadRequest } from "../mach
 import { fileStoreOf } from "../store/files.js";
 import { codedError } from "../util/errors.js";
 import { UnavailableError } from "./errors.js";
-import { explain, GRPC, grpcCodeOf } from "./explain.js";
+import { explain } from "./explain.js";
 
 /** Temporal's numbers for the statuses TERMINATED and TIMED_OUT. */
 const CUT_SHORT = [5, 7];
@@ -81,9 +81,7 @@ export class Link {
       return await Promise.race([call, stopped]);
     } catch (error) {
       for (const each of signals) each.throwIfAborted();
-      // Temporal cancels a call at its deadline, and that can be heard just before the timer fires.
-      const isExpired = deadline !== undefined && Date.now() >= deadline && grpcCodeOf(error) === GRPC.cancelled;
-      const failed = { error, id, needsWorker: needs === "worker", timedOut: stop.signal.aborted || isExpired };
+      const failed = { error, id, needsWorker: needs === "worker", timedOut: stop.signal.aborted, deadline };
       throw await explain(failed, this, this.timeoutMs);
     } finally {
       clearTimeout(timer);

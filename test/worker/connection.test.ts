@@ -22,8 +22,8 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-async function clientVia({ address }: { address: string }, timeout: "1s" | "60s" = "60s") {
-  const client = await connect({ ...rig.target, address, timeout });
+async function clientVia({ address }: { address: string }, timeout: "1s" | "60s" = "60s", taskQueue = rig.taskQueue) {
+  const client = await connect({ ...rig.target, address, timeout, taskQueue });
   onTestFinished(() => client.close());
   return client;
 }
@@ -51,13 +51,7 @@ test.each([
   ["before its deadline", 0, /Temporal did not answer/],
 ])("a call that Temporal cancels %s says why", async (_when, elapsed, message) => {
   const proxy = await startProxy(rig.address);
-  const client = await connect({
-    ...rig.target,
-    address: proxy.address,
-    taskQueue: "nobody-polls-here",
-    timeout: "60s",
-  });
-  onTestFinished(() => client.close());
+  const client = await clientVia(proxy, "60s", "nobody-polls-here");
   const run = await client.start(counter, { input: {} });
   // Only the clock moves, so the server's answer comes before the client's own timer.
   const now = Date.now;
