@@ -25,9 +25,10 @@ import { bytes, copy, findNonJson } from "../util/json.js";
 import { clip, head, listOf, messageOf, quote, wellFormedJson } from "../util/text.js";
 import { BYTES_PER_TOKEN } from "../util/tokens.js";
 import { askedWait, asModelError, MODEL_RETRY } from "./attempts.js";
-import { mayBeCall, mendAnswer } from "./mend-answer.js";
+import { mendAnswer } from "./mend-answer.js";
 import type { ModelFiles } from "./model-files.js";
 import { chainOf, modelFor } from "./pick-model.js";
+import { mayBeCall } from "./written-calls.js";
 
 const DEFAULT_WINDOW = 128_000;
 const DEFAULT_ATTEMPTS = 8;

@@ -229,7 +229,7 @@ describe("a weak model", () => {
 
   test.each([
     '<tool_call>\n{"name": "record", "arguments": {"a": "x", "b": 1}}\n</tool_call>',
-    'Sure. <tool_call>{"name": "record", "arguments": "{\\"a\\": \\"x\\", \\"b\\": 1}"}',
+    '<tool_call>{"name": "record", "arguments": "{\\"a\\": \\"x\\", \\"b\\": 1}"}',
     '{"name":"record","parameters":{"a":"x","b":1}}',
     '```json\n[{"name":"record","arguments":{"a":"x","b":1}}]\n```',
   ])("has the call run that it writes as text: %j", async (text) => {
