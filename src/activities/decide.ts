@@ -8,6 +8,7 @@ import { bytes, copy } from "../util/json.js";
 import type { Mirror } from "./mirror.js";
 import type { At, Decided } from "./protocol.js";
 import type { WorkerServices } from "./services.js";
+import { isRunUndisturbed } from "./undisturbed.js";
 
 /** A read that takes longer is given up here, and made as an activity of its own. */
 const INLINE_MS = 1000;
@@ -44,7 +45,9 @@ async function readInline(
   const { info, cancellationSignal } = Context.current();
   const tool = command.type === "tool" && command.effect === "read" && findTool(info.workflowType!, command.tool);
   const snapshot = mirror.stateAt(info.workflowExecution!.runId, mark)?.snapshot;
-  if (!tool || !tool.contract.inline || !snapshot || cancellationSignal.aborted || stopping.aborted) return undefined;
+  if (!tool || !tool.contract.inline || !snapshot) return undefined;
+  // The mirror knows nothing of what has come since the model was called, such as a pause.
+  if (!(await isRunUndisturbed()) || cancellationSignal.aborted || stopping.aborted) return undefined;
   const { self, state, memo = {} } = snapshot;
   const timeoutMs = Math.min(INLINE_MS, command.timeoutMs);
   const stop = new AbortController();
