@@ -8,7 +8,7 @@ import type { Agent } from "../../machine/definition/types/contract.js";
 import type { Notification, Refusal, TraceEvent } from "../../machine/definition/types/status.js";
 import { step } from "../../machine/engine/step.js";
 import { validateInput } from "../../machine/engine/validate-input.js";
-import type { RunEvent } from "../../machine/format/events.js";
+import type { Decision, RunEvent, TimedEvent } from "../../machine/format/events.js";
 import { applyPatch } from "../../machine/format/patch.js";
 import type { Amounts, Identity, RunState } from "../../machine/format/snapshot.js";
 import type { InputName } from "../../machine/format/wire.js";
@@ -40,6 +40,8 @@ export interface WorldOptions {
   aroundTool?: AroundTool;
   /** Hears each trace event of each run, once the run's state holds it. */
   onTrace?(event: TraceEvent, run: SimulatedRun): void;
+  /** Hears each decision of each run, once the run's state holds it and before its commands are carried out. */
+  onDecision?(event: TimedEvent, decision: Decision, run: SimulatedRun): void;
 }
 
 export interface SimulatedRun {
@@ -158,8 +160,10 @@ export class World {
   private decide(run: SimulatedRun, event: RunEvent): void {
     const { clock, onTrace, memo } = this.options;
     if (event.type !== "start" && run.state.snapshot.ended) return;
-    const decision = overWire(step(run.machine, run.state, overWire({ ...event, now: clock.now, memo })));
+    const timed = overWire({ ...event, now: clock.now, memo });
+    const decision = overWire(step(run.machine, run.state, timed));
     run.state = applyPatch(run.state, decision.patch);
+    this.options.onDecision?.(timed, decision, run);
     for (const event of decision.trace ?? []) {
       run.trace.push(event);
       onTrace?.(event, run);
