@@ -5,7 +5,6 @@ import type { TraceEvent } from "../machine/definition/types/status.js";
 import { tooLarge } from "../machine/format/size.js";
 import { FORMAT, type RunState } from "../machine/format/snapshot.js";
 import { MEMO } from "../machine/format/wire.js";
-import { kindOf } from "../machine/states/kind.js";
 import { storeFiles, unsendableFile } from "../runtime/files.js";
 import { own } from "../util/json.js";
 import { clip, quote } from "../util/text.js";
@@ -44,7 +43,7 @@ export async function fork(link: Link, original: string, options: ForkOptions): 
     link.temporal.workflow.start(type, {
       workflowId: id,
       taskQueue: options.taskQueue ?? taskQueue,
-      args: [null, { stateline: FORMAT, fork: from }],
+      args: [null, { stateline: FORMAT, fork: from, repeats: [...new Set(plan.repeats.map(({ tool }) => tool))] }],
       memo: { ...Object.fromEntries(given), [MEMO.agent]: type, [MEMO.forkOf]: { run: original, at } },
       priority,
       workflowIdReusePolicy: "REJECT_DUPLICATE",
@@ -63,7 +62,7 @@ function invalid(message: string): RefusedError {
 /** The last trace event of the original whose work the fork keeps. A model state between two turns goes on from there;
  * any other state begins again. */
 function lastKept({ snapshot: { visit, seq } }: RunState, entry: TraceEvent | undefined): number {
-  return kindOf(visit).resumesInFork && !visit.round ? seq : (entry?.seq ?? 0);
+  return visit.kind === "model" && !visit.round ? seq : (entry?.seq ?? 0);
 }
 
 async function writesIn(link: Link, run: string, events: TraceEvent[]): Promise<Repeat[]> {

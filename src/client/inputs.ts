@@ -1,6 +1,6 @@
 import { isBase64 } from "../machine/definition/file.js";
 import { parse } from "../machine/definition/schema.js";
-import type { InterventionName } from "../machine/engine/interventions.js";
+import type { InterventionName } from "../machine/engine/validate-intervention.js";
 import { parseInput } from "../machine/engine/validate-input.js";
 import { PERSON, type InputName } from "../machine/format/wire.js";
 import { asStored, inlineFiles, unsendableFile } from "../runtime/files.js";

@@ -4,6 +4,7 @@ import { defineSearchAttributeKey } from "@temporalio/common";
 import type { Outcome } from "../machine/definition/types/contract.js";
 import type { Approval, Waiting } from "../machine/definition/types/status.js";
 import { ownApprovals } from "../machine/engine/status.js";
+import { migrate } from "../machine/format/migrate.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ATTRIBUTES, isKeyword, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";
 import { argumentError, codedError } from "../util/errors.js";
@@ -140,7 +141,7 @@ export async function* listApprovals(
     const { agent, tenant } = summary;
     const memo = (info.memo?.[MEMO.approvals] ?? []) as ApprovalsMemo;
     const approvals =
-      memo === "query" ? ownApprovals(await link.read<Snapshot>(summary.id, { what: "snapshot" })) : memo;
+      memo === "query" ? ownApprovals(migrate(await link.read<Snapshot>(summary.id, { what: "snapshot" }))) : memo;
     for (const approval of approvals) {
       // An expired approval is still listed if no worker has been up to close it.
       if (approval.deadline !== undefined && Date.parse(approval.deadline) <= Date.now()) continue;

@@ -46,7 +46,7 @@ export async function* readRequests(link: Link, id: string, step?: number): Asyn
       const past = await readPast(link, id, at);
       const request = requestOf(past, at, events);
       if (request) found.unshift(request);
-      covered ||= request !== undefined && past.snapshot.visit.asking?.approval === undefined;
+      covered ||= request !== undefined && past.snapshot.visit.asking?.reading === undefined;
     }
     yield* found;
   }
@@ -58,7 +58,7 @@ export function requestOf(
   step: number,
   events: TraceEvent[],
 ): PastRequest | undefined {
-  const { self, state, data, approvals } = snapshot;
+  const { self, state, data } = snapshot;
   const visit = activeVisit(snapshot);
   if (visit.asking?.step !== step) return undefined;
   const index = events.findIndex((event) => event.type === "model" && event.step === step);
@@ -66,13 +66,9 @@ export function requestOf(
   const model = answer?.type === "model" ? answer.model : undefined;
   const asker = { id: self.id, agent: self.agent, state };
 
-  const question = approvals[visit.asking.approval ?? ""];
-  const others = Object.values(approvals).flatMap((it) => (it !== question && it.reader ? [it.reason] : []));
-  const { request } = question
-    ? assembleConfirmation(
-        { question: question.reason, answer: question.userAnswer ?? "", ...(others.length > 0 && { others }) },
-        asker,
-      )
+  const { reading } = visit.asking;
+  const { request } = reading
+    ? assembleConfirmation(reading.confirm, asker)
     : assemble(contextOf(transcript, data), asker, { name: model ?? "", window: Infinity });
   return {
     ...{ step, state, model, request },

@@ -1,5 +1,6 @@
 // What a run was: its whole trace, its state at an earlier step, and its machine's graph.
 import type { TraceEvent } from "../machine/definition/types/status.js";
+import { migrateState } from "../machine/format/migrate.js";
 import type { RunState } from "../machine/format/snapshot.js";
 import type { PastPage } from "../machine/format/wire.js";
 import type { Diagram } from "../present/diagram/diagram.js";
@@ -48,5 +49,5 @@ export async function readStep(link: Link, id: string, step: number): Promise<Pa
       throw new RunNotFoundError(message, { cause });
     });
   }
-  return { ...page, state: page.state };
+  return { ...page, state: migrateState(page.state) };
 }

@@ -2,7 +2,7 @@
 import { filesIn, mapFiles, type FileRef } from "../interfaces/file.js";
 import { definitionOf } from "../machine/definition/definition.js";
 import type { Status, TraceEvent } from "../machine/definition/types/status.js";
-import { kindOf } from "../machine/states/kind.js";
+import { kindOf } from "../machine/definition/kinds/kind.js";
 import { isRecord, own, type Fields } from "../util/json.js";
 import type { ChatState, Settings, ShownFile } from "./options.js";
 

@@ -1,13 +1,16 @@
 const MARK = Symbol.for("stateline.ToolError");
 
-/** A tool's final answer, for the model or for `onError`. It promises that the call had no effect. */
+/** A tool's final answer, for the model or for `onError`. It promises that this attempt had no effect. */
 export class ToolError extends Error {
   override readonly name = "ToolError";
   readonly code?: string;
+  /** No earlier attempt under this idempotency key took effect either. Without it, a refusal of a retried write blocks the run. */
+  readonly definitive: boolean;
 
-  constructor(message: string, options: { code?: string; cause?: unknown } = {}) {
+  constructor(message: string, options: { code?: string; definitive?: boolean; cause?: unknown } = {}) {
     super(message, { cause: options.cause });
     this.code = options.code;
+    this.definitive = options.definitive ?? false;
     Object.defineProperty(this, MARK, { value: true });
   }
 }

@@ -4,7 +4,7 @@ import type { Definition } from "../machine/definition/definition.js";
 import type { Approval, Blocked, Usage } from "../machine/definition/types/status.js";
 import { statusOf } from "../machine/engine/status.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
-import { kindOf } from "../machine/states/kind.js";
+import { kindOf } from "../machine/definition/kinds/kind.js";
 import { iso } from "../util/duration.js";
 import { own } from "../util/json.js";
 import { shellQuote } from "../util/text.js";

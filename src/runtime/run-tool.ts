@@ -75,7 +75,13 @@ export async function runTool(
     result = await untilAborted(call(), signal);
   } catch (error) {
     if (!isToolError(error)) throw error;
-    return { attempts, error: messageOf(error), ...(error.code !== undefined && { code: String(error.code) }) };
+    const { code, definitive } = error;
+    return {
+      attempts,
+      error: messageOf(error),
+      ...(code !== undefined && { code: String(code) }),
+      ...(definitive && { definitive }),
+    };
   }
 
   const parsed = parseResult(contract.output, inlineFiles(result), "result");

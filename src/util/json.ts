@@ -122,11 +122,16 @@ export function bytes(value: unknown): number {
   return size;
 }
 
-/** A 64-bit digest that does not depend on the order of fields. For ids and comparisons, not for security. */
-export function digest(value: unknown): string {
-  const text = JSON.stringify(value, (_key, item: unknown) =>
+/** JSON that does not depend on the order of fields. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, item: unknown) =>
     isRecord(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item,
   );
+}
+
+/** A quick 64-bit digest of `canonicalJson`. For comparisons, not for security. */
+export function digest(value: unknown): string {
+  const text = canonicalJson(value);
   let [low, high] = [0x811c9dc5, 0x9e3779b9];
   for (let i = 0; i < text.length; i++) {
     low = Math.imul(low ^ text.charCodeAt(i), 0x85ebca6b);
@@ -144,4 +149,8 @@ export function own<T>(record: Readonly<Record<string, T>> | undefined, name: st
 
 export function mapValues<T, U = T>(record: Record<string, T>, change: (value: T) => U): Record<string, U> {
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}
+
+export function without<T>(record: Record<string, T>, name: string): Record<string, T> {
+  return Object.fromEntries(Object.entries(record).filter(([key]) => key !== name));
 }

@@ -3,7 +3,7 @@ import { workflowInfo } from "@temporalio/workflow";
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { RunEvent, TimedEvent } from "../machine/format/events.js";
 import type { Opened } from "../machine/format/observation.js";
-import { FORMAT, type Amounts, type RunState } from "../machine/format/snapshot.js";
+import { FORMAT, type Amounts, type Inherited, type RunState } from "../machine/format/snapshot.js";
 import { MEMO, type Earlier } from "../machine/format/wire.js";
 import type { CallCommand } from "../runtime/dispatch.js";
 import { isRecord } from "../util/json.js";
@@ -23,8 +23,10 @@ export interface RolloverState {
 export interface Origin {
   stateline: number;
   carry?: RolloverState;
-  child?: { parent: string; rootId: string; allowance: Amounts; key?: string };
+  child?: { parent: string; rootId: string; allowance: Amounts; key?: string; inherited?: Inherited };
   fork?: RunState;
+  /** With `fork`: the tools with which the original went on to write. */
+  repeats?: string[];
 }
 
 export function readOrigin(argument: unknown): Origin {
@@ -41,16 +43,27 @@ export function assertFormat(format: number): void {
   );
 }
 
-export function firstEvent(input: unknown, { carry, child, fork }: Origin): RunEvent & Pick<TimedEvent, "rerun"> {
+export function firstEvent(
+  input: unknown,
+  { carry, child, fork, repeats }: Origin,
+): RunEvent & Pick<TimedEvent, "rerun"> {
   const { workflowId: id, workflowType: agent, firstExecutionRunId, originalExecutionRunId, attempt } = workflowInfo();
   const rerun = attempt > 1 ? ({ rerun: true } as const) : {};
   if (carry) return { type: "resume", ...rerun };
   // Stored decisions refer to `self`, so it must stay as it is.
   const self = { id, agent, key: firstExecutionRunId, rootId: child?.rootId ?? id, parent: child?.parent };
-  if (fork) return { type: "fork", self, from: fork, ...rerun };
+  if (fork) return { type: "fork", self, from: fork, repeats, ...rerun };
   // A reset in Temporal changes neither of these, so idempotency keys stay the same.
   const key = child?.key ?? originalExecutionRunId;
-  return { type: "start", self, input, allowance: child?.allowance, ...(key !== self.key && { key }), ...rerun };
+  return {
+    type: "start",
+    self,
+    input,
+    allowance: child?.allowance,
+    inherited: child?.inherited,
+    ...(key !== self.key && { key }),
+    ...rerun,
+  };
 }
 
 /** The memo as the run's starter gave it. */

@@ -87,7 +87,7 @@ function read(run: Queried, document: Document): unknown {
 }
 
 function status(run: Queried): Status {
-  const snapshot = run.record.state?.snapshot;
+  const { snapshot } = run.record;
   if (!snapshot) {
     const { workflowId: id, workflowType: agent } = workflowInfo();
     const nothing = {

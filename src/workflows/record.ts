@@ -1,9 +1,10 @@
 // What this execution has seen: the run's state, its trace, and the patches from which past states are rebuilt.
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { Decision, RunEvent } from "../machine/format/events.js";
+import { migrate } from "../machine/format/migrate.js";
 import { stillOpen, type Opened } from "../machine/format/observation.js";
 import { applyPatch, type Patch } from "../machine/format/patch.js";
-import type { Answer, RunState } from "../machine/format/snapshot.js";
+import type { Answer, RunState, Snapshot } from "../machine/format/snapshot.js";
 import { LIMITS, type Earlier, type PastPage, type TracePage } from "../machine/format/wire.js";
 import { bytes } from "../util/json.js";
 import { assertFormat, type RolloverState } from "./origin.js";
@@ -11,6 +12,7 @@ import { assertFormat, type RolloverState } from "./origin.js";
 const TAIL_BYTES = 16_000;
 
 export class RunRecord {
+  /** As it is stored, which in a replay may be in an earlier format. */
   state?: RunState;
   opened: Opened;
   readonly earlier: Earlier[];
@@ -26,6 +28,11 @@ export class RunRecord {
     this.opened = carry?.opened ?? {};
     this.earlier = carry?.earlier ?? [];
     this.trace = [...(carry?.tail ?? [])];
+  }
+
+  /** In today's format. */
+  get snapshot(): Snapshot | undefined {
+    return this.state && migrate(this.state.snapshot);
   }
 
   get decisions(): number {

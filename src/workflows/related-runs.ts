@@ -71,10 +71,13 @@ export class RelatedRuns {
     if (syncTo !== undefined) this.post({ type: "heard", until: syncTo });
   }
 
-  private async start({ run, agent, input, allowance, key }: StartChildCommand, parent: Snapshot): Promise<void> {
+  private async start(
+    { run, agent, input, allowance, key, inherited }: StartChildCommand,
+    parent: Snapshot,
+  ): Promise<void> {
     const origin: Origin = {
       stateline: FORMAT,
-      child: { parent: parent.self.id, rootId: parent.self.rootId, allowance, key },
+      child: { parent: parent.self.id, rootId: parent.self.rootId, allowance, key, inherited },
     };
     const gone = (error: unknown): void => {
       const cause = error instanceof Error ? (error.cause ?? error) : error;

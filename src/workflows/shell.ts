@@ -7,7 +7,7 @@ import type { Definition } from "../machine/definition/definition.js";
 import type { Refusal } from "../machine/definition/types/status.js";
 import { parseInput, validateInput } from "../machine/engine/validate-input.js";
 import type { Command, RunEvent, TimedEvent } from "../machine/format/events.js";
-import { activeVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
+import { modelVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
 import type { InputName } from "../machine/format/wire.js";
 import {
   dispatch,
@@ -120,7 +120,10 @@ export class Shell {
       const { snapshot } = this.record.state!;
       this.wakeTimer.set(snapshot);
       this.auditor.send(this.journal.environment);
-      this.askers.answer(snapshot, this.ending !== undefined || this.rollover.isDue(this.journal.environment));
+      this.askers.answer(
+        this.record.snapshot!,
+        this.ending !== undefined || this.rollover.isDue(this.journal.environment),
+      );
       publish(snapshot, this.journal.environment, this.machine, this.needsCommand);
       this.needsCommand = false;
       await condition(
@@ -148,7 +151,7 @@ export class Shell {
   }
 
   private validate(name: InputName, body: unknown): Refusal | undefined {
-    const snapshot = this.record.state?.snapshot;
+    const { snapshot } = this.record;
     if (!snapshot) {
       const { problem } = parseInput(name, body);
       return problem === undefined ? undefined : { code: "invalid", message: problem };
@@ -161,7 +164,7 @@ export class Shell {
     this.deciding = true;
     if (this.taskBudget.isSpent) await this.taskBudget.pause();
     const before = this.record.state;
-    const taken = this.queue.take(before?.snapshot);
+    const taken = this.queue.take(this.record.snapshot);
     const event = taken instanceof Promise ? await taken : taken;
     // A child that has reported its end is also seen to close, which needs no decision.
     if (event.type !== "gone" || Object.hasOwn(before!.snapshot.children, event.run)) {
@@ -235,9 +238,9 @@ export class Shell {
   }
 
   private isRollingOver(): boolean {
-    const { snapshot } = this.record.state!;
+    const snapshot = this.record.snapshot!;
     // Results that are about to join the transcript may be too large to carry until they have.
-    if ((snapshot.busy && activeVisit(snapshot).round) || this.handOff.isUnderWay) return false;
+    if ((snapshot.busy && modelVisit(snapshot)?.round) || this.handOff.isUnderWay) return false;
     return !this.ending && this.calls.inFlight === 0 && this.rollover.isDue(this.journal.environment);
   }
 

@@ -4,6 +4,8 @@ import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } f
 import type { Environment } from "../activities/protocol.js";
 import type { Definition } from "../machine/definition/definition.js";
 import { ownApprovals, waitingOf } from "../machine/engine/status.js";
+import { asFormatShowed } from "../machine/format/format-2.js";
+import { migrate } from "../machine/format/migrate.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ATTRIBUTES, isKeyword, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";
 import { detailsOf } from "../present/details.js";
@@ -16,11 +18,12 @@ const MAX_MEMO_BYTES = 8000;
 
 /** With `mustWrite` it issues a command even if nothing has changed, which is how read-ahead.ts knows of a decision. */
 export function publish(
-  run: Snapshot,
+  stored: Snapshot,
   { attributes, tenants }: Environment,
   machine: Definition | undefined,
   mustWrite: boolean,
 ): void {
+  const run = migrate(stored);
   const { typedSearchAttributes, memo = {}, namespace } = workflowInfo();
   let writesMemo = mustWrite || (!attributes && !(MEMO.agent in memo));
   if (attributes) {
@@ -37,7 +40,7 @@ export function publish(
   }
   if (writesMemo) upsertMemo({ [MEMO.agent]: run.self.agent });
 
-  const open = ownApprovals(run);
+  const open = ownApprovals(run).map((approval) => (stored === run ? approval : asFormatShowed(stored, approval)));
   const approvals: ApprovalsMemo = bytes(open) > MAX_MEMO_BYTES ? "query" : open;
   if (!equal(approvals, memo[MEMO.approvals] ?? []))
     upsertMemo({ [MEMO.approvals]: open.length > 0 ? approvals : null });

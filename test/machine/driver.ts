@@ -33,12 +33,13 @@ export class Driver {
   constructor(
     public agent: Agent,
     input: unknown = {},
-  ) {
-    this.feed({
+    first: RunEvent = {
       type: "start",
       input,
       self: { id: "run", rootId: "run", agent: agent.contract.name, key: "0123456789" },
-    });
+    },
+  ) {
+    this.feed(first);
   }
 
   feed(happening: RunEvent) {

@@ -213,8 +213,9 @@ test("a yes that the user takes back returns to its question, under that state's
   const outcome = { answer: { text: "yes" }, usage: NO_USAGE, attempts: 1, ms: 1 };
   const id = idOf(run.on(old, { type: "model", id: reading, outcome }, 3000), "tool");
   run.on(current, say("Wait, no!", 4000), 4000);
-  const status = run.on(current, { type: "tool", id, outcome: { aborted: true, attempts: 0 } }, 5000);
-  expect([status.state, status.blocked]).toEqual(["b", undefined]);
+  const again = idOf(run.on(current, { type: "tool", id, outcome: { aborted: true, attempts: 0 } }, 5000), "model");
+  const status = run.on(current, { type: "model", id: again, outcome: { ...outcome, answer: { text: "no" } } }, 6000);
+  expect([status.path.slice(0, 3), status.blocked]).toEqual([["b", "pay", "b"], undefined]);
 });
 
 test("an event in the inbox is flagged when its schema no longer takes it", () => {

@@ -1,9 +1,9 @@
 // Grounded fields and consent, as code checks them on any model. The model's turns are scripted.
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { changeIn } from "../../src/machine/states/model/grounding/change.js";
-import { ground, type Rule } from "../../src/machine/states/model/grounding/ground.js";
-import { Words } from "../../src/machine/states/model/grounding/words.js";
+import { changeIn } from "../../src/machine/grounding/change.js";
+import { ground, type Rule } from "../../src/machine/grounding/ground.js";
+import { Words } from "../../src/machine/grounding/words.js";
 import { random } from "../support/random.js";
 import { build, problemsOf } from "./build.js";
 import { Driver } from "./driver.js";

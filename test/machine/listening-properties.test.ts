@@ -110,7 +110,7 @@ class Play {
           command.id,
           this.said.filter((text) => texts.includes(text)),
         );
-        if (command.confirm) for (const text of texts[0]!.split("\n")) this.heard.add(text);
+        if (command.confirm) this.show(texts);
       }
       // Temporal takes back an activity at once, unless a worker has it.
       if (command.type === "withdraw" && !this.begun.some(({ id }) => id === command.id)) {
@@ -124,7 +124,7 @@ class Play {
       settled &&
       !paused &&
       !blocked &&
-      !run.state.snapshot.unread &&
+      !run.state.snapshot.inbox.some(({ status }) => status === "stopped") &&
       /^waiting_(input|approval)/.test(phase)
     )
       this.unheardAtRest.push(...this.unheard);
@@ -146,14 +146,21 @@ class Play {
         }),
       );
     }
-    for (const { id, human } of approvals) {
+    for (const { id, human, askUser, unread } of approvals) {
       const verdict = r.pick(["approve", "approve", "reject"]);
-      add(12, () =>
-        human ? run.input("release", { by }) : run.input("decide", { approval: id, verdict, by: { id: "user" } }),
-      );
+      add(12, () => {
+        if (human) run.input("release", { by });
+        else if (!run.input("decide", { approval: id, verdict, by: { id: "user" } }) && !askUser) this.show(unread);
+      });
       if (human) add(6, () => this.replyAsStaff());
     }
-    if (blocked?.kind === "call") add(12, () => run.input("resolve", { call: blocked.call, result: 1 }));
+    if (blocked?.kind === "call")
+      add(
+        12,
+        () =>
+          run.input("resolve", { call: blocked.call, result: 1 }) &&
+          run.input("resolve", { call: blocked.call, error: "No." }),
+      );
     if (run.state.snapshot.wake) add(2, () => run.wake());
     add(paused ? 12 : 1, () => run.input(paused ? "resume" : "pause", { by }));
     add(10, () => {
@@ -171,6 +178,10 @@ class Play {
     return moves;
   }
 
+  private show(texts: string[] = []) {
+    for (const text of texts.flatMap((it) => it.split("\n"))) this.heard.add(text);
+  }
+
   private replyAsStaff() {
     if (this.run.input("reply", { by, text: "Staff." })) return;
     const { messages } = this.run.state.transcript.shared;
@@ -184,7 +195,7 @@ class Play {
     const { asking, halted } = visit.side ?? visit;
     // A chat that was stopped waits for the user, so it leads to no write by itself.
     if (!(halted && visit.side) && !visit.stop) for (const text of this.shown.get(asking!.id)!) this.heard.add(text);
-    if (visit.asking?.approval) return run.model(r.pick(["yes", "yes", "no", "Hmm."]));
+    if (visit.asking?.reading) return run.model(r.pick(["yes", "yes", "none", "no", "Hmm."]));
     const tools = run.request.tools.map(({ name, parameters }): [string, unknown] => {
       const { a, b, to } = (parameters as { properties: Record<string, { enum: string[] }> }).properties;
       if (name === "record")
@@ -265,7 +276,7 @@ test("no write begins after an accepted input that should have stopped it", () =
     for (const { state, halted, paused, unheard } of begun) {
       expect(paused).toBe(false);
       if (machine.states[state]!.interruptible !== false) expect(halted).toBe(false);
-      if (machine.meanwhile) expect(unheard).toEqual([]);
+      expect(unheard).toEqual([]);
     }
   });
 });
@@ -332,8 +343,9 @@ test("no message is lost or answered twice", () => {
       ...[...transcript.shared.messages, ...(transcript.side ?? []), ...asides].flatMap((it) =>
         it.role === "user" ? it.text : [],
       ),
-      ...snapshot.inbox.flatMap(({ name, payload }) => (name === "message" ? [payload] : [])),
-      ...(snapshot.unscreened ?? []).map(({ text }) => text),
+      ...snapshot.inbox.flatMap(({ name, place, payload }) =>
+        name === "message" && place !== "transcript" ? [payload] : [],
+      ),
       // A run that ends says which messages it leaves unread.
       ...run.trace.flatMap((event) => (event.type === "ignored" && /Message \d+\./.exec(event.reason)?.[0]) || []),
     ];

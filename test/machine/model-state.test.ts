@@ -244,7 +244,8 @@ describe("a chat", () => {
   });
 
   test("a state that is no chat leaves messages in the inbox, and the end of the run notes them", () => {
-    const run = start({ tools: ["read"] })
+    const work = { kind: "model", prompt: "Go.", tools: ["read"], next: "end", onError: "listen" };
+    const run = new Driver(build({ work, listen: { kind: "wait", on: { message: "end" } } }))
       .say("Psst")
       .model(["read", {}])
       .tool({ result: 1 });

@@ -5,6 +5,7 @@ import { definitionOf } from "../../src/machine/definition/definition.js";
 import { edgesOf, passes } from "../../src/machine/definition/graph.js";
 import { toolsOf } from "../../src/machine/definition/uses.js";
 import type { Message } from "../../src/machine/format/transcript.js";
+import { isRunning } from "../../src/machine/format/snapshot.js";
 import { random, type Random } from "../support/random.js";
 import { build } from "./build.js";
 import { Driver } from "./driver.js";
@@ -110,7 +111,7 @@ function modelTurn(r: Random, run: Driver) {
       ["toString", {}],
     ]),
   );
-  return run.state.snapshot.visit.asking?.approval
+  return run.state.snapshot.visit.asking?.reading
     ? run.model(r.pick(["yes", "yes", "no"]))
     : run.model("Text.", ...calls);
 }
@@ -214,6 +215,7 @@ test("the random runs take every kind of edge and reach every outcome", () => {
       "timeout",
       "onError",
       "onCancel",
+      "reconsider",
       "completed",
       "failed",
       "cancelled",
@@ -239,7 +241,8 @@ test("only declared edges are taken", () => {
     const entries = run.trace.filter((event) => event.type === "entered");
     for (const [index, { from, via, branch, state }] of entries.entries()) {
       expect(from).toBe(entries[index - 1]?.state);
-      if (index > 0) expect(declared).toContain([from, via, branch, state].join());
+      if (via === "reconsider") expect(machine.states[state]!.kind).toBe("approval");
+      else if (index > 0) expect(declared).toContain([from, via, branch, state].join());
     }
   });
 });
@@ -250,7 +253,7 @@ test("each tool call gets exactly one result", () => {
     const idsOf = (type: string) =>
       run.trace.flatMap((event) => (event.type === type && "call" in event ? [event.call] : []));
     const open = Object.entries(run.state.snapshot.visit.calls).filter(
-      ([, { status }]) => status === "running" || status === "blocked",
+      ([, call]) => isRunning(call) || (call.status !== "done" && call.attempts !== undefined),
     );
     expect([...idsOf("result"), ...open.map(([id]) => id)].sort()).toEqual(idsOf("call").sort());
   });

@@ -18,7 +18,10 @@ describe("a side chat", () => {
     const run = new Driver(build({ ask, pay, rest }, { meanwhile }));
     const { approvals } = run.status;
     const { system, tools } = run.say("How long?").request;
-    expect([system, tools.map(({ name }) => name)]).toEqual([expect.stringMatching(/^Chat.*approve/s), ["read"]]);
+    expect([system, tools.map(({ name }) => name)]).toEqual([
+      expect.stringMatching(/^Chat.*approve/s),
+      ["read", "choose"],
+    ]);
     expect(system).not.toContain("Secret.");
     run.model(["read", {}]).tool({ result: "A day." }).model("A day.");
     expect(run.status).toMatchObject({ path: ["ask"], approvals, replies: ["A day."], settled: true });

@@ -42,7 +42,8 @@ test("a pause, a detour and a hand-over each show, with the command that ends th
   expect(details({ paused: { by: "u7", since: 0 } })).toMatch(/#### Paused\n\nBy `u7`[^]*stateline resume r1/);
   const text = details({
     detours: [{ state: "ship" }] as Snapshot["detours"],
-    approvals: { a1: { ...approval, human: true } },
+    visit: { kind: "human", stage: "begun", calls: {} },
+    approvals: { a1: approval },
   });
   expect(text).toMatch(/Goes back to:\*\* `ship`[^]*stateline reply r1[^]*stateline release r1/);
   expect(text).not.toContain("stateline approve");

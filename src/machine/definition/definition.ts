@@ -2,7 +2,7 @@
 import { argumentError } from "../../util/errors.js";
 import { isRecord, own, type Fields } from "../../util/json.js";
 import type { Sentences } from "../prompt/sentences.js";
-import type { StateDef } from "../states/kind.js";
+import type { StateDef } from "./kinds/kind.js";
 import type { Agent, Budget, Contract, Duration, Problem, Tool } from "./types/contract.js";
 
 export type Fn<R = unknown> = (scope: object) => R;
@@ -19,6 +19,10 @@ export type RouteDef = string | EdgeDef | readonly EdgeDef[];
 
 /** The target that returns from a detour, to the state that an inherited edge left. */
 export const BACK = "$back";
+
+/** The targets of `choose` by which a model withdraws the user's request, and takes that back. */
+export const WITHDRAW = "$withdraw";
+export const PROCEED = "$proceed";
 
 /** What an event does. With no `to`, the run stays where it is. */
 export interface HandlerDef extends Partial<EdgeDef> {

@@ -1,7 +1,7 @@
 // Replaces each group in a machine by its states, under dotted names. It runs before `check`, so it trusts no shape.
 import { isRecord, mapValues, own, put, type Fields } from "../../util/json.js";
 import { quote } from "../../util/text.js";
-import { kindNamed, type StateDef } from "../states/kind.js";
+import { kindNamed, type StateDef } from "./kinds/kind.js";
 import { checkGroup } from "./check/groups.js";
 import { error } from "./check/problem.js";
 import { BACK, isOptions, type Definition, type Fn, type GroupDef, type InheritedDef } from "./definition.js";

@@ -1,5 +1,5 @@
 // A machine's edges, as `check` and diagrams see them.
-import { kindOf, type StateDef } from "../states/kind.js";
+import { kindOf, type StateDef } from "./kinds/kind.js";
 import {
   BACK,
   type Definition,

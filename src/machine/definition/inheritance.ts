@@ -1,6 +1,6 @@
 // What a state has from its groups and from the machine.
 import { own } from "../../util/json.js";
-import { kindOf, type StateDef } from "../states/kind.js";
+import { kindOf, type StateDef } from "./kinds/kind.js";
 import type { Definition, InheritedDef, MeanwhileDef, RouteDef } from "./definition.js";
 
 /** A group's full name, or "" for the machine itself. */
@@ -30,7 +30,11 @@ export function hasListener(machine: Definition, name: string): boolean {
   const state = machine.states[name]!;
   const kind = kindOf(state);
   if (kind.endsRun || kind.silencesModel) return false;
-  return Boolean(kind.isChat?.(state)) || meanwhileOf(machine, name) !== undefined;
+  return isChat(state) || meanwhileOf(machine, name) !== undefined;
+}
+
+export function isChat(state: StateDef | undefined): boolean {
+  return Boolean(state && kindOf(state).isChat?.(state));
 }
 
 /** The states that collect a `correctable` field. */

@@ -1,7 +1,7 @@
 // What a machine needs from its worker: tools, models and other agents.
-import { kindNamed, kindOf, type StateDef } from "../states/kind.js";
+import { kindNamed, kindOf, type StateDef } from "./kinds/kind.js";
 import { definitionOf, fixed, isAgent, readerOf, type Definition } from "./definition.js";
-import type { Agent } from "./types/contract.js";
+import type { Agent, Tool } from "./types/contract.js";
 
 /** The tools that a state may call. */
 export function toolsOf(state: StateDef): readonly string[] {
@@ -10,7 +10,7 @@ export function toolsOf(state: StateDef): readonly string[] {
 
 /** The agents that a state starts as children. It is asked before `check`, so the state may be of no known kind. */
 export function childrenOf(state: StateDef): Agent[] {
-  return (kindNamed(state.kind)?.uses?.(state).agents ?? []).filter(isAgent);
+  return kindNamed(state.kind)?.uses?.(state).agents ?? [];
 }
 
 /** The keys of the worker's `models` that a machine uses, not counting its children, or those that a function picks. */
@@ -43,9 +43,22 @@ export function agentsIn(module: { default?: unknown }): Agent[] {
   return withDescendants([...Object.values(module), ...Object.values(module.default ?? {})].filter(isAgent));
 }
 
-/** Whether the machine or one of its descendants has a tool that writes. */
+/** Whether a call to this tool is a write that approvals and unread messages hold back. */
+export function isGuarded({ effect, harmless }: Pick<Tool, "effect" | "harmless">): boolean {
+  return effect !== "read" && !harmless;
+}
+
+const writers = new WeakMap<Definition, boolean>();
+
+/** Whether the machine or one of its descendants has such a tool. */
 export function canWrite(machine: Definition): boolean {
-  const descendants = withDescendants(Object.values(machine.states).flatMap(childrenOf)).map(definitionOf);
-  const tools = [machine, ...descendants].flatMap(({ contract }) => Object.values(contract.tools ?? {}));
-  return tools.some(({ effect }) => effect !== "read");
+  if (!writers.has(machine)) {
+    const hasTool = Object.values(machine.contract.tools ?? {}).some(isGuarded);
+    writers.set(machine, hasTool || Object.values(machine.states).some(startsWriters));
+  }
+  return writers.get(machine)!;
+}
+
+export function startsWriters(state: StateDef): boolean {
+  return childrenOf(state).map(definitionOf).some(canWrite);
 }

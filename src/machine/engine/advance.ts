@@ -1,65 +1,76 @@
 // Moves a run on from wherever it stands, one small move at a time, until it must wait.
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own } from "../../util/json.js";
-import { onErrorOf } from "../definition/inheritance.js";
+import { meanwhileOf, onErrorOf } from "../definition/inheritance.js";
 import { parseStart } from "../definition/schema.js";
-import type { Stop } from "../format/snapshot.js";
-import { kindOf, type StateDef } from "../states/kind.js";
+import { hasBegun, isPaused, type Stop } from "../format/snapshot.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
+import { showMessages } from "./approvals.js";
 import {
   budgetDeadline,
-  refreshBudget,
   isOverdue,
   outOfTime,
   pastMaxSteps,
+  refreshBudget,
   resetStepCount,
   updateDeadline,
   type Cause,
 } from "./budget.js";
 import { isForced, leaveCancelled } from "./cancel.js";
-import { readUserAnswer, reconsider } from "./consent.js";
-import { setData } from "./data.js";
+import { refit, validData } from "./data.js";
 import type { RunDraft } from "./draft.js";
-import { dueExit, stopForExit, takeExit } from "./exits.js";
-import { isScreeningFrom, screenInput } from "./guardrails.js";
+import { dueExit } from "./exits.js";
+import { screenInput } from "./guardrails.js";
 import { handleEvent } from "./handlers.js";
-import { isPaused, owesAnswer } from "./holds.js";
-import { forgetApprovalMarks } from "./inbox.js";
-import { reapprove } from "./reapprove.js";
-import { advanceSideChat, closeSideChat, startSideChat } from "./side-chat.js";
+import { isScreening, owesAnswer } from "./inbox.js";
+import { readUserAnswer } from "./reading.js";
 import { fail, hasStopped, stop } from "./stop.js";
-import { enter, follow, say } from "./transitions.js";
+import { showMessagesAtBlocks } from "./tool-calls.js";
+import { enter, follow, takeExit } from "./transitions.js";
 import { advanceEnding, end } from "./undo.js";
+import { rejectForUser } from "./writes.js";
 
 /** Makes one move, and says whether there was one to make. */
 export function advance(draft: RunDraft): boolean {
-  const { run, visit } = draft;
+  const { run, kinds } = draft;
+  const { visit } = run;
   if (run.ended) return false;
   if (run.ending) return advanceEnding(draft, run.ending);
-  if (visit.stop) {
-    if (!hasStopped(draft)) return false;
-    leaveStopped(draft, visit.stop);
-  } else if (run.start) start(draft, run.start.input);
-  else if (run.reasked) return reapprove(draft, run.reasked);
-  else return hearInputs(draft) || advanceState(draft) || stopIfDue(draft) || (!visit.side && startSideChat(draft));
+  // Children that are being stopped may still write, so messages are checked meanwhile.
+  if (visit.stop && !hasStopped(draft))
+    return (draft.definition !== undefined && screenInput(draft)) || showMessagesAtBlocks(draft);
+  if (visit.stop) leaveStopped(draft, visit.stop);
+  else if (run.start) start(draft, run.start.input);
+  else
+    return (
+      hearInputs(draft) || advanceState(draft) || stopIfDue(draft) || kinds.sideChat.advance(draft) || showUnread(draft)
+    );
   return true;
 }
 
-/** What has come from outside goes before the state's own work, so that no write begins ahead of it. */
+/** What has come from outside goes before the state's own work. */
 function hearInputs(draft: RunDraft): boolean {
-  if (dueExit(draft)) stopForExit(draft);
-  else if (!handleEvent(draft)) return screenInput(draft);
+  const { run } = draft;
+  if (dueExit(draft)) stop(draft, { why: "exit" });
+  else if (!handleEvent(draft)) return screenInput(draft) || rejectForUser(draft);
   // With nothing to wait for, the exit is taken in the same move. A bug on its edge then leaves the event in the inbox.
-  if (draft.visit.stop && hasStopped(draft)) leaveStopped(draft, draft.visit.stop);
+  if (run.visit.stop && hasStopped(draft)) leaveStopped(draft, run.visit.stop);
   return true;
+}
+
+/** People are the readers of what no model has taken. */
+function showUnread(draft: RunDraft): boolean {
+  return showMessages(draft) || showMessagesAtBlocks(draft);
 }
 
 function advanceState(draft: RunDraft): boolean {
-  const { visit, state } = draft;
-  if (visit.side) return advanceSideChat(draft);
-  if (visit.begun) return readUserAnswer(draft) || reconsider(draft) || kindOf(visit).advance(draft, state);
+  const { run, state, kinds } = draft;
+  const { visit } = run;
+  if (visit.side) return kinds.sideChat.advance(draft);
+  if (hasBegun(visit)) return readUserAnswer(draft) || Boolean(kinds[visit.kind].advance?.(draft, state, visit));
   // The user gets an answer before the run ends, unless that would have to wait.
-  const isStuck = visit.quiet ?? (isPaused(draft.run) || draft.run.screening?.block);
-  if (kindOf(state).endsRun && owesAnswer(draft) && !isStuck) return false;
+  const mayAnswer = visit.kind === "final" && !visit.quiet && !isPaused(run) && !run.screening?.block;
+  if (mayAnswer && (owesAnswer(draft) || (isScreening(run) && meanwhileOf(draft.machine, run.state)))) return false;
   begin(draft, state);
   return true;
 }
@@ -73,27 +84,27 @@ function start(draft: RunDraft, input: unknown): void {
     draft.trace({ type: "error", error: failure });
     end(draft, { outcome: "failed", reason: failure.message, failure });
   } else {
-    setData(draft, "init", draft.runUserFunction("init", machine.init, { input: parsed.value }));
+    const data = validData(draft, "init", draft.runUserFunction("init", machine.init, { input: parsed.value }));
+    refit(draft, () => data);
     enter(draft, machine.initial, { via: "start" });
   }
   delete run.start;
 }
 
 function begin(draft: RunDraft, state: StateDef): void {
-  const { run, visit } = draft;
-  const kind = kindOf(state);
+  const { run } = draft;
+  const [{ visit }, kind, behaviour] = [run, kindOf(state), draft.kinds[state.kind]];
   if (!kind.endsRun) refreshBudget(draft);
   const limit = kind.endsRun ? undefined : (pastMaxSteps(draft, 0) ?? pastTime(draft));
   if (limit) return fail(draft, limit);
   if (run.known?.includes(run.state)) {
     run.known = run.known.filter((name) => name !== run.state);
-    if (kind.skip?.(draft, state)) return;
+    if (behaviour.skip?.(draft, state)) return;
   }
-  visit.begun = true;
-  forgetApprovalMarks(run);
-  if (state.reply !== undefined && !visit.resumed) say(draft, draft.userText("reply", state.reply));
+  if (state.reply !== undefined && visit.stage === "entered") draft.say(draft.userText("reply", state.reply));
+  visit.stage = "begun";
   updateDeadline(draft, state);
-  kind.begin?.(draft, state);
+  behaviour.begin?.(draft, state, visit);
 }
 
 /** After `onError` has been taken for it, the time budget only forbids model calls, so that the run can finish up. */
@@ -106,7 +117,7 @@ function pastTime(draft: RunDraft): Cause | undefined {
 function stopIfDue(draft: RunDraft): boolean {
   const { run } = draft;
   const late = kindOf(run.visit).endsRun ? undefined : pastTime(draft);
-  if (isOverdue(run) && !isScreeningFrom(run, run.visit.deadline!)) stop(draft, { why: "timeout" });
+  if (isOverdue(run) && !isScreening(run, run.visit.deadline)) stop(draft, { why: "timeout" });
   else if (late) fail(draft, late);
   else return false;
   return true;
@@ -115,18 +126,18 @@ function stopIfDue(draft: RunDraft): boolean {
 /** Leaves a state whose work has stopped, by the route for the cause. */
 function leaveStopped(draft: RunDraft, how: Stop): void {
   const { run } = draft;
-  closeSideChat(draft);
-  if (kindOf(run.visit).endsRun && how.why !== "exit" && how.why !== "restart") {
+  draft.kinds.sideChat.close(draft);
+  if (run.visit.kind === "final" && how.why !== "exit" && how.why !== "restart") {
     // Only a side chat was keeping the run from its end, and nothing that stops that changes the end.
     run.visit = { ...run.visit, stop: undefined, quiet: true };
     if (how.why === "cancel") run.cancel = "taken";
     return;
   }
-  const isMended = run.exits?.some((exit) => exit.why === "amend" && exit.forced);
+  const isMended = run.exits?.some(({ why }) => why === "rescue");
   const mayRunUserCode = !isForced(run) && !isMended && run.start === undefined;
   const state = mayRunUserCode ? own(draft.machine.states, run.state) : undefined;
-  const isUnchanged = state?.kind === draft.visit.kind && how.why !== "restart";
-  if (kindOf(draft.visit).windDown?.(draft, isUnchanged ? state : undefined)) return;
+  const isUnchanged = state?.kind === run.visit.kind && how.why !== "restart";
+  if (draft.kinds[run.visit.kind].windDown?.(draft, isUnchanged ? state : undefined, run.visit)) return;
 
   if (how.why === "cancel") {
     leaveCancelled(draft);

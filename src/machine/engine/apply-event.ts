@@ -1,5 +1,4 @@
 // Writes an event into the snapshot. This half of `step` never throws, so no event is lost to a bug.
-import { own } from "../../util/json.js";
 import type { TimedEvent } from "../format/events.js";
 import { afterCompaction, compact, sizeOf, squeeze } from "../prompt/compaction.js";
 import { shedInlineFiles } from "../prompt/files.js";
@@ -9,11 +8,12 @@ import { receiveGone, receiveReport } from "./child-runs.js";
 import type { RunDraft } from "./draft.js";
 import { receiveScreening } from "./guardrails.js";
 import { receiveHold } from "./holds.js";
+import { receiveRelayed } from "./inbox.js";
 import { receiveInput } from "./inputs.js";
 import { receiveModelOutcome } from "./model-calls.js";
 import { tickOutage } from "./outage.js";
 import { tickParentLink } from "./parent-link.js";
-import { inSideChat } from "./side-chat.js";
+import { receiveReading } from "./reading.js";
 import { fail } from "./stop.js";
 import { receiveToolOutcome } from "./tool-calls.js";
 
@@ -21,6 +21,7 @@ export function applyEvent(draft: RunDraft, event: TimedEvent): void {
   const { run } = draft;
   switch (event.type) {
     case "start":
+      return receiveRelayed(draft, event.inherited?.messages);
     case "fork":
     case "resume":
       return;
@@ -43,12 +44,14 @@ export function applyEvent(draft: RunDraft, event: TimedEvent): void {
       if (event.by !== undefined && !run.ended) draft.trace({ type: "intervention", action: "cancel", by: event.by });
       return receiveCancel(draft);
     case "hold":
-      return receiveHold(draft, event.hold, event.ticket);
-    case "model":
-      return inCaller(draft, event.id, () => receiveModelOutcome(draft, event.id, event.outcome));
+      return receiveHold(draft, event);
+    case "model": {
+      const read = receiveModelOutcome(draft, event.id, event.outcome);
+      return read && receiveReading(draft, read.reading, read.answer);
+    }
     case "tool":
       if (event.id === run.screening?.call) return receiveScreening(draft, event.outcome);
-      return inCaller(draft, event.id, () => receiveToolOutcome(draft, event.id, event.outcome));
+      return receiveToolOutcome(draft, event.id, event.outcome);
     case "report":
       return receiveReport(draft, event.report);
     case "gone":
@@ -56,25 +59,19 @@ export function applyEvent(draft: RunDraft, event: TimedEvent): void {
     case "shrink":
       return shrink(draft, event.bytes);
     case "overgrown":
-      if (run.ending || draft.visit.stop) return;
+      if (run.ending || run.visit.stop) return;
       // Routing this failure would only let the history grow further.
       run.routed = [...run.routed, "budget"];
       return fail(draft, { kind: "budget", code: "size", message: event.message });
   }
 }
 
-/** Takes in an outcome for whichever made the call: the side chat, or the state. */
-function inCaller(draft: RunDraft, id: string, receive: () => void): void {
-  const { side } = draft.run.visit;
-  if (side && (side.asking?.id === id || own(side.calls, id))) inSideChat(draft, receive);
-  else receive();
-}
-
 function moveClock(draft: RunDraft, time: number): void {
-  draft.run.clock = Math.max(draft.run.clock, time);
+  const before = draft.run.clock;
+  draft.run.clock = Math.max(before, time);
   tickParentLink(draft);
   tickOutage(draft);
-  tickApprovals(draft);
+  tickApprovals(draft, before);
 }
 
 function shrink(draft: RunDraft, size: number): void {

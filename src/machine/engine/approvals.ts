@@ -1,117 +1,155 @@
 // The life of an approval, for approval states and tool calls alike.
 import { iso, millis } from "../../util/duration.js";
-import { digest } from "../../util/json.js";
 import { quote } from "../../util/text.js";
 import { readerOf, type Approvers } from "../definition/definition.js";
 import { meanwhileOf } from "../definition/inheritance.js";
 import type { Duration } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
 import type { ApprovalOutcome } from "../definition/types/status.js";
-import type { Closed, OpenApproval } from "../format/snapshot.js";
-import { answerToReadAgain, keepConsent } from "./consent.js";
+import { hash } from "../format/keys.js";
+import { ANYONE, POLICY, type Call, type Closed, type Consent, type OpenApproval } from "../format/snapshot.js";
 import { decidersOf } from "./deciders.js";
 import type { RunDraft } from "./draft.js";
-import { isScreeningFrom } from "./guardrails.js";
+import { grant, withoutGrant } from "./grants.js";
+import { isScreening, isShownWhole, markRead, markUntaken, shownOf } from "./inbox.js";
 import { addNews } from "./news.js";
 import { approvalOf, rolesOf } from "./status.js";
-import { traceCall } from "./tool-calls.js";
-import { say } from "./transitions.js";
+import { finishCall } from "./tool-calls.js";
 
 const REMEMBERED = 500;
 
-type Request = Pick<OpenApproval, "call" | "tool" | "subject" | "reason" | "human">;
+type Request = Pick<OpenApproval, "call" | "gate" | "tool" | "subject" | "reason" | "again"> & { state?: string };
 type Notice =
   { type: "approval.opened" | "approval.escalated" } | { type: "approval.closed"; outcome: ApprovalOutcome };
+/** Of the user's answer in words: that it was neither a yes nor a no, and the number of its last message. */
+type Reading = { isUnclear?: boolean; heard?: number };
 
-export function requestApproval(
-  draft: RunDraft,
-  request: Request,
-  approvers: Approvers,
-  deadline: Duration | undefined,
-): void {
+export function requestApproval(draft: RunDraft, request: Request, approvers: Approvers, deadline?: Duration): void {
   const { quorum = 1, escalate } = approvers;
   const { roles, exclude, escalated } = decidersOf(draft, request, approvers);
   const reader = readerOf(approvers);
-  const earlier = reader === undefined ? undefined : answerToReadAgain(draft, request);
   open(draft, {
-    ...request,
     state: draft.run.state,
-    roles,
-    exclude,
-    quorum,
-    votes: [],
-    requestedAt: draft.now,
+    ...request,
+    ...{ roles, exclude, quorum, reader, votes: [], requestedAt: draft.now },
     deadline: deadline === undefined ? undefined : draft.now + millis(deadline),
     escalation: escalate && { at: draft.now + millis(escalate.after), roles: escalated },
-    reader,
-    ...earlier,
   });
-  if (reader !== undefined && !earlier) say(draft, request.reason);
+  if (reader !== undefined) draft.say(request.reason);
 }
 
 /** The id depends on the subject, so it never stands for another one, even after a reset of the workflow. */
 export function open(draft: RunDraft, approval: OpenApproval): string {
-  const id = `a${++draft.run.serial}_${digest([draft.run.self.key, draft.run.serial, approval.tool, approval.subject])}`;
-  draft.run.approvals[id] = approval;
-  draft.trace({ type: "approval", approval: approvalOf(draft.run, id, approval) });
+  const { run } = draft;
+  const shown = approval.reader === undefined ? shownOf(run).map(({ number }) => number) : [];
+  const id = `a${++run.serial}_${hash([run.self.key, run.serial, approval.tool, approval.subject])}`;
+  run.approvals[id] = { ...approval, shown: shown.length > 0 ? shown : undefined };
+  draft.trace({ type: "approval", approval: approvalOf(run, id, run.approvals[id]) });
   notify(draft, id, { type: "approval.opened" });
   return id;
 }
 
+/** Gives each approval a new id if it shows a message that no side chat is to read, so that the deciding vote has seen it. */
+export function showMessages(draft: RunDraft): boolean {
+  const { run } = draft;
+  const hasSideChat = meanwhileOf(draft.definition, run.state) !== undefined;
+  const due = shownOf(run).filter(({ place, status }) => !hasSideChat || place === "parent" || status === "refused");
+  const stale = Object.entries(run.visit.kind === "human" ? {} : run.approvals).filter(
+    ([, { reader, shown }]) => reader === undefined && due.some(({ number }) => !shown?.includes(number)),
+  );
+  for (const [id, approval] of stale) {
+    close(draft, id, "replaced");
+    open(draft, { ...approval, replaces: [...(approval.replaces ?? []), id].slice(-REMEMBERED) });
+  }
+  return stale.length > 0;
+}
+
 /** Counts a vote that has been found valid. */
-export function castVote(draft: RunDraft, id: string, vote: Vote): void {
+export function castVote(draft: RunDraft, id: string, vote: Vote, reading?: Reading): void {
   const approval = draft.run.approvals[id]!;
   approval.votes.push(vote);
   draft.trace({ type: "vote", approval: id, vote });
-  if (vote.verdict === "reject") close(draft, id, "rejected");
-  else if (approval.votes.length >= approval.quorum) close(draft, id, "approved");
+  if (vote.verdict === "reject") close(draft, id, "rejected", reading);
+  else if (approval.votes.length >= approval.quorum) close(draft, id, "approved", reading);
 }
 
-export function close(draft: RunDraft, id: string, outcome: ApprovalOutcome): void {
+export function close(draft: RunDraft, id: string, outcome: ApprovalOutcome, { isUnclear, heard }: Reading = {}): void {
   const { run } = draft;
   const { visit } = run;
   const approval = run.approvals[id]!;
+  const { state, votes, reader, reason, shown = [] } = approval;
   draft.trace({ type: "closed", approval: id, outcome });
   notify(draft, id, { type: "approval.closed", outcome });
   delete run.approvals[id];
-  rememberClosed(draft, [{ id, outcome }]);
-  if (approval.userAnswer !== undefined) dropUnreadAnswer(draft, id);
+  rememberClosed(
+    draft,
+    [...(outcome === "replaced" ? [] : (approval.replaces ?? [])), id].map((id) => ({ id, outcome })),
+  );
+  dropAnswer(draft, id, approval, "unread");
   if (outcome === "replaced" || outcome === "withdrawn") return;
 
+  const isApproved = outcome === "approved";
+  const seen = run.inbox.filter((it) => shown.includes(it.number) && isShownWhole(it)).map(({ number }) => number);
+  if (isApproved) markRead(draft, seen);
+  const answer = votes.at(-1)?.comment ?? "yes";
+  const consent =
+    isApproved && reader !== undefined ? { question: reason, answer, heard: heard ?? run.inputs } : undefined;
+  if (reader !== undefined && visit.kind === "model" && visit.round) visit.round.user = outcome;
   const call = approval.call === undefined ? undefined : visit.calls[approval.call];
-  if (outcome === "approved" && approval.reader !== undefined) keepConsent(draft, approval);
-  if (!call || outcome === "released") {
-    visit.verdict = { outcome, votes: approval.votes };
-    if (outcome !== "released")
-      addNews(draft, approval.unclear ? "unclear" : outcome, { state: quote(approval.state) });
-  } else if (outcome === "approved") {
-    Object.assign(call, { status: "new", approved: true });
-    if (approval.reader !== undefined && visit.round) visit.round.confirmed = true;
-  } else {
-    if (approval.reader !== undefined && visit.round) delete visit.round.confirmed;
-    const error = { kind: outcome, message: whyNot(draft, approval), state: run.state };
-    Object.assign(call, { status: "done", error });
-    traceCall(draft, approval.call!, call);
-    draft.trace({ type: "result", call: approval.call!, attempts: 0, error });
-  }
+  if (call && outcome !== "released") return decideCall(draft, approval, call, outcome, consent, isUnclear);
+  Object.assign(visit, { verdict: { state, outcome, votes } });
+  if (outcome === "released") return;
+  if (isApproved) grant(draft, approval, consent);
+  else run.grants = withoutGrant(run, state);
+  addNews(draft, isUnclear ? "unclear" : outcome, { state: quote(state) });
 }
 
-/** A question has closed before the user's message was read. It may have said "wait", so a side chat reads it instead. */
-function dropUnreadAnswer({ run, definition, commands }: RunDraft, id: string): void {
+function decideCall(
+  draft: RunDraft,
+  approval: OpenApproval,
+  call: Call,
+  outcome: "approved" | "rejected" | "expired",
+  consent?: Consent,
+  isUnclear?: boolean,
+): void {
+  const { gate, state, votes, tool = "" } = approval;
+  const { visit } = draft.run;
+  if (outcome === "approved")
+    return void Object.assign(call, {
+      status: "new",
+      approvedBy: [...(call.approvedBy ?? []), gate],
+      consent: consent ?? call.consent,
+    });
+  const { by, comment } = votes.at(-1) ?? {};
+  const said = [
+    draft.sentence("callRejected", { tool, by: by?.id ?? "" }),
+    comment && draft.sentence("comment", { comment }),
+  ];
+  const message =
+    outcome === "expired" || isUnclear
+      ? draft.sentence(isUnclear ? "callUnclear" : "callExpired", { tool })
+      : said.filter(Boolean).join(" ");
+  finishCall(draft, approval.call!, call, { error: { kind: outcome, message } });
+  // The approvers of an approval state were asked again, so the run may go that state's way.
+  if (gate !== POLICY && gate !== ANYONE && visit.kind !== "model")
+    Object.assign(visit, { verdict: { state, outcome, votes } });
+}
+
+/** Gives up reading the user's answer to a question. It may have said "wait", so it is left for another reader. */
+export function dropAnswer(
+  { run, commands }: RunDraft,
+  id: string,
+  approval: OpenApproval,
+  status: "unread" | "stopped",
+): void {
   const { visit } = run;
-  if (meanwhileOf(definition, run.state)) run.unanswered = true;
-  if (visit.asking?.approval !== id || visit.stop) return;
-  commands.push({ type: "abort", id: visit.asking.id });
+  if (!approval.userAnswer) return;
+  markUntaken(run, status, approval.userAnswer.messages);
+  delete approval.userAnswer;
+  const reading = visit.asking?.reading;
+  if (!reading || !("approval" in reading) || reading.approval !== id || visit.stop) return;
+  commands.push({ type: "abort", id: visit.asking!.id });
   delete visit.asking;
-}
-
-function whyNot({ sentence }: RunDraft, { tool = "", votes, unclear }: OpenApproval): string {
-  const vote = votes.find(({ verdict }) => verdict === "reject");
-  if (!vote || unclear) return sentence(vote ? "callUnclear" : "callExpired", { tool });
-  const { by, comment } = vote;
-  return [sentence("callRejected", { tool, by: by.id }), ...(comment ? [sentence("comment", { comment })] : [])].join(
-    " ",
-  );
 }
 
 export function rememberClosed(draft: RunDraft, closed: Closed[]): void {
@@ -119,26 +157,27 @@ export function rememberClosed(draft: RunDraft, closed: Closed[]): void {
   draft.run.closed = [...draft.run.closed, ...closed].slice(-REMEMBERED);
 }
 
-/** Escalates and expires what is due. A child first waits for the votes that may still be on their way: see parent-link.ts. */
-export function tickApprovals(draft: RunDraft): void {
+/**
+ * Escalates what has fallen due `since` then, and expires what is due. A child first waits for the votes that may still be on
+ * their way: see parent-link.ts.
+ */
+export function tickApprovals(draft: RunDraft, since = draft.run.clock): void {
   const { run } = draft;
   const heardUntil = run.family ? (run.family.heardUntil ?? 0) : run.clock;
   for (const [id, approval] of Object.entries(run.approvals)) {
-    const { escalation } = approval;
-    const deadline = deadlineOf(approval);
-    if (escalation && !escalation.done && escalation.at <= run.clock && escalation.at < deadline) {
-      escalation.done = true;
-      draft.trace({ type: "escalated", approval: id, roles: rolesOf(approval, true) });
+    const [{ at = Infinity } = {}, deadline] = [approval.escalation, deadlineOf(approval)];
+    if (since < at && at <= run.clock && at < deadline) {
+      draft.trace({ type: "escalated", approval: id, roles: rolesOf(approval, at) });
       notify(draft, id, { type: "approval.escalated" });
     }
-    if (approval.reader !== undefined && isScreeningFrom(run, deadline)) continue;
+    if (approval.reader !== undefined && isScreening(run, deadline)) continue;
     if (deadline <= Math.min(run.clock, heardUntil)) close(draft, id, "expired");
   }
 }
 
 /** The user's answer stops the clock, however long it then takes to read. */
 export function deadlineOf({ deadline, userAnswer }: OpenApproval): number {
-  return deadline === undefined || userAnswer !== undefined ? Infinity : deadline;
+  return deadline === undefined || userAnswer ? Infinity : deadline;
 }
 
 function notify(draft: RunDraft, id: string, notice: Notice): void {

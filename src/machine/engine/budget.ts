@@ -8,7 +8,7 @@ import type { Failure } from "../definition/types/scope.js";
 import type { Usage } from "../definition/types/status.js";
 import type { Amounts, Call, Snapshot } from "../format/snapshot.js";
 import { addUsage, NO_USAGE } from "../format/usage.js";
-import { kindOf, type StateDef } from "../states/kind.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import type { RunDraft } from "./draft.js";
 
 export type Cause = Omit<Failure, "state">;
@@ -119,7 +119,7 @@ export function isOverdue({ visit, clock }: Snapshot): boolean {
 }
 
 /** Starts the state's `timeout` if it counts now and has not begun, and drops it if it does not count. */
-export function updateDeadline({ visit, now }: RunDraft, state: StateDef): void {
+export function updateDeadline({ run: { visit }, now }: RunDraft, state: StateDef): void {
   const isTimed = kindOf(state).isTimed?.(state, visit) ?? true;
   if (isTimed && state.timeout) visit.deadline ??= now + millis(state.timeout.after);
   else delete visit.deadline;

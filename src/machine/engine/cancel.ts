@@ -2,8 +2,7 @@
 import type { Snapshot } from "../format/snapshot.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
-import { dropExits } from "./exits.js";
-import { lockCorrections } from "./holds.js";
+import { dropExits, isMove } from "./exits.js";
 import { isSettled } from "./status.js";
 import { stop } from "./stop.js";
 import { follow } from "./transitions.js";
@@ -13,11 +12,11 @@ import { end } from "./undo.js";
 export const CANCELLED = "The run was cancelled.";
 
 export function receiveCancel(draft: RunDraft): void {
-  const { run, visit } = draft;
+  const { run } = draft;
   if (run.ended) return;
   if (run.ending) return draft.trace({ type: "ignored", reason: "A cancel came while the run was already ending." });
   // Children that are still there have been cancelled once, and may be waiting where their `onCancel` led.
-  for (const child of visit.stop ? Object.keys(run.children) : [])
+  for (const child of run.visit.stop ? Object.keys(run.children) : [])
     draft.commands.push({ type: "cancelChild", run: child, again: true });
   if (run.cancel) {
     run.cancelledAgain = true;
@@ -50,9 +49,10 @@ export function leaveCancelled(draft: RunDraft): void {
   const route = isForced(run) || run.start ? undefined : draft.machine.onCancel;
   const isSkipped = run.cancel === "forced" && !run.start && (!definition || definition.onCancel !== undefined);
   run.cancel = "taken";
-  // Nothing that was decided or collected before the cancel may lead the run back to its work.
-  dropExits(run, ({ why }) => why !== "amend");
-  lockCorrections(draft, "a cancel");
+  // Nothing that was decided or collected before the cancel may lead the run back to its work, as after a write.
+  dropExits(run, (exit) => !isMove(exit));
+  run.writes = { ...run.writes, "a cancel": { step: run.step } };
+  delete run.known;
   resetStepCount(run);
   if (route !== undefined) return follow(draft, "onCancel", route);
   if (!isSkipped) return end(draft, { outcome: "cancelled", reason: CANCELLED });

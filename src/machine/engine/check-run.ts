@@ -8,17 +8,19 @@ import { parse, parseStart } from "../definition/schema.js";
 import type { Problem } from "../definition/types/contract.js";
 import { childrenOf, toolsOf } from "../definition/uses.js";
 import type { Call, Snapshot } from "../format/snapshot.js";
-import { restore } from "./detours.js";
+import { migrate } from "../format/migrate.js";
+import { KINDS } from "../states/kinds.js";
+import { assertRequirements, restore } from "./detours.js";
 import { RunDraft } from "./draft.js";
 import { edgeOf } from "./exits.js";
-import { policyObjection } from "./tool-calls.js";
-import { assertRequirements } from "./transitions.js";
+import { denial } from "./gate.js";
 import { undoOf } from "./undo.js";
 import { lostCollector, upgradeState, upgradeWork } from "./upgrade.js";
 
 /** It works on a copy, with the same code that would carry the run over. */
-export function checkRun(machine: Definition, snapshot: Snapshot, now: number): Problem[] {
-  const draft = new RunDraft(machine, { snapshot, transcript: { shared: { messages: [] } } }, now);
+export function checkRun(machine: Definition, stored: Snapshot, now: number): Problem[] {
+  const snapshot = migrate(stored);
+  const draft = new RunDraft(machine, { snapshot, transcript: { shared: { messages: [] } } }, now, KINDS);
   const where = { state: snapshot.state };
   const errors = (code: string, find: () => string[] | void): Problem[] =>
     messagesOf(find).map((message) => error(code, message, where));
@@ -29,7 +31,9 @@ export function checkRun(machine: Definition, snapshot: Snapshot, now: number): 
   const changedWork = errors("call-changed", () => upgradeWork(draft));
   if (changedWork.length > 0) return changedWork;
 
-  const pending = Object.entries(snapshot.visit.calls).filter(([, call]) => call.effect && call.status !== "done");
+  const pending = Object.entries(snapshot.visit.calls).filter(
+    ([, call]) => call.effect && call.status !== "done" && !("batch" in snapshot.visit),
+  );
   const problems = [
     ...errors("data-misfit", () => unfitInput(draft)),
     ...pending.flatMap(([id, call]) => errors("call-changed", () => changedCall(draft, id, call))),
@@ -38,7 +42,7 @@ export function checkRun(machine: Definition, snapshot: Snapshot, now: number): 
     ...errors("detour-changed", () => brokenDetours(draft)),
     ...errors("event-misfit", () => unfitEvents(draft)),
   ];
-  if (draft.visit.stop?.why === "restart" && !snapshot.visit.stop) {
+  if (draft.run.visit.stop?.why === "restart" && !snapshot.visit.stop) {
     const message = `The state ${quote(draft.run.state)} is of another kind, or calls another tool. The run will drop what it waits for and enter it afresh.`;
     problems.push(warning("state-restarts", message, where));
   }
@@ -76,15 +80,16 @@ function changedCall(draft: RunDraft, id: string, { tool: name, args, effect }: 
 }
 
 function deniedCalls(draft: RunDraft): string[] {
-  return Object.entries(draft.visit.calls).flatMap(([id, { tool, args, effect, status }]) => {
-    const objection = effect && (status === "new" || status === "asking") && policyObjection(draft, tool, args);
+  return Object.entries(draft.run.visit.calls).flatMap(([id, { tool, args, effect, status }]) => {
+    const objection = effect && (status === "new" || status === "asking") && denial(draft, { tool, args })?.message;
     return objection ? `The pending call ${id} to ${tool} would be denied, even once approved: ${objection}` : [];
   });
 }
 
 function unfitChildren(draft: RunDraft): string[] {
-  const { brood: batch, stop } = draft.visit;
-  if (!batch || stop) return [];
+  const { visit } = draft.run;
+  const batch = "batch" in visit && visit.batch;
+  if (!batch || visit.stop) return [];
   const contracts = childrenOf(draft.state).map(({ contract }) => contract);
   for (const { agent, input } of batch.inputs.slice(batch.started)) {
     const { problem } = parse(contracts.find(({ name }) => name === agent)!.input, input, "input");
@@ -102,7 +107,7 @@ function brokenDetours(draft: RunDraft): string[] {
       `The state ${quote(run.state)} now leads to "$back", and the run is in no detour. Give the new state another name.`,
     ];
   return (run.detours ?? []).flatMap((caller) => {
-    const copy = new RunDraft(machine, { snapshot: run, transcript: draft.transcript }, draft.now);
+    const copy = new RunDraft(machine, { snapshot: run, transcript: draft.transcript }, draft.now, KINDS);
     return messagesOf(() => {
       restore(copy, caller);
       assertRequirements(copy);

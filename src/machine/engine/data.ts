@@ -1,9 +1,14 @@
-// Every change to a run's data passes through here.
-import { isRecord, type Fields } from "../../util/json.js";
+// Every change to a run's data passes through here. It voids nothing: it only keeps what the gate needs to compare.
+import { equal, isRecord, keysOf, mapValues, own, type Fields } from "../../util/json.js";
 import { listOf } from "../../util/text.js";
-import type { Definition, Fn } from "../definition/definition.js";
+import { toolOf, type Definition, type Fn } from "../definition/definition.js";
+import { kindOf } from "../definition/kinds/kind.js";
 import { fieldsOf, parse, type Parsed } from "../definition/schema.js";
-import type { RunDraft } from "./draft.js";
+import { hasBegun, type Basis, type Grant } from "../format/snapshot.js";
+import type { RunDraft, View } from "./draft.js";
+
+/** Stands for the user's files among the fields of a `Basis`. */
+const FILES = "$files";
 
 export function parseData(machine: Definition, data: unknown): Parsed<Fields> {
   const schema = machine.contract.data;
@@ -14,15 +19,96 @@ export function parseData(machine: Definition, data: unknown): Parsed<Fields> {
   return { problem: `data.${stray} is not in the schema, whose fields are: ${listOf(Object.keys(fieldsOf(schema)))}` };
 }
 
-export function setData(draft: RunDraft, label: string, data: unknown): void {
-  const parsed = parseData(draft.machine, data);
+export function validData({ machine }: RunDraft, label: string, data: unknown): Fields {
+  const parsed = parseData(machine, data);
   if (parsed.problem !== undefined) throw new Error(`\`${label}\` made invalid data: ${parsed.problem}.`);
-  draft.run.data = parsed.value;
+  return parsed.value;
 }
 
 export function applyUpdate(draft: RunDraft, label: string, update: Fn | undefined, extra?: object): void {
   if (!update) return;
   const fields = draft.runUserFunction(label, update, extra);
   if (!isRecord(fields)) throw new Error(`\`${label}\` must return the fields to replace, as an object.`);
-  setData(draft, label, { ...draft.run.data, ...fields });
+  const data = validData(draft, label, { ...draft.run.data, ...fields });
+  const decision = label === "approved.update" ? withDecision(draft, update, extra, data) : undefined;
+  change(draft, { data }, label.startsWith("on.") || draft.run.detours ? label : undefined, decision);
+}
+
+/** The data with only those changes of an `approved` edge that record the decision: new fields, and what other votes would alter. */
+function withDecision(draft: RunDraft, update: Fn, extra: object | undefined, after: Fields): Fields {
+  const { data } = draft.run;
+  const { votes } = extra as { votes: object[] };
+  const others = [...votes, {}].map(() => ({ verdict: "approve", by: { id: "-", roles: ["-"] }, comment: "-" }));
+  const otherwise = Object(attempt(() => draft.runUserFunction("update", update, { votes: others }))) as Fields;
+  const isDecision = ([field, value]: [string, unknown]): boolean =>
+    own(data, field) === undefined || (field in otherwise && !equal(otherwise[field], value));
+  return { ...data, ...Object.fromEntries(Object.entries(after).filter(isDecision)) };
+}
+
+/** Replaces the data or the files. `by` names a cause outside the run's own path, and the step to `harmless` is no change. */
+export function change(draft: RunDraft, next: Partial<View>, by?: string, harmless?: Fields): void {
+  const { run } = draft;
+  const before = { data: run.data, files: run.files };
+  const after = { ...before, ...next };
+  const isPending = hasBegun(run.visit) && !Object.values(run.visit.calls).some(({ status }) => status === "done");
+  for (const basis of [...run.grants, ...(isPending ? [run.visit] : [])]) {
+    const made = (view: View): unknown => madeFrom(draft, "spent" in basis ? basis : { state: run.state }, view);
+    const from = basis.was ? putBack(before, basis) : { ...before, data: harmless ?? before.data };
+    if (!basis.was && equal(made(from), made(after))) continue;
+    basis.was = differences(from, after);
+    basis.changedBy = basis.was && (by ?? basis.changedBy);
+  }
+  Object.assign(run, after);
+}
+
+/** Carries the data, and what it was, over a deploy. That is no change to it. */
+export function refit({ run }: RunDraft, fit: (data: Fields) => Fields): void {
+  const data = fit(run.data);
+  for (const basis of [...run.grants, run.visit].filter(({ was }) => was)) {
+    const then = putBack(run, basis);
+    const fitted = attempt(() => fit(then.data));
+    if (isRecord(fitted)) basis.was = differences({ ...then, data: fitted }, { data, files: run.files });
+  }
+  Object.assign(run, { data });
+}
+
+function differences(then: View, now: View): Basis["was"] {
+  const [old, today] = [then, now].map(({ data, files }): Fields => ({ ...data, [FILES]: files }));
+  const fields = Object.keys({ ...old, ...today }).filter((field) => !equal(own(old, field), own(today, field)));
+  return fields.length > 0 ? Object.fromEntries(fields.map((field) => [field, { value: own(old, field) }])) : undefined;
+}
+
+/** The data and the files as they would be without the changes that a basis has noted. */
+export function putBack({ data, files }: View, { was = {} }: Basis): View {
+  const fields: Fields = { ...data, [FILES]: files, ...mapValues(was, ({ value }) => value) };
+  const { [FILES]: then, ...rest } = Object.fromEntries(keysOf(fields).map((field) => [field, fields[field]]));
+  return { data: rest, files: then as View["files"] };
+}
+
+/** What a state makes of the data: its subject and reason, its call's arguments or its children's inputs. */
+export function madeFrom(
+  draft: RunDraft,
+  { state: name, parent, asked }: Pick<Grant, "state" | "parent" | "asked">,
+  view: View,
+): unknown[] {
+  // A child does not have its parent's state. It watches the fields that are named like those of its input.
+  if (parent !== undefined)
+    return [Object.fromEntries(Object.keys(Object(asked?.subject) as Fields).map((it) => [it, own(view.data, it)]))];
+  const state = own(draft.definition?.states, name);
+  const input = state?.kind === "action" ? toolOf(draft.definition, state.tool ?? "")?.input : undefined;
+  const valueOf = (option: unknown): unknown => {
+    const value = typeof option === "function" ? draft.runUserFunction(name, option as Fn, {}, view) : option;
+    const parsed = input && parse(input, value, "args");
+    return parsed && "value" in parsed ? parsed.value : value;
+  };
+  return state ? (kindOf(state).madeFromData?.(state) ?? []).map((option) => attempt(() => valueOf(option))) : [NaN];
+}
+
+/** A function that throws gives NaN, which equals nothing. */
+function attempt(work: () => unknown): unknown {
+  try {
+    return work();
+  } catch {
+    return NaN;
+  }
 }

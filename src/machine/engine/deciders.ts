@@ -1,19 +1,19 @@
 // Who may decide an approval, where functions of the run say so.
 import { clip } from "../../util/text.js";
 import type { Approvers, NamesDef } from "../definition/definition.js";
-import type { OpenApproval } from "../format/snapshot.js";
+import { POLICY, type OpenApproval } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
 
-type Subject = Pick<OpenApproval, "tool" | "subject">;
+type Subject = Pick<OpenApproval, "tool" | "gate" | "subject">;
 
 /** `escalated` are the roles that an escalation adds. */
 export function decidersOf(
   draft: RunDraft,
-  { tool, subject: args }: Subject,
+  { tool, gate, subject: args }: Subject,
   { roles, exclude, escalate }: Approvers,
 ): { roles: string[]; exclude?: string[]; escalated: string[] } {
   const namesOf = (option: string, names: NamesDef = []): string[] =>
-    tool === undefined
+    gate !== POLICY
       ? readNames(draft, option, names)
       : readNames(draft, `policies.${tool}.approval.${option}`, names, { args });
   return {

@@ -1,13 +1,15 @@
 // A detour is an inherited edge to a state that leads to "$back". The visit that it left is kept, and goes on afterwards.
-import { copy } from "../../util/json.js";
+import { copy, own, without } from "../../util/json.js";
+import { quote } from "../../util/text.js";
 import { leadsBack } from "../definition/graph.js";
-import type { SuspendedVisit } from "../format/snapshot.js";
+import { hasBegun, type SuspendedVisit, type Visit } from "../format/snapshot.js";
 import { LIMITS } from "../format/wire.js";
-import { kindOf } from "../states/kind.js";
 import { editableVisit, type RunDraft } from "./draft.js";
 import { dropExits, dueExit, isForThisVisit } from "./exits.js";
-import { assertRequirements, PATH_LENGTH, type How } from "./transitions.js";
+import type { How } from "./transitions.js";
 import { upgradeWork } from "./upgrade.js";
+
+export const PATH_LENGTH = 50;
 
 /** Whether the user may be offered an inherited edge to this state now. */
 export function mayInterruptFor({ run, machine }: RunDraft, to: string): boolean {
@@ -15,23 +17,27 @@ export function mayInterruptFor({ run, machine }: RunDraft, to: string): boolean
 }
 
 /** What must be kept of a visit whose work has stopped. */
-export function suspend(draft: RunDraft): SuspendedVisit {
-  const { run, visit, state } = draft;
-  const { kind, begun, resumed, interrupted, timedOut } = visit;
-  const kept = begun && state.kind === kind ? kindOf(state).suspend?.(draft, state) : undefined;
+export function suspend({ run, state, kinds, transcript }: RunDraft): SuspendedVisit {
+  const { visit, movedAt } = run;
+  const { kind, stage, interrupted } = visit;
+  const kept = hasBegun(visit) && state.kind === kind ? kinds[kind].suspend?.(visit) : undefined;
+  const fresh = {
+    stage: stage === "entered" ? stage : "returned",
+    timedOut: "timedOut" in visit ? visit.timedOut : undefined,
+  };
   return {
     state: run.state,
-    visit: copy({ kind, calls: {}, resumed: begun ?? resumed, interrupted, timedOut, ...(kept && { begun, ...kept }) }),
-    fresh: draft.transcript.fresh,
+    visit: copy({ kind, calls: {}, interrupted, ...(kept ? { stage, ...kept } : fresh) }) as Visit,
+    fresh: transcript.fresh,
+    movedAt,
   };
 }
 
 /** Goes on with a visit that was suspended, on today's machine. */
-export function restore(draft: RunDraft, { state, visit, fresh }: SuspendedVisit): void {
+export function restore(draft: RunDraft, { state, visit, fresh, movedAt }: SuspendedVisit): void {
   const { run } = draft;
-  run.state = state;
-  run.visit = editableVisit(visit);
-  draft.transcript = { ...draft.transcript, fresh, shown: undefined };
+  Object.assign(run, { state, visit: editableVisit(visit), movedAt });
+  draft.transcript = { ...draft.transcript, fresh };
   dropExits(run, isForThisVisit);
   upgradeWork(draft);
 }
@@ -44,10 +50,16 @@ export function goBack(draft: RunDraft, how: How): void {
   run.detours = run.detours!.slice(0, -1);
   if (run.detours.length === 0) delete run.detours;
   restore(draft, caller);
+  draft.transcript = { ...draft.transcript, shown: undefined };
   // A correction is about to take the run elsewhere, and may have changed what this state requires.
   if (!dueExit(draft)) assertRequirements(draft);
-  run.passed = run.passed.filter((name) => name !== caller.state);
+  run.passed = without(run.passed, caller.state);
   run.path = [...run.path, caller.state].slice(-PATH_LENGTH);
   run.stepsSinceInput++;
   draft.trace({ type: "entered", step: ++run.step, ...how, back: true });
+}
+
+export function assertRequirements({ run, state }: RunDraft): void {
+  const unset = state.requires?.find((field) => own(run.data, field) === undefined);
+  if (unset !== undefined) throw new Error(`The state ${quote(run.state)} requires data.${unset}, which is not set.`);
 }

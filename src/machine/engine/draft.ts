@@ -2,21 +2,29 @@
 import { iso } from "../../util/duration.js";
 import { copy, deepFreeze, mapValues, own, type Fields } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";
-import type { Definition, Fn, TextDef } from "../definition/definition.js";
-import type { TraceDetail, TraceEvent } from "../definition/types/status.js";
+import type { Definition, Fn, PolicyDef, TextDef } from "../definition/definition.js";
+import type { Refusal, TraceDetail, TraceEvent } from "../definition/types/status.js";
 import type { Command } from "../format/events.js";
 import { migrate } from "../format/migrate.js";
 import {
-  activeVisit,
+  modelVisit,
+  type ChildBatch,
   type Closed,
   type Receipt,
   type RunState,
   type Snapshot,
+  type Via,
   type Visit,
 } from "../format/snapshot.js";
 import { withMessage, type Message, type Transcript } from "../format/transcript.js";
 import { wordingOf, type Wording } from "../prompt/sentences.js";
-import type { StateDef } from "../states/kind.js";
+import type { StateDef } from "../definition/kinds/kind.js";
+import type { Kinds } from "./kinds.js";
+
+const MAX_REPLIES = 50;
+
+/** What machine functions read of a run that can change under an approval. */
+export type View = Pick<Snapshot, "data" | "files">;
 
 export class RunDraft {
   /** The parts that `editableCopy` names may be changed in place. Any other must be replaced. */
@@ -31,8 +39,6 @@ export class RunDraft {
   closed: Closed[] = [];
   /** The bytes of the tool results that have joined the transcript in this step. */
   resultBytes = 0;
-  /** While this is set, `visit` and `state` are those of the side chat. */
-  private sideChat?: StateDef;
   /** Gives a sentence for the model, in the machine's wording. */
   readonly sentence: Wording;
 
@@ -41,6 +47,7 @@ export class RunDraft {
     readonly definition: Definition | undefined,
     state: RunState,
     readonly now: number,
+    readonly kinds: Kinds,
   ) {
     this.run = editableCopy(migrate(state.snapshot));
     this.transcript = state.transcript;
@@ -54,25 +61,19 @@ export class RunDraft {
     );
   }
 
-  get visit(): Visit {
-    return (this.sideChat && this.run.visit.side) ?? this.run.visit;
-  }
-
   get state(): StateDef {
-    const state = this.sideChat ?? own(this.machine.states, this.run.state);
+    const state = own(this.machine.states, this.run.state);
     if (state) return state;
     throw new Error(`The state ${quote(this.run.state)} is gone. Restore it, or map it to another with \`renamed\`.`);
   }
 
-  /** Runs the code of a model state for the side chat, as if that were the state. With `undefined` it steps out again. */
-  inSideChat<T>(state: StateDef | undefined, work: () => T): T {
-    const before = this.sideChat;
-    this.sideChat = state;
-    try {
-      return work();
-    } finally {
-      this.sideChat = before;
-    }
+  /** A state that the run has passed, and that this machine does not have. */
+  get lostState(): string | undefined {
+    return Object.keys(this.run.passed).findLast((state) => !own(this.machine.states, state));
+  }
+
+  policyOf(tool: string): PolicyDef {
+    return own(this.machine.policies, tool) ?? {};
   }
 
   /** Returns a function that takes back everything done from now on. */
@@ -102,14 +103,34 @@ export class RunDraft {
 
   /** Appends a message, but never between a model's call and its result. */
   appendAfterRound(message: Message): void {
-    const visit = activeVisit(this.run);
-    if (visit.round) visit.aside = [...(visit.aside ?? []), message];
+    const visit = modelVisit(this.run);
+    if (visit?.round) visit.aside = [...(visit.aside ?? []), message];
     else this.append(message);
   }
 
+  /** Says something to the user in the agent's name, and adds it to the transcript. An empty text is left unsaid. */
+  say(text: string): void {
+    if (text === "") return;
+    this.reply(text);
+    this.appendAfterRound({ role: "assistant", text });
+  }
+
+  /** Says something to the user. `by` is a member of staff. */
+  reply(text: string, by?: string): void {
+    this.run.replies = [...this.run.replies, text].slice(-MAX_REPLIES);
+    this.trace({ type: "reply", text, ...(by !== undefined && { by }) });
+  }
+
+  /** Tells the sender whether its input was accepted. A signal has no reply, so its refusal goes in the trace. */
+  acknowledge({ via, ticket }: { via: Via; ticket?: string }, refusal?: Refusal): void {
+    if (via !== "signal" && ticket !== undefined) this.receipts[via].push({ ticket, ...(refusal && { refusal }) });
+    else if (refusal)
+      this.trace({ type: "ignored", reason: `A signal was refused (${refusal.code}): ${refusal.message}` });
+  }
+
   /** Runs one of the machine's functions, which `label` names in errors. It gets a copy of `extra` beside its scope. */
-  runUserFunction(label: string, fn: Fn, extra: object = {}): unknown {
-    const { data, visits, error, bug, memo = {}, files = [] } = this.run;
+  runUserFunction(label: string, fn: Fn, extra: object = {}, { data, files = [] }: View = this.run): unknown {
+    const { visits, error, bug, memo = {} } = this.run;
     const { states, groups = {} } = this.machine;
     const scope = {
       data: deepFreeze(data),
@@ -157,15 +178,16 @@ function editableCopy(run: Snapshot): Snapshot {
   return {
     ...copyFields(run, "family", "spent", "bug", "ending"),
     visit: editableVisit(run.visit),
-    approvals: mapValues(run.approvals, (open) => ({ ...copyFields(open, "escalation"), votes: [...open.votes] })),
+    approvals: mapValues(run.approvals, (open) => ({ ...open, votes: [...open.votes] })),
+    grants: run.grants.map((grant) => ({ ...grant })),
     children: mapValues(run.children, (child) => copyFields(child, "forwarded")),
   };
 }
 
-export function editableVisit(original: Visit): Visit {
-  const visit = copyFields(original, "round", "brood");
-  visit.calls = mapValues(visit.calls, (call) => ({ ...call }));
-  if (visit.brood) visit.brood = copyFields(visit.brood, "outcomes");
+export function editableVisit<V extends Visit>(original: V): V {
+  const visit = { ...original, calls: mapValues(original.calls, (call) => ({ ...call })) };
+  if ("round" in visit && visit.round) visit.round = { ...visit.round };
+  if ("batch" in visit && visit.batch) visit.batch = copyFields(visit.batch as ChildBatch, "outcomes");
   if (visit.side) visit.side = editableVisit(visit.side);
   return visit;
 }

@@ -2,14 +2,12 @@
 import { waitAfter, type Backoff } from "../../util/backoff.js";
 import type { Fields } from "../../util/json.js";
 import type { ToolOutcome } from "../format/events.js";
-import { activeVisit, type Answer, type Screening, type Snapshot } from "../format/snapshot.js";
+import { isPaused, modelVisit, type Answer, type Input, type Screening } from "../format/snapshot.js";
 import { tickApprovals } from "./approvals.js";
 import type { RunDraft } from "./draft.js";
-import { isPaused } from "./holds.js";
-import { admitMessage, clearReplies } from "./inbox.js";
+import { admit, clearReplies, withhold } from "./inbox.js";
 import { blockedOnGuardrail } from "./status.js";
 import { toolCommandOf } from "./tool-calls.js";
-import { reply } from "./transitions.js";
 
 const BACKOFF: Backoff = { initialInterval: 10_000, backoffCoefficient: 2, maximumInterval: 600_000 };
 
@@ -28,14 +26,18 @@ export function screen(draft: RunDraft, direction: Screening["direction"], text:
 
 /** Makes one move for the oldest message that has not been checked, and says whether there was one to make. */
 export function screenInput(draft: RunDraft): boolean {
-  const [message] = draft.run.unscreened ?? [];
+  const message = nextToScreen(draft);
   if (!message) return false;
+  const text = message.payload as string;
   // A message of files alone has no text to check.
-  if (draft.machine.guardrails?.input !== undefined && message.text.trim() !== "")
-    return screen(draft, "input", message.text);
+  if (draft.machine.guardrails?.input !== undefined && text.trim() !== "") return screen(draft, "input", text);
   abortScreening(draft, "input");
-  finishInput(draft, message);
+  finishInput(draft, { text });
   return true;
+}
+
+function nextToScreen({ run }: RunDraft): Input | undefined {
+  return run.inbox.find(({ place }) => place === "guardrail");
 }
 
 export function receiveScreening(draft: RunDraft, outcome: ToolOutcome): void {
@@ -54,9 +56,9 @@ export function receiveScreening(draft: RunDraft, outcome: ToolOutcome): void {
     return;
   }
   delete run.screening;
-  const visit = activeVisit(run);
-  const checked = direction === "input" ? run.unscreened![0]! : visit.answer!;
-  const result = "refuse" in verdict ? "refused" : verdict.text === checked.text ? "passed" : "changed";
+  const visit = modelVisit(run)!;
+  const checked = direction === "input" ? nextToScreen(draft)!.payload : visit.answer!.text;
+  const result = "refuse" in verdict ? "refused" : verdict.text === checked ? "passed" : "changed";
   draft.trace({ type: "guardrail", direction, outcome: result });
   if (direction === "input") finishInput(draft, verdict);
   else visit.answer = { ...visit.answer!, screened: verdict };
@@ -72,12 +74,12 @@ function verdictOf(outcome: ToolOutcome): Verdict | string {
 
 function finishInput(draft: RunDraft, verdict: Verdict): void {
   const { run } = draft;
-  const [message, ...rest] = run.unscreened!;
-  run.unscreened = rest.length > 0 ? rest : undefined;
-  if ("text" in verdict) admitMessage(draft, { ...message!, text: verdict.text });
+  const message = nextToScreen(draft)!;
+  if ("text" in verdict) admit(draft, message, verdict.text);
   else {
+    withhold(run, message.number);
     clearReplies(run);
-    if (verdict.refuse !== "") reply(draft, verdict.refuse);
+    if (verdict.refuse !== "") draft.reply(verdict.refuse);
   }
   // A question's deadline may have waited for this message.
   tickApprovals(draft);
@@ -89,9 +91,4 @@ export function abortScreening(draft: RunDraft, direction: Screening["direction"
   if (screening?.direction !== direction) return;
   if (screening.call !== undefined) draft.commands.push({ type: "abort", id: screening.call });
   delete draft.run.screening;
-}
-
-/** Whether a message that came before this time is still being checked. A deadline waits for it. */
-export function isScreeningFrom({ unscreened }: Snapshot, deadline: number): boolean {
-  return (unscreened?.[0]?.at ?? Infinity) < deadline;
 }

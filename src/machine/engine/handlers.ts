@@ -4,32 +4,38 @@ import type { HandlersDef } from "../definition/definition.js";
 import { edgesOfRoute } from "../definition/graph.js";
 import { ownersOf, type Owner } from "../definition/inheritance.js";
 import { parse } from "../definition/schema.js";
-import type { InboxItem } from "../format/snapshot.js";
+import { hasBegun, type Input } from "../format/snapshot.js";
+import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
-import { addExit, isInterruptible, stopForExit } from "./exits.js";
-import { isTimely, takeOut } from "./inbox.js";
+import { addExit, isInterruptible } from "./exits.js";
+import { edit, takeMessages } from "./inbox.js";
+import { stop } from "./stop.js";
 import { runHandler } from "./transitions.js";
 
 /** Takes the oldest item that a handler wants, and says whether there was one. */
 export function handleEvent(draft: RunDraft): boolean {
-  const { run, visit } = draft;
+  const { run } = draft;
+  const { visit } = run;
   // An approval that has closed is acted on first, since whatever is in the inbox now came after it.
-  if (run.inbox.length === 0 || (visit.verdict && !visit.side)) return false;
+  if (run.inbox.length === 0 || ("verdict" in visit && visit.verdict && !visit.side)) return false;
   const owners = [[undefined, draft.state] as const, ...ownersOf(draft.machine, run.state)];
   for (const item of run.inbox) {
-    const { name } = item;
+    const { name, place, status } = item;
+    // No event overtakes a message that is being checked.
+    if (place === "guardrail") return false;
+    if (place !== "inbox" || (status !== "unread" && status !== "read")) continue;
     const takers = owners.filter(([, { on }]) => own(on, name) !== undefined);
     if (takers.length === 0 || (name === "message" && visit.side)) continue;
-    if (!isTimely(draft, item)) return false;
+    if (item.at >= (visit.deadline ?? Infinity)) return false;
     // A state hears its own events only once it has begun.
-    if (!visit.begun && takers[0]![0] === undefined) return false;
+    if (!hasBegun(visit) && takers[0]![0] === undefined) return false;
     const extra = name === "message" ? { text: item.payload } : { payload: upgradePayload(draft, item) };
     if (takers.some(([owner, { on }]) => offer(draft, item, on![name]!, owner, extra))) return true;
   }
   return false;
 }
 
-function offer(draft: RunDraft, item: InboxItem, route: HandlersDef, owner: Owner | undefined, extra: object): boolean {
+function offer(draft: RunDraft, item: Input, route: HandlersDef, owner: Owner | undefined, extra: object): boolean {
   const via = `on.${item.name}`;
   const handlers = edgesOfRoute(route);
   const branch = handlers.findIndex(
@@ -40,19 +46,21 @@ function offer(draft: RunDraft, item: InboxItem, route: HandlersDef, owner: Owne
   const { to } = handler;
   // An edge that is put off leaves its event in the inbox, for the next state.
   if (to !== undefined && owner !== undefined && !isInterruptible(draft)) return false;
-  takeOut(draft, [item]);
+  takeMessages(draft, (it) => it === item);
+  edit(draft.run, ({ number }) => number === item.number && null);
+  resetStepCount(draft.run);
   if (to === undefined) {
     draft.trace({ type: "handled", name: item.name });
     runHandler(draft, via, handler, extra);
   } else {
     addExit(draft, { why: "edge", to, via, ...(Array.isArray(route) && { branch }), owner, extra });
-    stopForExit(draft);
+    stop(draft, { why: "exit" });
   }
   return true;
 }
 
 /** The event's schema may have changed while it waited in the inbox. */
-function upgradePayload(draft: RunDraft, { name, payload }: InboxItem): unknown {
+function upgradePayload(draft: RunDraft, { name, payload }: Input): unknown {
   const parsed = parse(own(draft.machine.contract.events, name)!, payload, "payload");
   if (parsed.problem === undefined) return parsed.value;
   throw new Error(`The waiting event ${name} no longer fits its schema: ${parsed.problem}. Widen the schema.`);

@@ -1,80 +1,81 @@
-// What keeps a call from beginning: a pause, or a message that has yet to be answered. Both reach down to children.
-import { collectorsOf, meanwhileOf } from "../definition/inheritance.js";
-import type { Hold, Snapshot, Visit } from "../format/snapshot.js";
-import { isConsentInDoubt } from "./consent.js";
+// What a run's children must know before they write: that it is paused, that it is reading a message, or what it has not read.
+import { own } from "../../util/json.js";
+import { startsWriters } from "../definition/uses.js";
+import type { TimedEvent } from "../format/events.js";
+import { isPaused, type Hold, type Inherited, type Input, type Relayed } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
-import { acknowledge } from "./receipts.js";
-
-export function isPaused({ paused, family }: Snapshot): boolean {
-  return paused !== undefined || family?.hold?.what === "calls";
-}
-
-/** Whether a side chat is to answer the user before any write begins. */
-export function owesAnswer({ run, definition }: RunDraft): boolean {
-  if (!meanwhileOf(definition, run.state)) return false;
-  return (
-    Boolean(run.visit.side ?? run.unanswered ?? run.unscreened) || run.inbox.some(({ name }) => name === "message")
-  );
-}
+import { isScreening, objectionOf, owesAnswer, receiveRelayed, shortened, unreadOf } from "./inbox.js";
+import { LIMITS } from "../format/wire.js";
+import { readerModelOf } from "./reading.js";
 
 export function holdOf(draft: RunDraft): Hold | undefined {
   const { run } = draft;
+  const above = run.family?.hold?.what;
   if (isPaused(run)) return "calls";
-  // A child that has been cancelled must be free to clean up.
-  const isUnread = run.unread && meanwhileOf(draft.definition, run.state);
-  return owesAnswer(draft) || isUnread || isConsentInDoubt(draft) || (run.family?.hold && !run.cancel)
-    ? "writes"
-    : undefined;
+  const isReading = isScreening(run) || (!run.visit.stop && owesAnswer(draft, true));
+  return isReading || above === "writes" || (above === "stopping" && !run.cancel) ? "writes" : undefined;
 }
 
-/** Whether the state would begin a write if nothing held it. Its children may, at any time. */
-export function isWriteDue({ visit }: Snapshot): boolean {
-  return (
-    Boolean(visit.brood) ||
-    Object.values(visit.calls).some(({ effect = "read", status }) => effect !== "read" && status === "new")
-  );
+/** The messages after the one with this number that children must not pass. Past a limit, the oldest go as one. */
+function messagesFor({ run }: RunDraft, after = 0): Relayed[] | undefined {
+  const all = [...unreadOf(run), objectionOf(run)].filter((it): it is Input => it !== undefined && it.number > after);
+  const relayed = all.map((it) => ({ payload: shortened(it).payload, status: it.status }));
+  const old = relayed.splice(0, Math.max(0, relayed.length - LIMITS.shownMessages));
+  const joined = {
+    payload: shortened({ payload: old.map(({ payload }) => payload).join("\n") }).payload,
+    status: "stopped",
+  } as const;
+  return all.length === 0 ? undefined : [...(old.length > 0 ? [joined] : []), ...relayed];
 }
 
-/** Whether a write has been started and has no outcome yet. */
-export function isWriting({ calls }: Visit): boolean {
-  return Object.values(calls).some(
-    ({ effect, status }) => effect !== "read" && (status === "running" || status === "blocked"),
-  );
+/** What a child that can write begins with. Its approvals stand for its input, which the gate has let through. */
+export function inheritanceOf(draft: RunDraft, input: unknown): Inherited {
+  const { self, grants, repeats } = draft.run;
+  const handedDown = grants.map(({ state, asked, parent = self.id }) => {
+    return { state, parent, run: "", step: 0, asked: { ...asked!, subject: input }, spent: {} };
+  });
+  return { grants: handedDown, messages: messagesFor(draft), repeats, reader: readerModelOf(draft) };
 }
 
-/** After each step: asks back the writes that no worker may have begun yet, and tells the children of any change. */
-export function applyHolds(draft: RunDraft): void {
-  const { run } = draft;
-  const hold = holdOf(draft);
-  for (const [id, call] of hold && !run.visit.stop ? Object.entries(run.visit.calls) : []) {
-    if (call.status !== "running" || call.effect === "read" || call.attempts || call.undoes || call.recalled) continue;
-    call.recalled = true;
-    draft.commands.push({ type: "withdraw", id });
-  }
+/** After each step: tells the children of any change. A message or a pause is accepted only once those that write have heard. */
+export function holdChildren(draft: RunDraft, event: TimedEvent): void {
+  const { run, receipts } = draft;
+  const state = own(draft.definition?.states, run.state);
+  const [hold, mayWrite] = [holdOf(draft), !state || startsWriters(state)];
   for (const [id, child] of Object.entries(run.children)) {
     // The end of a hold must not overtake a cancel, or the child could write between the two.
-    const wanted = hold ?? (run.visit.stop && child.hold ? "writes" : undefined);
-    if (wanted === child.hold) continue;
+    const wanted =
+      !mayWrite && hold === "writes" ? undefined : (hold ?? (run.visit.stop && child.hold ? "stopping" : undefined));
+    const messages = mayWrite && !hold ? messagesFor(draft, child.relayed) : undefined;
+    if (wanted === child.hold && !messages) continue;
+    // Until it has confirmed this, the child counts as at work.
     const ticket = draft.nextId("t");
-    child.hold = wanted;
-    // No caller waits for this receipt. It makes the child report, and until then the child counts as at work.
-    child.forwarded[ticket] = "update";
-    child.view = { ...child.view, settled: false };
-    draft.commands.push({ type: "tell", run: id, word: { hold: wanted ?? null, ticket } });
+    Object.assign(
+      child,
+      { hold: wanted, holdTicket: ticket, view: { ...child.view, settled: false } },
+      messages && { relayed: run.inputs },
+    );
+    draft.commands.push({ type: "tell", run: id, word: { hold: wanted ?? null, ticket, messages } });
+  }
+
+  const mustHold =
+    event.type === "hold" || (event.type === "input" && (event.name === "message" || event.name === "pause"));
+  if (!mayWrite || !Object.values(run.children).some(({ holdTicket }) => holdTicket)) {
+    for (const { via, ticket } of run.unconfirmed ?? []) receipts[via].push({ ticket });
+    delete run.unconfirmed;
+  } else if (mustHold) {
+    for (const via of ["update", "parent"] as const) {
+      const accepted = receipts[via].filter(({ refusal }) => !refusal);
+      receipts[via] = receipts[via].filter(({ refusal }) => refusal);
+      if (accepted.length > 0)
+        run.unconfirmed = [...(run.unconfirmed ?? []), ...accepted.map(({ ticket }) => ({ via, ticket }))];
+    }
   }
 }
 
-export function receiveHold(draft: RunDraft, what: Hold | null, ticket: string): void {
+export function receiveHold(draft: RunDraft, { hold, ticket, messages }: Extract<TimedEvent, { type: "hold" }>): void {
   const { family } = draft.run;
-  if (family) family.hold = what ? { what, since: draft.now } : undefined;
-  acknowledge(draft, { via: "parent", ticket });
-}
-
-/** After a write, the fields that were collected before it can no longer be corrected. */
-export function lockCorrections({ run, definition }: RunDraft, write: string): void {
-  // A worker that lacks the agent cannot tell which states collect.
-  const collectors = definition && collectorsOf(definition);
-  const open = run.passed.filter((name) => collectors?.includes(name) ?? true);
-  if (open.length > 0) run.locked = { ...Object.fromEntries(open.map((name) => [name, write])), ...run.locked };
-  delete run.known;
+  if (family) family.hold = hold ? { what: hold, since: draft.now } : undefined;
+  receiveRelayed(draft, messages);
+  draft.acknowledge({ via: "parent", ticket });
 }

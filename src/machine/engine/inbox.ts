@@ -1,138 +1,249 @@
-// Messages and events wait here, in order, until a state takes them.
+// The log of messages and events. Each stays in it, in order, until a state has taken it; a message until it has its answer.
 import type { FileRef } from "../../interfaces/file.js";
 import { bytes, digest } from "../../util/json.js";
-import { clip } from "../../util/text.js";
-import type { InboxItem, Snapshot, UserMessage } from "../format/snapshot.js";
+import { clip, head } from "../../util/text.js";
+import { meanwhileOf } from "../definition/inheritance.js";
+import { hash } from "../format/keys.js";
+import { modelVisit, type Input, type OpenApproval, type Relayed, type Snapshot } from "../format/snapshot.js";
 import { threadOf, type Message } from "../format/transcript.js";
 import { LIMITS, OWN_ID } from "../format/wire.js";
 import { resetStepCount } from "./budget.js";
+import { change } from "./data.js";
 import type { RunDraft } from "./draft.js";
-import { SHOWN_CHARACTERS, SHOWN_UNREAD } from "./status.js";
 
-export interface Delivery {
-  name: string;
-  payload: unknown;
-  files?: FileRef[];
-  by?: string;
-  id?: string;
+export type Delivery = Pick<Input, "name" | "payload" | "files" | "by" | "id">;
+type Status = Input["status"];
+
+/** The most files that `scope.files` holds, and their most bytes of JSON. Inline ones travel with every rollover. */
+const KEPT_FILES = { count: 100, bytes: 400_000 };
+const REFUSED = "(The user sent a message that was refused, so it cannot be shown.)";
+
+/** `name` is that of the input, followed for an event by its own. Earlier formats told only messages from the rest. */
+export function isRepeat({ seen, keyFormat }: Snapshot, name: string, id: string | undefined): boolean {
+  const isOld = keyFormat !== undefined && seen.includes(digest([name === "message", id]));
+  return id !== undefined && (isOld || seen.includes(hash([name, id])));
 }
 
-type Sent = Pick<Delivery, "name" | "id">;
-
-function seenKey({ name, id }: Sent): string {
-  return digest([name === "message", id]);
+export function remember(run: Snapshot, name: string, id: string | undefined): void {
+  if (id !== undefined) run.seen = [...run.seen, hash([name, id])].slice(-LIMITS.seenIds);
 }
 
-export function isRepeat(run: Snapshot, sent: Sent): boolean {
-  return sent.id !== undefined && run.seen.includes(seenKey(sent));
+export function nameOf({ name }: Delivery): string {
+  return name === "message" ? name : `event ${name}`;
 }
 
-export function remember(run: Snapshot, sent: Sent): void {
-  if (sent.id !== undefined) run.seen = [...run.seen, seenKey(sent)].slice(-LIMITS.seenIds);
+export function sizeOf({ payload, files }: Delivery): number {
+  return bytes(payload) + bytes(files);
+}
+
+function add(run: Snapshot, given: Delivery & Pick<Input, "at" | "place" | "status">): Input {
+  const input = { number: ++run.inputs, ...given, size: sizeOf(given) };
+  run.inbox = [...run.inbox, input];
+  return input;
+}
+
+/** Changes the inputs for which `changes` gives something, and removes those for which it gives null. */
+export function edit(run: Snapshot, changes: (input: Input) => Partial<Input> | null | false): void {
+  const edited = run.inbox.map((input) => [input, changes(input)] as const);
+  if (edited.some(([, it]) => it !== false))
+    run.inbox = edited.flatMap(([input, it]) => (it === null ? [] : it ? { ...input, ...it } : input));
 }
 
 export function deliver(draft: RunDraft, delivery: Delivery, at: number): void {
   const { run, definition } = draft;
-  const { name, payload, files, by } = delivery;
-  const id = delivery.id?.startsWith(OWN_ID) ? undefined : delivery.id;
-  const message = { text: payload as string, files, by, id, at };
-  remember(run, delivery);
+  const { name, payload, by, id } = delivery;
+  remember(run, nameOf(delivery), id);
   if (name !== "message") {
     draft.trace({ type: "event", name, payload, ...(by !== undefined && { by }) });
-    run.inbox = [...run.inbox, { name, payload, at, size: bytes(payload) }];
-  } else if (run.unscreened || !definition || definition.guardrails?.input !== undefined) {
-    // A worker that lacks the agent cannot tell whether it has a guardrail.
-    run.unscreened = [...(run.unscreened ?? []), message];
-  } else admitMessage(draft, message);
+    return void add(run, { name, payload, at, place: "inbox", status: "unread" });
+  }
+  // A worker that lacks the agent cannot tell whether it has a guardrail.
+  const mustWait = isScreening(run) || !definition || definition.guardrails?.input !== undefined;
+  const message = add(run, {
+    ...delivery,
+    id: id?.startsWith(OWN_ID) ? undefined : id,
+    at,
+    place: "guardrail",
+    status: "unread",
+  });
+  if (!mustWait) admit(draft, message, payload as string);
 }
 
-export function sizeOfItem(payload: unknown, files: FileRef[] | undefined): number {
-  return bytes(payload) + bytes(files);
-}
-
-/** Takes in a message that may be seen: as the answer to the open questions, or else into the inbox. */
-export function admitMessage(draft: RunDraft, { text, files, by, id, at }: UserMessage): void {
+/** Lets a message be seen, with this text: as the answer to the open questions, or else in the inbox. */
+export function admit(draft: RunDraft, { number, files, by, id, at, status }: Input, text: string): void {
   const { run } = draft;
+  const { visit } = run;
   draft.trace({ type: "message", text, ...(files && { files }), ...(by !== undefined && { by }), ...(id && { id }) });
-  if (files) keepFiles(run, files);
+  if (files) change(draft, { files: withFiles(run, files) }, "message");
   run.userHasSpoken = true;
-  const questions = openQuestions(run, at);
+  edit(run, (it) => it.number === number && { payload: text, place: "inbox", by: undefined, id: undefined });
+  const questions = status === "unread" ? openQuestions(run, at) : [];
   for (const question of questions) {
-    question.userAnswer = text;
+    question.userAnswer = { text, messages: [number] };
     if (questions.length > 1) question.otherQuestions = questions.flatMap((it) => (it === question ? [] : it.reason));
   }
   clearReplies(run);
-  const item: InboxItem = { name: "message", payload: text, files, at, size: sizeOfItem(text, files) };
-  if (questions.length > 0) return draft.appendAfterRound(userMessage(draft, item));
-  if (Object.values(run.approvals).some(({ call }) => call !== undefined)) item.duringApproval = true;
-  run.inbox = [...run.inbox, item];
+  if (questions.length > 0) takeMessages(draft, (it) => it.number === number, "taken");
+  else if (visit.kind === "model" && Object.keys(run.approvals).length > 0)
+    visit.hears = [...(visit.hears ?? []), number];
 }
 
-/** The most files that `scope.files` holds, and their most bytes of JSON. Inline ones travel with every rollover. */
-const KEPT_FILES = { count: 100, bytes: 400_000 };
+/** Keeps only the fact of a message that may not be seen. One such fact is enough. */
+export function withhold(run: Snapshot, number: number): void {
+  const fact = {
+    payload: REFUSED,
+    files: undefined,
+    by: undefined,
+    id: undefined,
+    size: 0,
+    place: "inbox",
+    status: "refused",
+  } as const;
+  edit(run, (it) => (it.number === number ? fact : it.status === "refused" && null));
+}
 
-function keepFiles(run: Snapshot, added: FileRef[]): void {
-  const byHash = new Map([...(run.files ?? []), ...added].map((file) => [file.hash, file]));
-  const files = [...byHash.values()].slice(-KEPT_FILES.count);
+function withFiles({ files: before = [] }: Snapshot, added: FileRef[]): FileRef[] {
+  const files = [...new Map([...before, ...added].map((file) => [file.hash, file])).values()].slice(-KEPT_FILES.count);
   while (files.length > added.length && bytes(files) > KEPT_FILES.bytes) files.shift();
-  run.files = files;
+  return files;
 }
 
 /** A message clears the replies, except for questions that are still unanswered. */
 export function clearReplies(run: Snapshot): void {
   run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
-    reader !== undefined && userAnswer === undefined ? [reason] : [],
+    reader !== undefined && !userAnswer ? [reason] : [],
   );
 }
 
 /** The `askUser` approvals that a message sent at this time answers. */
-export function openQuestions(run: Snapshot, at: number): Snapshot["approvals"][string][] {
-  if (run.visit.side) return [];
-  return Object.values(run.approvals).filter(
+export function openQuestions({ visit, approvals }: Snapshot, at: number): OpenApproval[] {
+  return Object.values(visit.side ? {} : approvals).filter(
     ({ reader, userAnswer, requestedAt, askedAt = requestedAt, deadline = Infinity }) =>
-      reader !== undefined && userAnswer === undefined && askedAt < at && at < deadline,
+      reader !== undefined && !userAnswer && askedAt < at && at < deadline,
   );
 }
 
-export function isTimely({ visit }: RunDraft, item: InboxItem): boolean {
-  return item.at < (visit.deadline ?? Infinity);
+/** Whether a message that came before this time is still with the guardrail. Later events, writes and deadlines wait for it. */
+export function isScreening({ inbox }: Snapshot, before = Infinity): boolean {
+  return inbox.some(({ place, at }) => place === "guardrail" && at < before);
 }
 
-export function hasTimelyMessage(draft: RunDraft): boolean {
-  return draft.run.inbox.some((item) => item.name === "message" && isTimely(draft, item));
+/** The messages that this run's states can see. */
+function messagesOf({ inbox }: Snapshot, ...statuses: Status[]): Input[] {
+  return inbox.filter(
+    ({ name, place, status }) => name === "message" && place !== "guardrail" && statuses.includes(status),
+  );
 }
 
-/** Moves the wanted messages to the transcript, and says whether there were any. */
-export function takeMessages(draft: RunDraft, wanted: (item: InboxItem) => boolean): boolean {
-  const taken = draft.run.inbox.filter((item) => item.name === "message" && wanted(item));
-  if (taken.length > 0) takeOut(draft, taken);
-  return taken.length > 0;
+/** The messages that must be read before a write. */
+export function unreadOf(run: Snapshot): Input[] {
+  return messagesOf(run, "unread", "stopped", "refused");
 }
 
-export function takeOut(draft: RunDraft, items: InboxItem[]): void {
-  const taken = new Set(items);
-  draft.run.inbox = draft.run.inbox.filter((item) => !taken.has(item));
-  for (const item of items) if (item.name === "message") draft.append(userMessage(draft, item));
-  resetStepCount(draft.run);
+export function objectionOf(run: Snapshot): Input | undefined {
+  return messagesOf(run, "objection")[0];
 }
 
-export function userMessage({ definition }: RunDraft, { payload, files, at }: InboxItem): Message {
+/** What approvals and blocks show. */
+export function shownOf(run: Snapshot): Input[] {
+  return messagesOf(run, "unread", "stopped", "refused", "objection").slice(-LIMITS.shownMessages);
+}
+
+export function isShownWhole(input: Input): boolean {
+  return textOf(input).length <= LIMITS.shownText;
+}
+
+export function textOf({ payload, files = [] }: Pick<Input, "payload" | "files">): string {
+  return [payload, ...files.map(({ name, mediaType }) => `(${name ?? mediaType})`)].filter(Boolean).join(" ");
+}
+
+/** Whether a message calls for a model's turn. One whose answer was stopped does so only before a write. */
+export function awaitsAnswer(run: Snapshot, isWriteDue = false): boolean {
+  const isTimely = ({ place, at }: Input): boolean =>
+    place === "transcript" ||
+    (place === "inbox" && (run.visit.kind !== "model" || at < (run.visit.deadline ?? Infinity)));
+  return messagesOf(run, "unread", "read", ...(isWriteDue ? (["stopped"] as const) : [])).some(isTimely);
+}
+
+/** Whether a side chat has yet to answer the user. */
+export function owesAnswer({ run, definition }: RunDraft, isWriteDue = false): boolean {
+  return Boolean(run.visit.side ?? (meanwhileOf(definition, run.state) && awaitsAnswer(run, isWriteDue)));
+}
+
+/** Moves the wanted messages to the transcript, and returns them. With `status`, those that are there already get it too. */
+export function takeMessages(draft: RunDraft, wanted: (input: Input) => boolean, status?: Status): Input[] {
+  const { run } = draft;
+  const taken = messagesOf(run, "unread", "read", "stopped", "refused").filter(
+    (it) => it.place !== "parent" && wanted(it),
+  );
+  const moved = taken.filter((it) => it.place === "inbox" || (status === "taken" && !isInThread(draft, it)));
+  for (const message of moved.flatMap((it) => inTranscript(draft, it))) draft.appendAfterRound(message);
+  if (moved.length > 0) resetStepCount(run);
+  const chosen = new Set(taken);
+  edit(run, (it) => chosen.has(it) && { ...shortened(it), place: "transcript", status: status ?? it.status });
+  fold(run, "transcript");
+  return moved;
+}
+
+/** It may have joined a `fresh` thread, or the reader may have one. One from an earlier format has no time, and no true text. */
+function isInThread({ run, transcript }: RunDraft, { payload, at, status }: Input): boolean {
+  const messages = [...threadOf(transcript).messages, ...(modelVisit(run)?.aside ?? [])];
+  const isIt = (it: Message): boolean => it.role === "user" && (payload as string).startsWith(head(it.text, 200));
+  return at === 0 || status === "refused" || messages.some(isIt);
+}
+
+function inTranscript({ definition, sentence }: RunDraft, { payload, files, at, status }: Input): Message[] {
+  if (status === "refused") return [{ role: "note", text: sentence("refused") }];
   const grounds = Object.values(definition?.states ?? {}).some((state) => "grounded" in state);
-  return { role: "user", text: payload as string, ...(files && { files }), ...(grounds && { at }) };
+  const message = { role: "user", text: payload as string, ...(files && { files }), ...(grounds && { at }) } as const;
+  return status === "stopped" ? [message, { role: "note", text: sentence("stopped") }] : [message];
 }
 
-/** `duringApproval` holds for one visit only. */
-export function forgetApprovalMarks(run: Snapshot): void {
-  if (run.inbox.some((item) => item.duringApproval))
-    run.inbox = run.inbox.map((item) => ({ ...item, duringApproval: undefined }));
+/** Outside the inbox only a reader needs the text. One that is cut stays too long for a model to clear. */
+export function shortened(input: Pick<Input, "payload" | "files">): Pick<Input, "payload" | "files" | "size"> {
+  return { payload: clip(textOf(input), LIMITS.readText + 1), files: undefined, size: 0 };
 }
 
-/** Notes the user's messages since anyone last spoke to them, for the staff and approvers who look at the run. */
-export function markUnread({ run, transcript }: RunDraft): void {
-  const { messages } = threadOf(transcript);
-  const start = messages.findLastIndex((it) => it.role === "staff" || (it.role === "assistant" && !it.calls));
-  const since = messages.slice(start + 1).filter((it) => it.role === "user");
-  // A state's own `reply` may have followed the message.
-  const unread = since.length > 0 ? since : messages.filter((it) => it.role === "user").slice(-1);
-  run.unread = unread.slice(-SHOWN_UNREAD).map(({ text }) => clip(text, SHOWN_CHARACTERS));
+/** Joins the oldest messages of a place into one, so that however many go unanswered, the snapshot stays small. */
+function fold(run: Snapshot, place: Input["place"]): void {
+  const old = run.inbox.filter((it) => it.place === place && it.status !== "objection").slice(0, -LIMITS.shownMessages);
+  if (old.length < 2) return;
+  const { status } = old.find((it) => it.status !== "read") ?? old[0]!;
+  const joined = { ...shortened({ payload: old.map(textOf).join("\n") }), status };
+  edit(run, (it) => (it === old.at(-1) ? joined : old.includes(it) && null));
+}
+
+/** The messages that were `taken`, or those of them with these numbers, have had their answer. */
+export function markAnswered(run: Snapshot, numbers?: number[]): void {
+  edit(run, ({ status, number }) => status === "taken" && (numbers?.includes(number) ?? true) && null);
+}
+
+/** They have had none: they are to be answered later, or have been `stopped`. */
+export function markUntaken(run: Snapshot, to: Status, numbers?: number[]): void {
+  edit(run, ({ status, number }) => status === "taken" && (numbers?.includes(number) ?? true) && { status: to });
+}
+
+/** These messages hold no write back any more. Those that still call for an answer stay, for whoever gives it. */
+export function markRead(draft: RunDraft, numbers: number[]): void {
+  const isRead = ({ number, status }: Input): boolean =>
+    numbers.includes(number) && status !== "taken" && status !== "read";
+  takeMessages(draft, (it) => isRead(it) && it.status === "stopped");
+  edit(draft.run, (it) => isRead(it) && (it.status === "unread" && it.place !== "parent" ? { status: "read" } : null));
+}
+
+/** These messages withdraw the request, or may. That stands until an approval or a write has been rejected for it. */
+export function addObjection(draft: RunDraft, numbers: number[]): void {
+  const { run } = draft;
+  const all = run.inbox.filter(({ number, status }) => numbers.includes(number) || status === "objection");
+  markRead(
+    draft,
+    all.map(({ number }) => number),
+  );
+  const text = shortened({ payload: all.map(textOf).join("\n") });
+  add(run, { name: "message", ...text, at: draft.now, place: "transcript", status: "objection" });
+}
+
+export function receiveRelayed({ run, now }: RunDraft, messages: Relayed[] = []): void {
+  for (const message of messages) add(run, { name: "message", ...message, at: now, place: "parent" });
+  fold(run, "parent");
 }

@@ -2,17 +2,26 @@
 import { own } from "../../util/json.js";
 import type { Definition } from "../definition/definition.js";
 import type { TimedEvent } from "../format/events.js";
-import { FORMAT, type Identity, type RunState, type Snapshot } from "../format/snapshot.js";
+import { migrateState } from "../format/migrate.js";
+import { FORMAT, hasBegun, type Identity, type RunState, type Snapshot, type Visit } from "../format/snapshot.js";
 import { threadOf, withThread, type Message } from "../format/transcript.js";
 import { NO_USAGE } from "../format/usage.js";
-import { kindOf } from "../states/kind.js";
 
 export function initialStateOf(machine: Definition | undefined, event: TimedEvent): RunState {
-  if (event.type === "fork") return forkOf(machine, event.from, event.self, event.now);
+  if (event.type === "fork") return forkOf(machine, migrateState(event.from), event);
   if (event.type !== "start") throw new Error(`A run cannot begin with a ${event.type} event.`);
   const self = event.key === undefined ? event.self : { ...event.self, key: event.key };
   const snapshot = { ...blank(self, event.now), state: machine?.initial ?? "", start: { input: event.input } };
-  return { snapshot: { ...snapshot, allowance: event.allowance }, transcript: { shared: { messages: [] } } };
+  const { grants = [], repeats, reader } = event.inherited ?? {};
+  const inherited = {
+    grants: grants.map((it) => ({ ...it, run: self.key })),
+    repeats,
+    family: snapshot.family && { reader },
+  };
+  return {
+    snapshot: { ...snapshot, ...inherited, allowance: event.allowance },
+    transcript: { shared: { messages: [] } },
+  };
 }
 
 function blank(self: Identity, now: number): Snapshot {
@@ -22,10 +31,10 @@ function blank(self: Identity, now: number): Snapshot {
     startedAt: now,
     clock: now,
     state: "",
-    visit: { kind: "action", calls: {} },
+    visit: { kind: "action", stage: "entered", calls: {} },
     data: {},
     visits: {},
-    passed: [],
+    passed: {},
     path: [],
     serial: 0,
     seq: 0,
@@ -33,6 +42,9 @@ function blank(self: Identity, now: number): Snapshot {
     stepsSinceInput: 0,
     routed: [],
     inbox: [],
+    inputs: 0,
+    grants: [],
+    writes: {},
     seen: [],
     replies: [],
     approvals: {},
@@ -47,32 +59,41 @@ function blank(self: Identity, now: number): Snapshot {
 }
 
 /**
- * A fork keeps the data, the transcript and the way there. It has its own ids, budget and undo list, and nothing
+ * A fork keeps the data, the transcript and the way there. It has its own ids, budget, approvals and undo list, and nothing
  * under way: a model that was being asked is asked again, and any other state is begun afresh.
  */
-function forkOf(machine: Definition | undefined, original: RunState, self: Identity, now: number): RunState {
+function forkOf(
+  machine: Definition | undefined,
+  original: RunState,
+  { self, now, repeats }: Extract<TimedEvent, { type: "fork" }>,
+): RunState {
   const { side, shown, sideShown: _sideShown, ...transcript } = original.transcript;
   const from = { ...original, transcript };
-  const { errorIsPast, detours, exits, known, locked, unscreened, unanswered, unread, news } = from.snapshot;
-  const { files, start, state, data, visits, passed, path, error, serial, step, inbox, userHasSpoken, visit } =
-    from.snapshot;
-  const { kind, callsMade, lastCall, listening } = visit;
-  const resumes = kindOf(visit).resumesInFork && visit.begun;
+  const { start, state, visit, data, files, visits, passed, path, error, errorIsPast, serial, step } = from.snapshot;
+  const { inputs, userHasSpoken, detours, exits, known, news, grants, writes, movedAt, withoutUndo } = from.snapshot;
+  const resumes = visit.kind === "model" && hasBegun(visit);
+  const kept = resumes
+    ? { stage: visit.stage, callsMade: visit.callsMade, lastCall: visit.lastCall }
+    : { stage: "entered" };
+  // Only the chat's own turn goes on, so what any other was answering is unread again.
+  const goesOn = resumes && !side && !visit.asking?.reading;
+  const inbox = from.snapshot.inbox.map((it) =>
+    it.status === "taken" && !goesOn ? { ...it, status: "unread" as const } : it,
+  );
   const thread = threadOf(from.transcript);
   const { messages, replies } = dropRepeatedOutput(machine, from.snapshot, thread.messages);
   // A side chat that was under way begins again, from the user's messages.
   const asked = (side ?? []).filter(({ role }) => role === "user");
   const snapshot: Snapshot = {
     ...blank(self, now),
-    ...{ start, state, data, visits, passed, path, error, serial, step, inbox, replies, userHasSpoken },
-    visit: resumes ? { kind, begun: true, calls: {}, callsMade, lastCall, listening } : { kind, calls: {} },
-    ...{ errorIsPast, detours, exits, known, locked, unscreened, unread, news, files },
-    unanswered: side ? true : unanswered,
-    reasked: [],
+    ...{ start, state, data, files, visits, passed, path, error, errorIsPast, serial, step, inbox, inputs, replies },
+    ...{ userHasSpoken, detours, exits, known, news, grants, writes, movedAt, withoutUndo },
+    visit: { kind: visit.kind, calls: {}, ...kept } as Visit,
+    repeats: [...new Set([...(from.snapshot.repeats ?? []), ...(repeats ?? [])])],
   };
   // A visit that goes on keeps its notes, so that its model reads what the original's did.
-  const kept = resumes && shown ? { ...transcript, shown } : transcript;
-  return { snapshot, transcript: withThread(kept, { ...thread, messages: [...messages, ...asked] }) };
+  const withNotes = resumes && shown ? { ...transcript, shown } : transcript;
+  return { snapshot, transcript: withThread(withNotes, { ...thread, messages: [...messages, ...asked] }) };
 }
 
 /** Takes back what the fork will say again: a model's unfinished turn, or a state's `reply` and its question. */
@@ -81,11 +102,11 @@ function dropRepeatedOutput(
   { state, visit, approvals, replies }: Snapshot,
   messages: Message[],
 ): { messages: Message[]; replies: string[] } {
-  if (visit.round) {
+  if (visit.kind === "model" && visit.round) {
     const openTurn = messages.findLastIndex(({ role }) => role === "assistant");
     return { messages: openTurn < 0 ? messages : messages.slice(0, openTurn), replies };
   }
-  if (kindOf(visit).resumesInFork || !visit.begun) return { messages, replies };
+  if (visit.kind === "model" || !hasBegun(visit)) return { messages, replies };
   const questions = Object.values(approvals).filter(({ reader }) => reader !== undefined).length;
   const most = questions + (own(machine?.states, state)?.reply === undefined ? 0 : 1);
   let count = 0;

@@ -1,5 +1,6 @@
 // Calling a model, and taking in what comes back.
 import type { ModelCommand, ModelOutcome } from "../format/events.js";
+import { activeVisit, type Answer, type Reading, type Visit } from "../format/snapshot.js";
 import {
   notesAfter,
   threadOf,
@@ -11,8 +12,8 @@ import {
 } from "../format/transcript.js";
 import { afterCompaction } from "../prompt/compaction.js";
 import { charge, countsDollars, overBudget, pastMaxSteps } from "./budget.js";
-import { voteForUser } from "./consent.js";
 import type { RunDraft } from "./draft.js";
+import { markUntaken } from "./inbox.js";
 import { retryOptionsOf, waitForProvider } from "./outage.js";
 import { blockedOnModel } from "./status.js";
 import { fail } from "./stop.js";
@@ -20,26 +21,33 @@ import { fail } from "./stop.js";
 /** Fails the state instead, if a limit forbids the call. */
 export function askModel(
   draft: RunDraft,
+  visit: Visit,
   request: Pick<ModelCommand, "model" | "confirm" | "noDrafts">,
-  approval?: string,
+  reading?: Reading,
 ): void {
   const { run } = draft;
   const limit = pastMaxSteps(draft, 1) ?? overBudget(draft);
   if (limit) return fail(draft, limit);
   run.stepsSinceInput++;
   const id = `m${++run.serial}`;
-  draft.visit.asking = { id, step: ++run.step, ...(approval !== undefined && { approval }) };
+  visit.asking = { id, step: ++run.step, reading };
   draft.commands.push({
     type: "model",
     id,
     ...request,
-    ...retryOptionsOf(draft),
+    ...retryOptionsOf(draft, visit),
     ...(countsDollars(draft) && { priced: true }),
   });
 }
 
-export function receiveModelOutcome(draft: RunDraft, id: string, outcome: ModelOutcome): void {
-  const { run, visit } = draft;
+/** Returns the answer to a `Reading`. The answer of a turn is kept in its visit. */
+export function receiveModelOutcome(
+  draft: RunDraft,
+  id: string,
+  outcome: ModelOutcome,
+): { reading: Reading; answer: Answer } | void {
+  const { run } = draft;
+  const visit = activeVisit(run).asking?.id === id ? activeVisit(run) : run.visit;
   const { asking } = visit;
   if (asking?.id !== id) return;
   delete visit.asking;
@@ -57,25 +65,25 @@ export function receiveModelOutcome(draft: RunDraft, id: string, outcome: ModelO
     draft.trace({ type: "model", step: asking.step, model: answer.model, usage, attempts, ms });
   }
   if (run.visit.stop) return;
-  if (visit.halted) {
+  if (visit.kind === "model" && visit.halted) {
     const text = "answer" in outcome ? outcome.answer.text : "aborted" in outcome ? outcome.text : undefined;
-    if (text && asking.approval === undefined) visit.answer = { model: "", text };
+    if (text && !asking.reading) visit.answer = { model: "", text };
     return;
   }
-  if ("unavailable" in outcome) return waitForProvider(draft, outcome);
+  if ("unavailable" in outcome) return waitForProvider(draft, visit, outcome);
   delete visit.outage;
 
   if ("blocked" in outcome) {
     run.modelBlock = { message: outcome.blocked, since: draft.now };
     draft.trace({ type: "blocked", blocked: blockedOnModel(run) });
   } else if ("failed" in outcome) {
-    const isMended = outcome.tried?.filtered && asking.approval === undefined && withdrawFiltered(draft);
+    const isMended = outcome.tried?.filtered && !asking.reading && withdrawFiltered(draft);
     if (isMended)
       draft.trace({ type: "ignored", reason: `What was new in the request is withdrawn: ${outcome.failed}` });
     else fail(draft, { kind: "model", message: outcome.failed });
   } else if ("answer" in outcome) {
-    if (asking.approval === undefined) visit.answer = outcome.answer;
-    else voteForUser(draft, asking.approval, outcome.answer);
+    if (asking.reading) return { reading: asking.reading, answer: outcome.answer };
+    if (visit.kind === "model") visit.answer = outcome.answer;
   }
 }
 
@@ -112,5 +120,7 @@ function withdrawFiltered(draft: RunDraft): boolean {
   draft.transcript = side
     ? { ...draft.transcript, side: messages }
     : withThread(draft.transcript, { ...threadOf(draft.transcript), messages });
+  // A side chat that cannot read a message cannot clear it for a write either.
+  if (side) markUntaken(draft.run, "refused");
   return messages.some((message, index) => message !== before[index]);
 }

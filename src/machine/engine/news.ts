@@ -4,7 +4,7 @@ import { clip } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
 import { modelsOf } from "../definition/uses.js";
 import type { SentenceName } from "../prompt/sentences.js";
-import { RunDraft } from "./draft.js";
+import type { RunDraft } from "./draft.js";
 import type { How } from "./transitions.js";
 
 const MAX_LINES = 8;

@@ -4,6 +4,7 @@ import { millis } from "../../util/duration.js";
 import { digest } from "../../util/json.js";
 import { onErrorOf } from "../definition/inheritance.js";
 import type { ModelCommand, Unavailable } from "../format/events.js";
+import type { Visit } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
 import { blockedOnModel } from "./status.js";
 import { fail } from "./stop.js";
@@ -15,13 +16,13 @@ const QUICK_WAIT_MS = 2000;
 const MAX_PAUSE_MS = 240_000;
 
 /** How long the next model call may wait between attempts, and how many attempts this outage has already had. */
-export function retryOptionsOf({ machine, visit }: RunDraft): Pick<ModelCommand, "maxWaitMs" | "made"> {
+export function retryOptionsOf({ machine }: RunDraft, visit: Visit): Pick<ModelCommand, "maxWaitMs" | "made"> {
   const maxWaitMs = machine.outage === undefined ? MODEL_BACKOFF.maximumInterval : QUICK_WAIT_MS;
   return { maxWaitMs, made: visit.outage?.attempts };
 }
 
-export function waitForProvider(draft: RunDraft, outcome: Unavailable): void {
-  const { run, visit, now } = draft;
+export function waitForProvider(draft: RunDraft, visit: Visit, outcome: Unavailable): void {
+  const { run, now } = draft;
   const { unavailable: message, attempts, retryAfterMs, exhausted } = outcome;
   const isNewOutage = !visit.outage;
   const since = visit.outage?.since ?? now;

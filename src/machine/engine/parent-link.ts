@@ -36,7 +36,7 @@ export function updateRelatedRuns(draft: RunDraft): void {
   const { run } = draft;
   const { family } = run;
   for (const [id, child] of Object.entries(run.children)) {
-    if (draft.visit.stop && child.view.settled && !child.view.stopping) child.view = { ...child.view, settled: false };
+    if (run.visit.stop && child.view.settled && !child.view.stopping) child.view = { ...child.view, settled: false };
     const wanted = child.view.syncTo ?? 0;
     // The request came through the same queue as the votes, so a root has by now forwarded all that were before it.
     const heardUntil = family ? (family.heardUntil ?? 0) : wanted;
@@ -50,7 +50,7 @@ export function updateRelatedRuns(draft: RunDraft): void {
   family.patience = syncTo === undefined ? undefined : (family.patience ?? draft.now + SYNC_TIMEOUT_MS);
   const stopping = run.cancel || run.ending ? true : undefined;
   const view = shrinkToFit({ ...summarize(run), syncTo, stopping });
-  const news = [view.approvals, view.blocks, view.settled, syncTo, stopping, run.ended];
+  const news = [view.approvals, view.blocks, view.settled, syncTo, stopping, view.held, run.ended];
   const reported = digest(news);
   const working = !run.ended && !view.settled && view.approvals.length + view.blocks.length === 0;
   const nothingYet = family.reported === undefined && working;

@@ -2,17 +2,27 @@
 import { iso } from "../../util/duration.js";
 import { copy } from "../../util/json.js";
 import { clip } from "../../util/text.js";
-import type { Approval, Blocked, Phase, Status, Waiting } from "../definition/types/status.js";
-import { activeVisit, type Call, type ChildSummary, type OpenApproval, type Snapshot } from "../format/snapshot.js";
+import type { Approval, Blocked, Held, Phase, Status, Waiting } from "../definition/types/status.js";
+import {
+  activeVisit,
+  isPaused,
+  isRunning,
+  isWriting,
+  type Call,
+  type ChildSummary,
+  type OpenApproval,
+  type Snapshot,
+} from "../format/snapshot.js";
 import { addUsage } from "../format/usage.js";
-import { isPaused } from "./holds.js";
+import { LIMITS } from "../format/wire.js";
+import { shownOf, textOf } from "./inbox.js";
 
 const SHOWN_ITEMS = 20;
-export const SHOWN_UNREAD = 5;
-export const SHOWN_CHARACTERS = 500;
+const SHOWN_CHARACTERS = 500;
 
 export function statusOf(run: Snapshot): Status {
-  const { approvals, blocks, settled, usage } = summarize(run);
+  const { approvals, blocks, settled, usage, held } = summarize(run);
+  const inbox = inboxOf(run);
   return {
     id: run.self.id,
     agent: run.self.agent,
@@ -30,10 +40,11 @@ export function statusOf(run: Snapshot): Status {
       approval.run === run.self.id ? approval : { ...unreadOf(run), ...approval },
     ),
     children: Object.keys(run.children),
-    ...((run.inbox.length > 0 || run.unscreened) && { inbox: inboxOf(run) }),
+    ...(inbox && { inbox }),
     ...(run.detours && !run.ending && { detours: run.detours.map(({ state }) => state) }),
     ...(isPaused(run) && !run.ended && { paused: pauseOf(run) }),
     ...(blocks[0] && { blocked: blocks[0].blocked }),
+    ...(held && { held }),
     ...(isCancelling(run) && { cancelling: true }),
     ...(run.error && { error: run.error }),
     ...(run.ending?.reason !== undefined && { reason: run.ending.reason }),
@@ -42,25 +53,39 @@ export function statusOf(run: Snapshot): Status {
 }
 
 /** A message that the input guardrail has yet to pass is listed without its text. */
-function inboxOf({ inbox, unscreened = [] }: Snapshot): Status["inbox"] {
-  const items = inbox.slice(0, SHOWN_ITEMS).map(({ name, at, payload }) => ({
+function inboxOf({ inbox }: Snapshot): Status["inbox"] {
+  const waiting = inbox.filter(
+    ({ place, status }) => (place === "inbox" || place === "guardrail") && status !== "refused",
+  );
+  const items = waiting.slice(0, SHOWN_ITEMS).map(({ name, at, payload, place }) => ({
     name,
     at: iso(at),
-    ...(name === "message" && { text: clip(payload as string, SHOWN_CHARACTERS) }),
+    ...(name === "message" && place === "inbox" && { text: clip(payload as string, SHOWN_CHARACTERS) }),
   }));
-  const unchecked = unscreened.slice(0, SHOWN_ITEMS - items.length).map(({ at }) => ({ name: "message", at: iso(at) }));
-  return { count: inbox.length + unscreened.length, items: [...items, ...unchecked] };
+  return waiting.length > 0 ? { count: waiting.length, items } : undefined;
 }
 
 function pauseOf({ paused, family }: Snapshot): Status["paused"] {
   return paused ? { by: paused.by, since: iso(paused.since) } : { since: iso(family!.hold!.since) };
 }
 
-/** Approvals are written to the run's memo, so a history of format 1 must replay without this. */
-function unreadOf({ inbox, format, unread: earlier = [] }: Snapshot): Pick<Approval, "unread"> {
-  const messages = inbox.filter(({ name }) => name === "message").slice(-SHOWN_UNREAD);
-  const unread = [...earlier, ...messages.map(({ payload }) => clip(payload as string, SHOWN_CHARACTERS))];
-  return unread.length > 0 && format >= 2 ? { unread: unread.slice(-SHOWN_UNREAD) } : {};
+function unreadOf(run: Snapshot): Pick<Approval, "unread"> {
+  const unread = shownOf(run).map((input) => clip(textOf(input), LIMITS.shownText));
+  return unread.length > 0 ? { unread } : {};
+}
+
+function heldOf({ self, visit, approvals }: Snapshot): Held | undefined {
+  const why =
+    Object.values(visit.calls).find(({ held }) => held)?.held ??
+    Object.values(approvals).find(({ again }) => again)?.again;
+  return why && { run: self.id, ...why };
+}
+
+/** Whether the run or a descendant has written, and whether that can be undone. A write under way may turn out not to be. */
+export function wroteOf({ withoutUndo = {}, undos, visit, children }: Snapshot): ChildSummary["wrote"] {
+  const below = Object.values(children).map(({ view }) => view.wrote);
+  if (Object.keys(withoutUndo).length > 0 || isWriting(visit) || below.includes("final")) return "final";
+  return undos.length > 0 || below.includes("undoable") ? "undoable" : undefined;
 }
 
 /** This run together with its descendants. */
@@ -71,6 +96,8 @@ export function summarize(run: Snapshot): ChildSummary {
     blocks: [...ownBlocks(run), ...views.flatMap(({ blocks }) => blocks)].sort((a, b) => a.since - b.since),
     settled: isSettled(run),
     usage: views.reduce((sum, { usage }) => addUsage(sum, usage), run.usage),
+    held: heldOf(run) ?? views.find(({ held }) => held)?.held,
+    wrote: wroteOf(run),
   };
 }
 
@@ -87,10 +114,7 @@ function isWorking(run: Snapshot): boolean {
 }
 
 function isCalling(run: Snapshot): boolean {
-  return (
-    run.screening?.call !== undefined ||
-    Object.values(activeVisit(run).calls).some(({ status }) => status === "running")
-  );
+  return run.screening?.call !== undefined || Object.values(activeVisit(run).calls).some(isRunning);
 }
 
 function phaseOf(run: Snapshot): Phase {
@@ -99,8 +123,7 @@ function phaseOf(run: Snapshot): Phase {
   if (ownBlocks(run).length > 0 || children.some(({ view }) => view.blocks.length > 0)) return "blocked";
   if (activeVisit(run).asking) return "thinking";
   if (isCalling(run)) return "calling_tool";
-  const [approval] = Object.values(run.approvals);
-  if (approval) return approval.human ? "waiting_human" : "waiting_approval";
+  if (Object.keys(run.approvals).length > 0) return run.visit.kind === "human" ? "waiting_human" : "waiting_approval";
   if (isPaused(run)) return "paused";
   if (children.length > 0) return "waiting_children";
   return run.busy ? "ready" : "waiting_input";
@@ -125,29 +148,39 @@ export function ownApprovals(run: Snapshot): Approval[] {
 }
 
 export function approvalOf(run: Snapshot, id: string, open: OpenApproval): Approval {
+  const repeats = run.repeats?.filter((tool) => (open.tool ?? tool) === tool || open.tool?.startsWith("agent ")) ?? [];
+  const warning = repeats.length > 0 && run.visit.kind !== "human" ? forkWarning(repeats) : "";
+  const again = [...new Set([open.again?.message ?? "", warning])].join(" ").trim();
   return {
     id,
     run: run.self.id,
     state: open.state,
     ...(open.tool !== undefined && { tool: open.tool }),
-    ...(open.call !== undefined && run.format >= 2 && { call: open.call }),
+    ...(open.call !== undefined && { call: open.call }),
     subject: open.subject,
     reason: open.reason,
-    roles: rolesOf(open, Boolean(open.escalation?.done)),
+    roles: rolesOf(open, run.clock),
     ...(open.exclude && { exclude: [...open.exclude] }),
     quorum: open.quorum,
     votes: copy(open.votes),
     askUser: open.reader !== undefined,
-    ...(open.human && { human: true }),
+    ...(run.visit.kind === "human" && { human: true }),
     ...unreadOf(run),
+    ...(open.replaces && { replaces: open.replaces }),
+    ...(again && { again }),
     requestedAt: iso(open.requestedAt),
     ...(open.deadline !== undefined && { deadline: iso(open.deadline) }),
   };
 }
 
-/** Where anyone may decide, escalation narrows nothing. */
-export function rolesOf({ roles, escalation }: OpenApproval, escalated: boolean): string[] {
-  return roles.length > 0 && escalated ? [...new Set([...roles, ...(escalation?.roles ?? [])])] : [...roles];
+export function forkWarning(tools: string[]): string {
+  return `This is a fork of a run that has already called ${tools.join(", ")}, which would be done again.`;
+}
+
+/** Who may decide at this time. Where anyone may, escalation narrows nothing. */
+export function rolesOf({ roles, escalation, deadline = Infinity }: OpenApproval, time: number): string[] {
+  const isEscalated = escalation && escalation.at <= time && escalation.at < deadline;
+  return roles.length > 0 && isEscalated ? [...new Set([...roles, ...escalation.roles])] : [...roles];
 }
 
 export function ownBlocks(run: Snapshot): ChildSummary["blocks"] {
@@ -168,7 +201,15 @@ export function blockedOnGuardrail({ self, screening }: Snapshot): Blocked {
 
 export function blockedOn(run: Snapshot, id: string, call: Call): Blocked {
   const { block, tool, args } = call;
-  return { kind: "call", run: run.self.id, message: block!.message, call: blockIdOf(id, call), tool, args };
+  return {
+    kind: "call",
+    run: run.self.id,
+    message: block!.message,
+    call: blockIdOf(id, call),
+    tool,
+    args,
+    ...unreadOf(run),
+  };
 }
 
 export function blockedOnModel({ self, modelBlock }: Snapshot): Blocked {
@@ -177,6 +218,12 @@ export function blockedOnModel({ self, modelBlock }: Snapshot): Blocked {
 }
 
 /** Each block has an id of its own, so that an answer to one is never taken for an answer to the next. */
-export function blockIdOf(callId: string, { retries }: Call): string {
+export function blockIdOf(callId: string, { retries }: Pick<Call, "retries">): string {
   return retries ? `${callId}.${retries + 1}` : callId;
+}
+
+/** The ids that a block has had, as it came to show new messages. */
+export function blockIdsOf(callId: string, { retries = 0, block }: Call): string[] {
+  const first = block?.first ?? retries;
+  return Array.from({ length: retries - first + 1 }, (_, index) => blockIdOf(callId, { retries: first + index }));
 }

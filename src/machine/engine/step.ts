@@ -2,19 +2,22 @@ import { waitAfter, type Backoff } from "../../util/backoff.js";
 import { messageOf } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
 import type { Decision, TimedEvent } from "../format/events.js";
+import { migrate } from "../format/migrate.js";
 import { diff } from "../format/patch.js";
 import type { RunState } from "../format/snapshot.js";
+import { KINDS } from "../states/kinds.js";
 import { advance } from "./advance.js";
 import { applyEvent } from "./apply-event.js";
 import { insistOnCancel, isForced } from "./cancel.js";
 import { RunDraft } from "./draft.js";
-import { applyHolds } from "./holds.js";
+import { holdChildren } from "./holds.js";
 import { initialStateOf } from "./initial-state.js";
 import { updateRelatedRuns } from "./parent-link.js";
 import { refuseRerun } from "./rerun.js";
 import { isSettled } from "./status.js";
 import { upgrade } from "./upgrade.js";
 import { nextWake } from "./wake.js";
+import { recheckWrites } from "./writes.js";
 
 /** These keep one decision, and the time that it takes, small. One late result can free many that waited behind it. */
 const MAX_MOVES = 400;
@@ -26,7 +29,7 @@ const BUG_BACKOFF: Backoff = { initialInterval: 10_000, backoffCoefficient: 2, m
  * `state` is undefined for a run's first event, and `machine` where the worker lacks the run's agent.
  */
 export function step(machine: Definition | undefined, state: RunState | undefined, event: TimedEvent): Decision {
-  const draft = new RunDraft(machine, state ?? initialStateOf(machine, event), event.now);
+  const draft = new RunDraft(machine, state ?? initialStateOf(machine, event), event.now, KINDS);
   const hadEnded = draft.run.ended;
   if (event.memo) draft.run.memo ??= event.memo;
   if (!hadEnded) traceVersion(draft);
@@ -50,7 +53,8 @@ export function step(machine: Definition | undefined, state: RunState | undefine
     const insists = insistOnCancel(draft, bug !== undefined);
     if ((insists || (bug !== undefined && isForced(draft.run))) && !event.tooLarge) bug = advanceUntilWaiting(draft);
     if (bug !== undefined) block(draft, bug);
-    applyHolds(draft);
+    recheckWrites(draft);
+    holdChildren(draft, event);
     updateRelatedRuns(draft);
     draft.run.wake = nextWake(draft);
     traceSettling(draft, state);
@@ -68,7 +72,7 @@ export function step(machine: Definition | undefined, state: RunState | undefine
 /** A step that leaves a settled run as it was, such as a timer that rings early, ends no turn. */
 function traceSettling(draft: RunDraft, before: RunState | undefined): void {
   if (draft.run.ended || !isSettled(draft.run)) return;
-  if (draft.traced.length > 0 || !before || !isSettled(before.snapshot)) draft.trace({ type: "settled" });
+  if (draft.traced.length > 0 || !before || !isSettled(migrate(before.snapshot))) draft.trace({ type: "settled" });
 }
 
 function traceVersion(draft: RunDraft): void {

@@ -1,25 +1,40 @@
 // Stopping a state's work: for a failure, a time-out, a cancel or a deploy.
 import type { Failure } from "../definition/types/scope.js";
-import { activeVisit, type Stop, type Visit } from "../format/snapshot.js";
+import {
+  activeVisit,
+  isInDoubt,
+  isRunning,
+  type ModelVisit,
+  type Snapshot,
+  type Stop,
+  type Visit,
+} from "../format/snapshot.js";
 import { close } from "./approvals.js";
 import type { Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { abortScreening } from "./guardrails.js";
-import { isWriteDue } from "./holds.js";
-import { markUnread } from "./inbox.js";
-import { inSideChat } from "./side-chat.js";
-import { cancelled, finishCall, traceCall } from "./tool-calls.js";
+import { markUntaken } from "./inbox.js";
+import { cancelled, finishCall } from "./tool-calls.js";
 
 const SIDE_FAILURES: Failure["kind"][] = ["model", "repairs", "loop"];
 
 export function fail(draft: RunDraft, cause: Cause): void {
-  const failure = { ...cause, state: draft.run.state };
+  const { run } = draft;
+  const failure = { ...cause, state: run.state };
   draft.trace({ type: "error", error: failure });
   // A side question is no reason to fail the state. It is read again before any write, and only then must it succeed.
-  if (draft.run.visit.side && SIDE_FAILURES.includes(cause.kind) && !isWriteDue(draft.run))
-    return haltTurn(draft, "failed");
-  draft.run.error = failure;
+  if (run.visit.side && SIDE_FAILURES.includes(cause.kind) && !isWriteDue(run))
+    return haltTurn(draft, run.visit.side, "failed");
+  run.error = failure;
   stop(draft, { why: "failure", failure });
+}
+
+/** Whether the state would begin a write if nothing held it. Its children may, at any time. */
+export function isWriteDue({ visit }: Snapshot): boolean {
+  return (
+    "batch" in visit ||
+    Object.values(visit.calls).some(({ effect = "read", status }) => effect !== "read" && status === "new")
+  );
 }
 
 /** Asks all that can be stopped to stop. A write that a worker has begun goes on, and its outcome is awaited. */
@@ -30,56 +45,48 @@ export function stop(draft: RunDraft, how: Stop): void {
   visit.stop = how;
   if (again) return;
   delete run.modelBlock;
-  if (visit.side) {
-    // A side chat that has failed is not tried again.
-    if (!visit.side.listening && how.why !== "failure") run.unanswered = true;
-    inSideChat(draft, () => stopCalls(draft));
-  }
-  draft.inSideChat(undefined, () => stopCalls(draft));
+  // A message that was being answered still must be. But a turn that has failed is not tried again.
+  markUntaken(run, how.why === "failure" ? "stopped" : "unread");
+  if (visit.side) stopCalls(draft, visit.side);
+  stopCalls(draft, visit);
 }
 
 /** Ends the turn of the chat or the side chat, and leaves the state as it is. */
-export function haltTurn(draft: RunDraft, why: NonNullable<Visit["halted"]>): void {
-  const { run } = draft;
-  const visit = activeVisit(run);
+export function haltTurn(draft: RunDraft, visit: ModelVisit, why: NonNullable<ModelVisit["halted"]>): void {
   visit.halted = why;
-  delete run.modelBlock;
+  delete draft.run.modelBlock;
   delete visit.outage;
-  if (!run.visit.side) return stopCalls(draft);
-  markUnread(draft);
-  inSideChat(draft, () => stopCalls(draft));
+  markUntaken(draft.run, "stopped");
+  stopCalls(draft, visit);
 }
 
-/** Stops the model call, the children and the tool calls of the draft's visit. */
-function stopCalls(draft: RunDraft): void {
-  const { run, visit } = draft;
-  delete visit.answer;
+function stopCalls(draft: RunDraft, visit: Visit): void {
+  if (visit.kind === "model") delete visit.answer;
   abortScreening(draft, "output");
   if (visit.asking) draft.commands.push({ type: "abort", id: visit.asking.id });
-  for (const child of visit.brood ? Object.keys(run.children) : [])
+  for (const child of "batch" in visit ? Object.keys(draft.run.children) : [])
     draft.commands.push({ type: "cancelChild", run: child });
-  for (const [id, call] of Object.entries(visit.calls)) {
-    if (call.status === "running") draft.commands.push({ type: call.effect === "read" ? "abort" : "withdraw", id });
-  }
-  dropWaitingCalls(draft);
+  for (const [id, call] of Object.entries(visit.calls))
+    if (isRunning(call)) draft.commands.push({ type: call.effect === "read" ? "abort" : "withdraw", id });
+  dropWaitingCalls(draft, visit);
 }
 
 /** Gives every call that has not started its result. A side chat has no approvals, and leaves the state's open. */
-export function dropWaitingCalls(draft: RunDraft, cause?: Cause): void {
-  const { run, visit } = draft;
+export function dropWaitingCalls(draft: RunDraft, visit: Visit, cause?: Cause): void {
+  const { run } = draft;
   for (const id of visit === run.visit ? Object.keys(run.approvals) : []) close(draft, id, "withdrawn");
   for (const [id, call] of Object.entries(visit.calls)) {
-    if (call.status !== "new" && call.status !== "asking") continue;
+    if (call.status === "done" || isRunning(call) || isInDoubt(call)) continue;
     const error = cause ?? cancelled(draft, "callNeverRan", call);
-    if (call.effect) {
-      traceCall(draft, id, call);
-      finishCall(draft, id, { error });
-    } else Object.assign(call, { status: "done", error: { ...error, state: run.state } });
+    if (call.effect) finishCall(draft, id, call, { error });
+    else Object.assign(call, { status: "done", error: { ...error, state: run.state } });
   }
 }
 
+export function isIdle({ asking, calls }: Visit): boolean {
+  return !asking && Object.values(calls).every(({ status }) => status === "done");
+}
+
 export function hasStopped({ run }: RunDraft): boolean {
-  const isIdle = ({ asking, calls }: Visit): boolean =>
-    !asking && Object.values(calls).every(({ status }) => status === "done");
   return isIdle(run.visit) && isIdle(activeVisit(run)) && Object.keys(run.children).length === 0;
 }

@@ -1,19 +1,19 @@
 // Leaving one state and entering the next.
-import { own } from "../../util/json.js";
-import { quote } from "../../util/text.js";
+import { own, without } from "../../util/json.js";
 import { BACK, type EdgeDef, type HandlerDef, type RouteDef } from "../definition/definition.js";
-import { edgesOfRoute, leadsBack, passes } from "../definition/graph.js";
+import { edgesOfRoute, isInterrupt, leadsBack, passes } from "../definition/graph.js";
 import type { Owner } from "../definition/inheritance.js";
 import type { TraceDetail } from "../definition/types/status.js";
-import { kindOf } from "../states/kind.js";
+import { kindOf } from "../definition/kinds/kind.js";
+import type { Exit, Visit } from "../format/snapshot.js";
+import { LIMITS } from "../format/wire.js";
+import { resetStepCount } from "./budget.js";
 import { applyUpdate } from "./data.js";
-import { goBack } from "./detours.js";
+import { assertRequirements, goBack, PATH_LENGTH, restore, suspend } from "./detours.js";
 import type { RunDraft } from "./draft.js";
-import { dropExits, isForThisVisit } from "./exits.js";
+import { dropExits, dueExit, edgeOf, isForThisVisit, isMove, isTooLateFor } from "./exits.js";
 import { explainReturn } from "./news.js";
-
-export const PATH_LENGTH = 50;
-const MAX_REPLIES = 50;
+import { fail } from "./stop.js";
 
 /** Leaves by `next`, after the state's own `update`. */
 export function leaveByNext(draft: RunDraft, extra: object = {}): void {
@@ -41,14 +41,14 @@ export function follow(draft: RunDraft, via: string, route: RouteDef, extra: obj
 export function take(draft: RunDraft, edge: EdgeDef & HandlerDef, how: How, extra: object): void {
   const { run } = draft;
   runHandler(draft, how.via, edge, extra);
-  if (passes(own(draft.machine.states, run.state), how)) run.passed = [...run.passed, run.state];
+  if (passes(own(draft.machine.states, run.state), how)) run.passed = { ...run.passed, [run.state]: run.step };
   const from = run.state;
   // A final state gives the latest error as its reason only if nothing but `next` has moved the run since.
   if (how.via === "onError") delete run.errorIsPast;
   else if (run.error && how.via !== "next") run.errorIsPast = true;
   if (edge.to === BACK) return goBack(draft, { from, ...how });
   enter(draft, edge.to, { from, ...how });
-  if (!kindOf(run.visit).endsRun) return;
+  if (run.visit.kind !== "final") return;
   if (how.via === "timeout") run.visit.timedOut = from;
   // A run that fails or is cancelled ends at once, with no last word from a side chat.
   if (how.via === "onError" || run.cancel) run.visit.quiet = true;
@@ -59,7 +59,7 @@ export function take(draft: RunDraft, edge: EdgeDef & HandlerDef, how: How, extr
 /** What an edge or a handler does beside moving the run. */
 export function runHandler(draft: RunDraft, via: string, { update, reply }: HandlerDef, extra: object): void {
   applyUpdate(draft, `${via}.update`, update, extra);
-  if (reply !== undefined) say(draft, draft.userText(`${via}.reply`, reply, extra));
+  if (reply !== undefined) draft.say(draft.userText(`${via}.reply`, reply, extra));
 }
 
 /** It checks `requires` at once, so that a fault is met again, after a fix, by the update that caused it. */
@@ -68,36 +68,44 @@ export function enter(draft: RunDraft, name: string, how: How): void {
   run.state = name;
   const state = draft.state;
   assertRequirements(draft);
-  run.visit = { kind: state.kind, calls: {} };
+  run.visit = { kind: state.kind, stage: "entered", calls: {} } as Visit;
   run.visits = { ...run.visits, [name]: (own(run.visits, name) ?? 0) + 1 };
-  run.passed = run.passed.filter((passed) => passed !== name);
+  run.passed = without(run.passed, name);
   run.path = [...run.path, name].slice(-PATH_LENGTH);
   run.stepsSinceInput++;
-  if (run.locked) run.locked = Object.fromEntries(Object.entries(run.locked).filter(([it]) => it !== name));
-  run.written &&= run.written.filter((tool) => !own(draft.machine.policies, tool)?.after?.includes(name));
   if (run.detours && !leadsBack(draft.machine, name)) delete run.detours;
   dropExits(run, isForThisVisit);
   const fresh = kindOf(state).hasOwnThread?.(state);
   draft.transcript = { ...draft.transcript, fresh: fresh ? { messages: [] } : undefined, shown: undefined };
-  if (!kindOf(state).keepsConsent && name !== run.consent?.approval.state) delete run.consent;
   explainReturn(draft, how);
   draft.trace({ type: "entered", step: ++run.step, ...how });
 }
 
-export function assertRequirements({ run, state }: RunDraft): void {
-  const unset = state.requires?.find((field) => own(run.data, field) === undefined);
-  if (unset !== undefined) throw new Error(`The state ${quote(run.state)} requires data.${unset}, which is not set.`);
-}
+/** Takes the exit for which the state's work has stopped. */
+export function takeExit(draft: RunDraft): void {
+  const { run, machine } = draft;
+  const exit: Exit = dueExit(draft) ?? { why: "refresh" };
+  dropExits(run, (it) => it === exit);
+  resetStepCount(run);
+  // A move to the action that has just written goes on from that write.
+  const isDone = isMove(exit) && exit.to === run.state && run.visit.stage === "finished";
+  const isTooLate = exit.why === "edge" && exit.via === "choose" && isTooLateFor(draft, edgeOf(draft, exit));
+  if (isTooLate)
+    draft.trace({ type: "ignored", reason: `The choice of ${exit.to} came too late: a write has been made.` });
+  if (exit.why === "refresh" || isDone || isTooLate) return restore(draft, suspend(draft));
 
-/** Says something to the user in the agent's name, and adds it to the transcript. An empty text is left unsaid. */
-export function say(draft: RunDraft, text: string): void {
-  if (text === "") return;
-  reply(draft, text);
-  draft.appendAfterRound({ role: "assistant", text });
-}
-
-/** Says something to the user. `by` is a member of staff. */
-export function reply(draft: RunDraft, text: string, by?: string): void {
-  draft.run.replies = [...draft.run.replies, text].slice(-MAX_REPLIES);
-  draft.trace({ type: "reply", text, ...(by !== undefined && { by }) });
+  const from = run.state;
+  const { via, branch, owner } = exit.why === "edge" ? exit : ({ via: isMove(exit) ? "amend" : exit.why } as How);
+  const how = { via, ...(branch !== undefined && { branch }), ...(owner !== undefined && { owner }) };
+  if ((isMove(exit) ? !run.detours : isInterrupt(how)) && exit.to !== from && leadsBack(machine, exit.to)) {
+    const message = `The run is in ${LIMITS.detours} detours already, which is the limit, so it cannot take ${via}.`;
+    if ((run.detours?.length ?? 0) >= LIMITS.detours) return fail(draft, { kind: "steps", code: "detours", message });
+    run.detours = [...(run.detours ?? []), suspend(draft)];
+  }
+  if (isMove(exit)) run.movedAt = run.step;
+  if (exit.why === "edge") take(draft, edgeOf(draft, exit), how, exit.extra);
+  else enter(draft, exit.to, { from, ...how });
+  if (exit.why === "reconsider") Object.assign(run.visit, { stage: "returned", again: exit.again });
+  const isForGood = via !== "choose" || run.visit.kind === "final";
+  if (isInterrupt(how) && isForGood && exit.to !== BACK && !run.detours) run.visit.interrupted = true;
 }

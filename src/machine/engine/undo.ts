@@ -5,43 +5,43 @@ import { toolOf } from "../definition/definition.js";
 import { parse } from "../definition/schema.js";
 import type { Call, Ending, Snapshot } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
+import { mayWrite } from "./gate.js";
 import { abortScreening } from "./guardrails.js";
-import { isPaused } from "./holds.js";
-import { firstCall, policyOf, startCall } from "./tool-calls.js";
+import { firstCall, startCall } from "./tool-calls.js";
 
 export const MAX_REASON = 10_000;
 
 export function end(draft: RunDraft, ending: Ending): void {
   abortScreening(draft, "input");
   draft.run.ending = ending;
-  draft.run.visit = { kind: "final", begun: true, calls: {} };
+  draft.run.visit = { kind: "final", stage: "begun", calls: {} };
 }
 
 export function advanceEnding(draft: RunDraft, ending: Ending): boolean {
-  const { run, visit } = draft;
-  const [id, call] = firstCall(draft) ?? [];
+  const { run } = draft;
+  const { visit } = run;
+  const [id, call] = firstCall(visit) ?? [];
   if (id !== undefined && call) {
+    if (call.status === "new" && mayWrite(draft, call).is === "go") startCall(draft, id, call);
     if (call.status !== "done") return false;
     // Only a person's answer ends an undo with an error: it has been given up.
     if (call.error)
       reportNotUndone(draft, ending, `Call ${call.undoes} was not undone by ${call.tool}: ${call.error.message}`);
     delete visit.calls[id];
   } else if (ending.outcome !== "completed" && run.undos.length > 0) {
-    if (isPaused(run)) return false;
     undoLatest(draft, ending);
   } else {
     if (ending.outcome !== "completed") reportEarlierWrites(draft, ending);
-    for (const { name, payload } of run.inbox) {
+    for (const { name, payload } of run.inbox.filter(
+      ({ place, status }) => place === "inbox" && status !== "refused",
+    )) {
       const what = name === "message" ? `The message ${quote(payload as string)}` : `The event ${quote(name)}`;
       draft.trace({ type: "ignored", reason: `${what} was still in the inbox when the run ended.` });
     }
-    if (run.unscreened)
-      draft.trace({
-        type: "ignored",
-        reason: `The run ended with ${run.unscreened.length} of its messages unchecked.`,
-      });
+    const unchecked = run.inbox.filter(({ place }) => place === "guardrail").length;
+    if (unchecked > 0)
+      draft.trace({ type: "ignored", reason: `The run ended with ${unchecked} of its messages unchecked.` });
     run.inbox = [];
-    delete run.unscreened;
     run.ended = true;
     draft.trace({ type: "ended", outcome: ending.outcome });
     draft.commands.push({ type: "finish", ending: { ...ending } });
@@ -55,10 +55,7 @@ function undoLatest(draft: RunDraft, ending: Ending): void {
   run.undos = run.undos.slice(0, -1);
   const call = undoOf(draft, done);
   if (call) {
-    const id = draft.nextId("c");
-    draft.visit.calls[id] = call;
-    draft.trace({ type: "call", call: id, tool: call.tool, args: call.args, undoes: done.call });
-    startCall(draft, id, call);
+    run.visit.calls[draft.nextId("c")] = call;
   } else if (toolOf(draft.machine, done.tool)?.effect !== "read") {
     reportNotUndone(draft, ending, `Call ${done.call} was not undone: ${done.tool} has no \`undo\` now.`);
   }
@@ -78,7 +75,7 @@ export function undoOf(
   draft: RunDraft,
   { call: undoes, tool, args, result }: Snapshot["undos"][number],
 ): Call | undefined {
-  const { undo } = policyOf(draft, tool);
+  const { undo } = draft.policyOf(tool);
   if (!undo) return undefined;
   const label = `policies.${tool}.undo.args`;
   const contract = toolOf(draft.machine, undo.tool)!;

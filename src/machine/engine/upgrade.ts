@@ -1,14 +1,17 @@
 // Fits a run that an earlier version of its machine left to today's.
-import { formatPath, identical, own, type Fields } from "../../util/json.js";
+import { formatPath, identical, own, without, type Fields } from "../../util/json.js";
 import { quote } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
 import { droppedField } from "../definition/schema.js";
-import type { Snapshot } from "../format/snapshot.js";
+import { hasBegun, type Snapshot } from "../format/snapshot.js";
 import { addUsage, NO_USAGE } from "../format/usage.js";
-import { kindOf, type StateDef } from "../states/kind.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
+import { close } from "./approvals.js";
 import { updateDeadline } from "./budget.js";
-import { parseData, setData } from "./data.js";
+import { parseData, refit, validData } from "./data.js";
 import type { RunDraft } from "./draft.js";
+import { isMove } from "./exits.js";
+import { raiseGrants } from "./grants.js";
 import { stop } from "./stop.js";
 
 /** The machine that each value of `data` is known to fit. It only saves work. */
@@ -32,30 +35,31 @@ export function upgradeState(draft: RunDraft): void {
       `The run has passed ${quote(lost)}, which is gone and may have collected a \`correctable\` field. Map it with \`renamed\`.`,
     );
   // A run that staff are moving need not fit the state that it is leaving.
-  const moved = run.exits?.find((exit) => exit.why === "amend");
+  const moved = run.exits?.find(isMove);
   upgradeData(draft, (moved && own(machine.states, moved.to)) ?? draft.state, storedName);
-}
-
-/** A state that the run has passed, and that this machine does not have. */
-export function unknownPassed({ run, machine }: RunDraft): string | undefined {
-  return run.passed.findLast((state) => !own(machine.states, state));
+  raiseGrants(draft);
 }
 
 /** A correction goes back to the state that collected its field, and a write locks that state's fields. */
 export function lostCollector(draft: RunDraft): string | undefined {
   const { machine, run } = draft;
-  return machine.correctable?.length && own(machine.states, run.state) ? unknownPassed(draft) : undefined;
+  return machine.correctable?.length && own(machine.states, run.state) ? draft.lostState : undefined;
 }
 
 /** Fits the visit's deadline, calls and children to today's state, or restarts the visit. */
 export function upgradeWork(draft: RunDraft): void {
-  const { run, visit } = draft;
+  const { run } = draft;
+  const { visit } = run;
   if (run.start || run.ending || visit.stop) return;
   const { state } = draft;
   if (state.kind !== visit.kind) return stop(draft, { why: "restart" });
-  if (!visit.begun) return;
+  // A fork of format 2 asked for its inherited approvals at once, in whatever state it was. Now the gate asks.
+  const isAside = visit.kind !== "approval" && visit.kind !== "human";
+  for (const [id, { call }] of Object.entries(run.approvals))
+    if (isAside && call === undefined) close(draft, id, "withdrawn");
+  if (!hasBegun(visit)) return;
   updateDeadline(draft, state);
-  kindOf(state).upgrade?.(draft, state);
+  draft.kinds[state.kind].upgrade?.(draft, state, visit);
 }
 
 function rename(run: Snapshot, { renamed, states }: Definition): void {
@@ -74,35 +78,37 @@ function rename(run: Snapshot, { renamed, states }: Definition): void {
   run.detours &&= run.detours.map((caller) => ({ ...caller, state: current(caller.state) }));
   run.exits &&= run.exits.map((exit) => ("to" in exit ? { ...exit, to: current(exit.to) } : exit));
   run.known &&= run.known.map(current);
-  run.locked &&= merge(run.locked, "", (a, b) => a || b);
   // Where the run has been in both states, having passed the old one does not count as passing the new.
-  const passed = run.passed.filter((name) => !isOld(name) || !own(run.visits, current(name)));
-  run.passed = [...new Set(passed.map(current))].filter((name) => name !== run.state);
+  const passed = Object.entries(run.passed).filter(([name]) => !isOld(name) || !own(run.visits, current(name)));
+  run.passed = without(merge(Object.fromEntries(passed), -Infinity, Math.max), run.state);
   if (run.error) run.error = { ...run.error, state: current(run.error.state) };
   run.visits = merge(run.visits, 0, (a, b) => a + b);
   run.usageByState = merge(run.usageByState, NO_USAGE, addUsage);
-  for (const approval of Object.values(run.approvals)) approval.state = current(approval.state);
-  if (run.consent) run.consent.approval.state = current(run.consent.approval.state);
+  const { visit } = run;
+  const verdicts = "verdict" in visit && visit.verdict ? [(visit.verdict = { ...visit.verdict })] : [];
+  for (const it of [...Object.values(run.approvals), ...run.grants.filter(({ parent }) => !parent), ...verdicts])
+    it.state = current(it.state);
+  for (const approval of Object.values(run.approvals)) approval.gate &&= current(approval.gate);
+  for (const call of Object.values(visit.calls)) call.approvedBy &&= call.approvedBy.map(current);
 }
 
 function upgradeData(draft: RunDraft, state: StateDef, storedName: string): void {
   const { run, machine } = draft;
   if (fitted.get(run.data) === machine) return;
-  const parsed = parseData(machine, run.data);
-  const problem = parsed.problem ?? lostField(run.data, parsed.value) ?? unmetRequirement(run, state, parsed.value);
-  if (problem === undefined && "value" in parsed) {
-    if (!identical(parsed.value, run.data)) run.data = parsed.value;
-  } else if (machine.migrate) {
-    const migrate = (): unknown =>
-      machine.migrate!(JSON.parse(JSON.stringify({ data: run.data, state: storedName })) as object);
-    setData(draft, "migrate", draft.runUserFunction("migrate", migrate));
-    const unmet = unmetRequirement(run, state, run.data);
+  refit(draft, (data) => {
+    const parsed = parseData(machine, data);
+    const problem = parsed.problem ?? lostField(data, parsed.value) ?? unmetRequirement(run, state, parsed.value);
+    if (problem === undefined && "value" in parsed) return identical(parsed.value, data) ? data : parsed.value;
+    if (!machine.migrate)
+      throw new Error(
+        `The stored data no longer fits: ${problem}. Give a new field a default, or mend the data with \`migrate\`.`,
+      );
+    const migrate = (): unknown => machine.migrate!(JSON.parse(JSON.stringify({ data, state: storedName })) as object);
+    const migrated = validData(draft, "migrate", draft.runUserFunction("migrate", migrate));
+    const unmet = unmetRequirement(run, state, migrated);
     if (unmet) throw new Error(`After \`migrate\`, ${unmet}.`);
-  } else {
-    throw new Error(
-      `The stored data no longer fits: ${problem}. Give a new field a default, or mend the data with \`migrate\`.`,
-    );
-  }
+    return migrated;
+  });
   fitted.set(run.data, machine);
 }
 

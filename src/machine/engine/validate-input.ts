@@ -1,35 +1,22 @@
 // Judges an input against a snapshot. It changes nothing and runs no machine function, so update validators use it too.
 import { filesIn } from "../../interfaces/file.js";
 import { iso } from "../../util/duration.js";
-import { bytes, own } from "../../util/json.js";
+import { bytes, equal, own } from "../../util/json.js";
 import { formatSize, listOf, messageOf, quote } from "../../util/text.js";
+import { readerIsAhead, writeIsAhead } from "../definition/ahead.js";
 import { toolOf, type Definition } from "../definition/definition.js";
+import { isChat } from "../definition/inheritance.js";
 import { parse, type Parsed } from "../definition/schema.js";
 import type { Schema } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
-import type { Refusal, RefusalCode } from "../definition/types/status.js";
-import type { ChildSummary, OpenApproval, Snapshot } from "../format/snapshot.js";
+import { isInDoubt, isPaused, type OpenApproval, type Snapshot } from "../format/snapshot.js";
 import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../format/wire.js";
-import { isPaused } from "./holds.js";
-import { isRepeat, openQuestions, sizeOfItem, type Delivery } from "./inbox.js";
-import type { Intervention } from "./interventions.js";
-import { blockIdOf, ownBlocks, rolesOf, summarize } from "./status.js";
-import { validateIntervention } from "./validate-intervention.js";
-
-export type InputVerdict =
-  | { refusal: Refusal }
-  | { repeat: string }
-  | { deliver: Delivery }
-  | { approval: string; vote: Vote; args?: unknown }
-  | { call: string; outcome: { result: unknown } | { error: string } | { retry: true } }
-  | { retry: true }
-  | { intervention: Intervention }
-  /** It is for this child, or for one of its descendants. */
-  | { forward: string };
+import { isRepeat, isScreening, nameOf, openQuestions, sizeOf, type Delivery } from "./inbox.js";
+import { blockIdOf, blockIdsOf, ownBlocks, rolesOf, summarize } from "./status.js";
+import { validateIntervention, type Intervention } from "./validate-intervention.js";
+import { childWith, refuse, unentitled, type InputVerdict } from "./verdict.js";
 
 const AGAIN = " If the call has blocked again, the status has the new block's id.";
-
-export const refuse = (code: RefusalCode, message: string): InputVerdict => ({ refusal: { code, message } });
 
 /** The checks that need no snapshot: the shape and the size. */
 export function parseInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
@@ -61,7 +48,29 @@ export function validateInput(
   if (name === "event") return validateEvent(machine, run, parsed.value as InputBody<"event">, at);
   if (name !== "message") return validateIntervention(machine, run, { name, body: parsed.value } as Intervention);
   const { text, files, by, id } = parsed.value as InputBody<"message">;
-  return validateDelivery(run, { name, payload: text, files: files?.length ? files : undefined, by: by?.id, id }, at);
+  const verdict = validateDelivery(
+    run,
+    { name, payload: text, files: files?.length ? files : undefined, by: by?.id, id },
+    at,
+  );
+  if (!("deliver" in verdict) || !machine || hasReader(machine, run)) return verdict;
+  const remedy = "Give the machine a `meanwhile`, or send an event or a cancel.";
+  return refuse(
+    "unheard",
+    `No chat, handler or approver would read a message in ${quote(run.state)} or later. ${remedy}`,
+  );
+}
+
+/** Whether anyone can read a message, now or later. Before a write, the model of a past chat can, and so can past approvers. */
+function hasReader(
+  machine: Definition,
+  { state, detours = [], exits = [], approvals, grants, family }: Snapshot,
+): boolean {
+  const places = [state, ...detours.map((it) => it.state), ...exits.flatMap((it) => ("to" in it ? it.to : []))];
+  const hasPastReader = grants.length > 0 || family?.reader !== undefined || Object.values(machine.states).some(isChat);
+  const reads = (name: string): boolean =>
+    readerIsAhead(machine, name) || (hasPastReader && writeIsAhead(machine, name));
+  return !own(machine.states, state) || Object.keys(approvals).length > 0 || places.some(reads);
 }
 
 /** A refinement is the user's code, and its throw must not fail the workflow task. */
@@ -95,47 +104,40 @@ function validateEvent(
 }
 
 function validateDelivery(run: Snapshot, delivery: Delivery, at: number): InputVerdict {
-  if (isRepeat(run, delivery)) return { repeat: delivery.id! };
+  if (isRepeat(run, nameOf(delivery), delivery.id)) return { repeat: delivery.id! };
   if (run.ending) return refuse("ended", "The run has ended.");
   // An answer to a question takes no room in the inbox.
-  if (delivery.name === "message" && !run.unscreened && openQuestions(run, at).length > 0) return { deliver: delivery };
+  if (delivery.name === "message" && !isScreening(run) && openQuestions(run, at).length > 0)
+    return { deliver: delivery };
   // Messages and events each have their own room, so that events which no state takes cannot silence the user.
   const isMessage = delivery.name === "message";
-  const unscreened = isMessage
-    ? (run.unscreened ?? []).map(({ text, files }) => ({ size: sizeOfItem(text, files) }))
-    : [];
-  const waiting = [...run.inbox.filter(({ name }) => (name === "message") === isMessage), ...unscreened];
-  const size = waiting.reduce((sum, item) => sum + item.size, sizeOfItem(delivery.payload, delivery.files));
+  const waiting = run.inbox.filter(
+    ({ name, place }) => (name === "message") === isMessage && (place === "inbox" || place === "guardrail"),
+  );
+  const size = waiting.reduce((sum, item) => sum + item.size, sizeOf(delivery));
   if (waiting.length < LIMITS.inboxItems && size <= LIMITS.inboxBytes) return { deliver: delivery };
   const limit = `${LIMITS.inboxItems} ${isMessage ? "messages" : "events"} or ${formatSize(LIMITS.inboxBytes)}`;
   return refuse("full", `The inbox is full (${limit}). Send it again once the run has taken some.`);
 }
 
-export function childWith(run: Snapshot, has: (view: ChildSummary) => boolean): string | undefined {
-  return Object.keys(run.children).find((id) => has(run.children[id]!.view));
-}
-
 function notOpen(run: Snapshot, what: string, id: string): InputVerdict {
-  const outcome = run.closed.find((closed) => closed.id === id)?.outcome;
+  const outcome = run.closed.findLast((closed) => closed.id === id)?.outcome;
   if (outcome === "expired") return refuse("expired", `The ${what} ${id} has expired.`);
   if (outcome === "replaced")
-    return refuse("decided", `The ${what} ${id} was replaced by an edit. Decide on the new one.`);
+    return refuse(
+      "decided",
+      `The ${what} ${id} was replaced, after an edit or a new message from the user. Read the new one, and decide on that.`,
+    );
   if (outcome)
     return refuse("decided", `The ${what} ${id} has already been ${outcome}.${outcome === "resolved" ? AGAIN : ""}`);
   if (run.ended) return refuse("ended", "The run has ended.");
   return refuse("unknown", `This run has no open ${what} ${quote(id)}. Its status lists what is open.`);
 }
 
-export function unentitled(roles: string[], by: Vote["by"], verb: string): InputVerdict | undefined {
-  if (roles.length === 0 || roles.some((role) => by.roles?.includes(role))) return undefined;
-  const named = `The ${verb === "decide" ? "vote" : verb} named: ${listOf((by.roles ?? []).map(quote))}.`;
-  return refuse("unentitled", `${quote(by.id)} has none of the roles that may ${verb}: ${listOf(roles)}. ${named}`);
-}
-
 export function mayNotDecide(approval: OpenApproval, id: string, by: Vote["by"], at: number): InputVerdict | undefined {
   if (approval.exclude?.includes(by.id))
     return refuse("unentitled", `${quote(by.id)} is excluded from ${id}. Someone else must decide it.`);
-  return unentitled(rolesOf(approval, at >= (approval.escalation?.at ?? Infinity)), by, "decide");
+  return unentitled(rolesOf(approval, at), by, "decide");
 }
 
 function validateVote(
@@ -144,9 +146,13 @@ function validateVote(
   decision: InputBody<"decide">,
   at: number,
 ): InputVerdict {
-  const { approval: id, args, ...vote } = decision;
+  const { approval: given, args, ...vote } = decision;
+  const isRejection = vote.verdict === "reject";
+  const shown = summarize(run).approvals.find(
+    (open) => open.id === given || (isRejection && open.replaces?.includes(given)),
+  );
+  const id = shown?.id ?? given;
   const approval = own(run.approvals, id);
-  const shown = summarize(run).approvals.find((open) => open.id === id);
   // A state's timeout withdraws what was asked before it, here or in a child, even if no worker was up to do so.
   const { deadline: timeout = Infinity } = run.visit;
   if (shown && Date.parse(shown.requestedAt) < timeout && timeout <= at)
@@ -157,7 +163,7 @@ function validateVote(
   }
 
   const { deadline = Infinity, reader, votes, tool } = approval;
-  if (approval.human)
+  if (run.visit.kind === "human")
     return refuse(
       "invalid",
       `${id} asks staff to talk with the user. Answer with \`reply\`, and end it with \`release\`.`,
@@ -171,10 +177,10 @@ function validateVote(
   }
   const refusal = mayNotDecide(approval, id, vote.by, at);
   if (refusal) return refusal;
-  if (votes.some(({ by }) => by.id === vote.by.id) && args === undefined) {
-    return refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`);
-  }
-  if (args === undefined) return { approval: id, vote };
+  // One who approved before a message came may still reject on reading it.
+  const hasVoted = votes.some(({ by }) => by.id === vote.by.id) && !(isRejection && approval.replaces);
+  const repeated = hasVoted ? refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`) : undefined;
+  if (args === undefined) return repeated ?? { approval: id, vote };
 
   if (tool === undefined)
     return refuse("invalid", "decide.args: this approval is not of a tool call, so it has no arguments to edit.");
@@ -182,7 +188,10 @@ function validateVote(
   if (!contract)
     return refuse("invalid", `decide.args: the worker has no tool ${tool} to check the arguments against.`);
   const parsed = parseSafely(contract.input, args, "args");
-  return parsed.problem === undefined ? { approval: id, vote, args: parsed.value } : refuse("invalid", parsed.problem);
+  if (parsed.problem !== undefined) return refuse("invalid", parsed.problem);
+  return equal(parsed.value, approval.subject)
+    ? (repeated ?? { approval: id, vote })
+    : { approval: id, vote, args: parsed.value };
 }
 
 function validateResolution(
@@ -203,18 +212,25 @@ function validateResolution(
   }
 
   const blocked = Object.entries(run.visit.calls).find(
-    ([callId, call]) => call.status === "blocked" && blockIdOf(callId, call) === id,
+    ([callId, call]) => call.block && blockIdsOf(callId, call).includes(id),
   );
   if (!blocked) {
     const child = childWith(run, (view) =>
-      view.blocks.some(({ blocked }) => blocked.kind === "call" && blocked.call === id),
+      view.blocks.some(({ blocked }) => blocked.kind === "call" && blocked.call.split(".")[0] === id.split(".")[0]),
     );
     return child === undefined ? notOpen(run, "blocked call", id) : { forward: child };
   }
   const [callId, call] = blocked;
   if (retry && isPaused(run)) return refuse("denied", "The run is paused, so no call may begin. Resume it first.");
+  if (retry && id !== blockIdOf(callId, call))
+    return refuse(
+      "decided",
+      `The user has written since ${id} was shown. Read the message, and answer ${blockIdOf(callId, call)}.`,
+    );
   if (retry) return { call: callId, outcome: { retry } };
   if (error !== undefined) return { call: callId, outcome: { error } };
+  if (!isInDoubt(call))
+    return refuse("invalid", `${call.tool} has not run, so it has no result. Answer with \`retry\` or \`error\`.`);
   const contract = toolOf(machine, call.tool);
   if (!contract)
     return refuse("invalid", `resolve.result: the worker has no tool ${call.tool} to check the result against.`);

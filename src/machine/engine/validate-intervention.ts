@@ -5,15 +5,16 @@ import { listOf, messageOf, quote } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
 import { leadsBack } from "../definition/graph.js";
 import { fieldsOf, type Parsed } from "../definition/schema.js";
-import type { Snapshot } from "../format/snapshot.js";
-import type { InputBody } from "../format/wire.js";
-import { kindOf } from "../states/kind.js";
+import { isPaused, type Snapshot } from "../format/snapshot.js";
+import type { InputBody, InputName } from "../format/wire.js";
+import { kindOf } from "../definition/kinds/kind.js";
 import { parseData } from "./data.js";
-import { isPaused } from "./holds.js";
 import { isRepeat } from "./inbox.js";
-import type { Intervention } from "./interventions.js";
 import { summarize } from "./status.js";
-import { childWith, refuse, unentitled, type InputVerdict } from "./validate-input.js";
+import { childWith, refuse, unentitled, type InputVerdict } from "./verdict.js";
+
+export type Intervention = { [K in InterventionName]: { name: K; body: InputBody<K> } }[InterventionName];
+export type InterventionName = Exclude<InputName, "message" | "event" | "decide" | "resolve">;
 
 export function validateIntervention(
   machine: Definition | undefined,
@@ -21,7 +22,7 @@ export function validateIntervention(
   input: Intervention,
 ): InputVerdict {
   const { name, body } = input;
-  if ("id" in body && isRepeat(run, { name, id: body.id })) return { repeat: body.id! };
+  if ("id" in body && isRepeat(run, name, body.id)) return { repeat: body.id! };
   // A run that is undoing its calls can still be paused.
   if (run.ended || (run.ending && name !== "pause" && name !== "resume")) return refuse("ended", "The run has ended.");
   if (name === "amend") {

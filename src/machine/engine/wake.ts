@@ -6,7 +6,8 @@ import type { RunDraft } from "./draft.js";
 
 /** The next moment at which the run has something to do unasked. `why` labels the timer in Temporal UI. */
 export function nextWake(draft: RunDraft): Snapshot["wake"] {
-  const { run, visit } = draft;
+  const { run } = draft;
+  const { visit } = run;
   if (run.ended) return undefined;
   if (run.busy) return { at: draft.now + 1, why: "pause between steps" };
   const moving = !run.bug && !run.ending && !visit.stop;

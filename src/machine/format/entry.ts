@@ -30,6 +30,7 @@ function placesOf(state: RunState | undefined): (string | number)[][] {
     ...inbox.flatMap(({ size }, index) => (size < MIN_REFERENCE_SIZE ? [] : [["s", "inbox", index, "payload"]])),
     ["s", "visit"],
     ["s", "approvals"],
+    ["s", "grants"],
     ["s", "start"],
     ["s", "ending"],
   ];

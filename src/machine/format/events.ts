@@ -1,17 +1,19 @@
 // What goes into `step`, and what comes out.
 import type { Tool } from "../definition/types/contract.js";
 import type { Notification, TraceEvent, Usage } from "../definition/types/status.js";
-import type { Sentences } from "../prompt/sentences.js";
 import type { Patch } from "./patch.js";
 import type {
   Amounts,
   Answer,
   ChildSummary,
   Closed,
+  Confirmation,
   Ending,
   Hold,
   Identity,
+  Inherited,
   Receipt,
+  Relayed,
   RunState,
   Via,
 } from "./snapshot.js";
@@ -59,8 +61,8 @@ export interface Unavailable {
 /** `effect` is given where the worker that ran the call has a stricter one than the call was started with. */
 export type ToolOutcome = { attempts: number; effect?: Tool["effect"] } & (
   | { result: unknown }
-  /** The tool's own final answer: nothing was done. */
-  | { error: string; code?: string }
+  /** The tool's own final answer: this attempt did nothing. With `definitive`, no earlier one did either. */
+  | { error: string; code?: string; definitive?: true }
   /** Nobody knows whether anything was done. */
   | { unknown: string }
   | { aborted: true }
@@ -79,19 +81,19 @@ export interface ChildReport {
 export type ParentMessage =
   | { name: InputName; body: unknown; sentAt: number; ticket?: string }
   | { heardUntil: number }
-  | { hold: Hold | null; ticket: string };
+  | { hold: Hold | null; ticket: string; messages?: Relayed[] };
 
 export type RunEvent =
   /** `key` replaces that of `self`, which the runs of one cron schedule share. */
-  | { type: "start"; self: Identity; input: unknown; allowance?: Amounts; key?: string }
-  | { type: "fork"; self: Identity; from: RunState }
+  | { type: "start"; self: Identity; input: unknown; allowance?: Amounts; key?: string; inherited?: Inherited }
+  | { type: "fork"; self: Identity; from: RunState; repeats?: string[] }
   /** `sentAt` is when the server received it, where that may be well before `now`. */
   | { type: "input"; name: string; body: unknown; via: Via; ticket?: string; sentAt?: number }
   /** Brings no news: the first event after a rollover, or another worker's try at a blocked run. */
   | { type: "resume" }
   | { type: "cancel"; by?: string }
   /** From the parent. */
-  | { type: "hold"; hold: Hold | null; ticket: string }
+  | { type: "hold"; hold: Hold | null; ticket: string; messages?: Relayed[] }
   /** The timer has fired, and every input up to `at` has come before this. */
   | { type: "wake"; at: number }
   | { type: "model"; id: string; outcome: ModelOutcome }
@@ -119,8 +121,8 @@ export interface ModelCommand {
   type: "model";
   id: string;
   model: string;
-  /** Set when the call only reads the user's answer to a question. */
-  confirm?: { question: string; answer: string; others?: string[]; sentences?: Sentences };
+  /** Set when the call only reads what the user has written. */
+  confirm?: Confirmation;
   /** An output guardrail must see the reply first, so no draft of it is published. */
   noDrafts?: true;
   /** A budget in dollars applies, so the model must have a price. */
@@ -150,7 +152,15 @@ export type Command =
   /** Takes back a write, but only if no worker has begun it. */
   | { type: "withdraw"; id: string }
   | { type: "notify"; notification: Notification }
-  | { type: "startChild"; run: string; agent: string; input: unknown; allowance: Amounts; key?: string }
+  | {
+      type: "startChild";
+      run: string;
+      agent: string;
+      input: unknown;
+      allowance: Amounts;
+      key?: string;
+      inherited?: Inherited;
+    }
   | { type: "cancelChild"; run: string; again?: true }
   | { type: "tell"; run: string; word: ParentMessage }
   | { type: "report"; run: string; report: ChildReport }

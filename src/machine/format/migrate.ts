@@ -1,13 +1,21 @@
 // Raises a stored snapshot to today's format. A worker refuses a later format than its own, so raising it also keeps
 // older workers away from a run once it may hold what they would misread.
-import { FORMAT, type Snapshot } from "./snapshot.js";
+import { fromFormat2, type Snapshot2 } from "./format-2.js";
+import { FORMAT, type RunState, type Snapshot } from "./snapshot.js";
 
-/** By the format that each one starts from. */
-const MIGRATIONS: Record<number, (snapshot: Snapshot) => Snapshot> = {
-  1: (snapshot) => ({ ...snapshot, serialKeys: true }),
-};
+const raised = new WeakMap<Snapshot, Snapshot>();
 
-export function migrate(snapshot: Snapshot): Snapshot {
-  const { format } = snapshot;
-  return format < FORMAT ? migrate({ ...MIGRATIONS[format]!(snapshot), format: format + 1 }) : snapshot;
+/** Whatever reads a snapshot from history or from a query must pass it through this first. */
+export function migrate(stored: Snapshot): Snapshot {
+  if (stored.format >= FORMAT) return stored;
+  if (!raised.has(stored)) {
+    const old = stored as unknown as Snapshot2;
+    // Format 2 only added fields to format 1, and changed its keys.
+    raised.set(stored, fromFormat2(old.format === 1 ? { ...old, serialKeys: true } : old));
+  }
+  return raised.get(stored)!;
+}
+
+export function migrateState({ snapshot, transcript }: RunState): RunState {
+  return { snapshot: migrate(snapshot), transcript };
 }

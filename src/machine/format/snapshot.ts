@@ -1,15 +1,15 @@
 // The state of a run, apart from its transcripts. It is stored, as patches in the journal and whole at a rollover, so a
-// field keeps its name for ever. See docs/architecture.md before changing one. Times are milliseconds since the epoch.
+// change to a field needs a new format: see docs/architecture.md. Times are milliseconds since the epoch.
 import type { FileRef } from "../../interfaces/file.js";
 import type { Fields } from "../../util/json.js";
 import type { Budget, Outcome, Tool } from "../definition/types/contract.js";
 import type { Failure, Vote } from "../definition/types/scope.js";
-import type { UnknownState } from "../definition/types/states.js";
-import type { Approval, ApprovalOutcome, Blocked, Refusal, Usage } from "../definition/types/status.js";
+import type { Approval, ApprovalOutcome, Blocked, Held, Refusal, Usage } from "../definition/types/status.js";
+import type { Sentences } from "../prompt/sentences.js";
 import type { Message, Thread, Transcript } from "./transcript.js";
 
 /** What this version writes. It also reads every earlier format: see `migrate.ts`. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 export interface RunState {
   snapshot: Snapshot;
@@ -42,15 +42,14 @@ export interface Snapshot {
   memo?: Record<string, string>;
   /** The run's input, until `init` has run. */
   start?: { input?: unknown };
-  /** In a fork that has yet to begin: the inherited approval states that have been approved anew. */
-  reasked?: string[];
 
   state: string;
   visit: Visit;
-  data: Fields;
+  /** It changes only in engine/data.ts, which is how the gate knows of each change. */
+  readonly data: Fields;
   visits: Record<string, number>;
-  /** States whose latest visit left by `next`, `on` or `approved`. */
-  passed: string[];
+  /** States whose latest visit left by `next`, `on` or `approved`, each with the `step` at which it did. */
+  passed: Record<string, number>;
   path: string[];
   error?: Failure;
   /** A timer, an input or a choice has moved the run on since `error`, so that error is not why the run ends. */
@@ -68,27 +67,31 @@ export interface Snapshot {
   /** How many calls each tool has had, and how many children each agent. Idempotency keys are made from these. */
   callCounts?: Record<string, number>;
   childCounts?: Record<string, number>;
-  /** The run began in format 1, whose keys hold a call's serial number. It may have to send one of them again. */
-  serialKeys?: true;
+  /** The earlier format in which the run began. It may have to send a key of that format again. */
+  keyFormat?: 1 | 2;
   /** The limits, "steps" and "budget", that have already led to `onError`. Met again, such a limit ends the run. */
   routed: string[];
 
-  inbox: InboxItem[];
+  /** The messages and events that the run has accepted and is not done with, in order. */
+  inbox: Input[];
+  /** The number of the latest of those. */
+  inputs: number;
   /** Digests of the ids of recent inputs. */
   seen: string[];
   replies: string[];
   userHasSpoken?: true;
   /** The latest files that the user has sent with messages, oldest first. */
-  files?: FileRef[];
+  readonly files?: FileRef[];
 
-  /** The transcript ends in a message of the user's that nobody has answered or is answering. */
-  unanswered?: true;
-  /** The latest messages that are in the transcript and have had no answer: staff owe it, or a side chat broke off. */
-  unread?: string[];
-  /** Tools with an `after` policy that have written since their gates were last entered. */
-  written?: string[];
-  /** Messages that the input guardrail has yet to pass, oldest first. */
-  unscreened?: UserMessage[];
+  /** The approval states that have been approved, oldest first. */
+  grants: Grant[];
+  /** The latest write of each tool: its `step`, and a hash of its arguments. */
+  writes: Record<string, { step: number; args?: string }>;
+  /** The `step` at which staff last moved the run. */
+  movedAt?: number;
+  /** In a fork: the tools with which the original went on to write. */
+  repeats?: string[];
+
   /** The guardrail call in flight, or the failure of the last one. */
   screening?: Screening;
   /** Edges that have been decided on, and wait for the state's work to stop or for a state that they may leave. */
@@ -97,17 +100,15 @@ export interface Snapshot {
   detours?: SuspendedVisit[];
   /** After a correction: the collecting states that need not ask again. */
   known?: string[];
-  /** The collecting states whose fields can no longer be corrected, each with the tool or agent that has written since. */
-  locked?: Record<string, string>;
   /** What has happened since a model's last turn, as lines to tell it. */
   news?: string[];
-  /** The user's yes to a question, until the write that follows has begun. */
-  consent?: { approval: OpenApproval; answer: string };
   paused?: { by: string; since: number };
   approvals: Record<string, OpenApproval>;
   /** Recent approvals and resolved calls, to say why a late answer is refused. */
   closed: Closed[];
   children: Record<string, Child>;
+  /** Inputs whose senders are answered once the children have confirmed that they hold their writes. */
+  unconfirmed?: { via: "update" | "parent"; ticket: string }[];
   /** Set in a child run. */
   family?: ParentLink;
 
@@ -153,10 +154,10 @@ export type Exit =
   | { why: "edge"; to: string; via: string; branch?: number; owner?: string; extra: object }
   /** `to` is the state that collected the corrected field. */
   | { why: "correct"; to: string }
-  /** `to` is the approval state that has just been passed, on a yes or on data that no longer stands. */
-  | { why: "reconsider"; to: string }
-  /** `forced` is set where the run was blocked on a bug, so the functions of its state do not run. */
-  | { why: "amend"; to: string; forced?: true }
+  /** `to` is the approval state that has just been passed, on data that no longer stands. */
+  | { why: "reconsider"; to: string; again: Why }
+  /** Staff move the run. At a `rescue` it was blocked on a bug, so the functions of its state do not run. */
+  | { why: "amend" | "rescue"; to: string }
   /** The data has changed, so the state prepares its approvals and calls again. */
   | { why: "refresh" };
 
@@ -166,6 +167,7 @@ export interface SuspendedVisit {
   visit: Visit;
   /** The visit's own thread, if it has one. */
   fresh?: Thread;
+  movedAt?: number;
 }
 
 export interface Screening {
@@ -176,51 +178,109 @@ export interface Screening {
   block?: { message: string; since: number; retryAt: number };
 }
 
-/** What a parent has asked its child not to begin: any call, or any write. */
-export type Hold = "calls" | "writes";
+/** What a parent has asked its child not to begin: any call, any write, or any write until the cancel that is on its way. */
+export type Hold = "calls" | "writes" | "stopping";
+
+/** Why a write has not begun. */
+export type Why = Omit<Held, "run">;
+
+/** What has become of the data from which a subject or a call was made. It is empty until a change alters what was made. */
+export interface Basis {
+  /** What each field held before that change, or before a later one, since later values may be derived from it. */
+  was?: Record<string, { value?: unknown }>;
+  /** Set where a change came from outside the run's own path, as from an event or an amendment. */
+  changedBy?: string;
+}
+
+/** A user's yes. `heard` is the number of the latest input by then. */
+export interface Consent {
+  question: string;
+  answer: string;
+  heard: number;
+}
+
+/** What the approvers of an approval state have allowed. */
+export interface Grant extends Basis {
+  state: string;
+  /** The `key` of the run that they approved. A fork is another run. */
+  run: string;
+  /** The `step` at which they did. */
+  step: number;
+  /** What they were asked. It is absent in a grant from an earlier format, until a worker that has the machine steps the run. */
+  asked?: Pick<OpenApproval, "subject" | "reason" | "roles" | "exclude" | "quorum" | "reader">;
+  /** Set in a child, whose parent has the state: that parent's id. The subject is then the child's input. */
+  parent?: string;
+  consent?: Consent;
+  /** By tool: hashes of the calls that have been made on it, and of the parts of the subject that they used. */
+  spent: Record<string, string[]>;
+}
 
 /** One stay in one state. */
-export interface Visit {
-  kind: UnknownState["kind"];
-  /** The state's `reply` has been sent, and its kind's `begin` has run. */
-  begun?: true;
-  /** The visit has come back from a detour, so its `reply` is not sent again. */
-  resumed?: true;
+export type Visit = ModelVisit | ActionVisit | ApprovalVisit | ChildrenVisit | FinalVisit | WaitVisit;
+
+interface Stay<Kind extends string, Stage = never> extends Basis {
+  kind: Kind;
+  /** It has `begun` once its `reply` is sent and its kind's `begin` has run. One that has `returned` from a detour sends no `reply`. */
+  stage: "entered" | "returned" | "begun" | Stage;
   /** An event's inherited edge led here, so no correction may lead away. In a final state no other edge may either. */
   interrupted?: true;
-  /** In a final state: no side chat is to answer before the run ends. */
-  quiet?: true;
-  /** The side chat, while it answers. The state itself makes no move meanwhile. */
-  side?: Visit;
-  /** The user has stopped the model's turn, or a side chat has failed. Its calls are still ending. */
-  halted?: "stopped" | "failed";
-  /** In an action: its `update` has been applied, before a detour. */
-  updated?: true;
-  /** In a final state: the state whose time-out led here. */
-  timedOut?: string;
   deadline?: number;
   /** The state's work is being stopped, and this is the way out. */
   stop?: Stop;
   /** The tool calls whose results the state has yet to use, by id, oldest first. */
   calls: Record<string, Call>;
-  /** Messages that came while tool calls were open. They join the transcript after the results of those calls. */
-  aside?: Message[];
-
-  /** The model call in flight. It reads the answer to `approval`, if that is set. */
-  asking?: { id: string; step: number; approval?: string };
+  /** The model call in flight. With `reading` it takes no turn, and only reads what the user has written. */
+  asking?: { id: string; step: number; reading?: Reading };
   /** The provider has been failing since then, over this many attempts. */
   outage?: { since: number; attempts: number };
+  /** The side chat, while it answers. The state itself makes no move meanwhile. */
+  side?: ModelVisit;
+}
+
+/** How an approval closed. `state` is the approval state whose routes it calls for. */
+export interface Verdict {
+  state: string;
+  outcome: ApprovalOutcome;
+  votes: Vote[];
+}
+
+export type WaitVisit = Stay<"wait">;
+
+/** It is `finished` where a detour has come between its `update` and its `next`. */
+export interface ActionVisit extends Stay<"action", "finished"> {
+  verdict?: Verdict;
+}
+
+export interface ApprovalVisit extends Stay<"approval" | "human"> {
+  verdict?: Verdict;
+  /** Why the gate has sent the run back here. */
+  again?: Why;
+}
+
+export interface ChildrenVisit extends Stay<"child" | "parallel"> {
+  verdict?: Verdict;
+  batch?: ChildBatch;
+}
+
+export interface FinalVisit extends Stay<"final"> {
+  /** No side chat is to answer before the run ends. */
+  quiet?: true;
+  /** The state whose time-out led here. */
+  timedOut?: string;
+}
+
+/** A chat is `listening` while it waits for the user. */
+export interface ModelVisit extends Stay<"model", "listening"> {
+  /** The user has stopped the model's turn, or a side chat has failed. Its calls are still ending. */
+  halted?: "stopped" | "failed";
   /** The model's turn, not yet read. */
   answer?: Answer;
-  /**
-   * The tool calls of a model turn are under way. `bad` says what was wrong with one of them, `confirmed` that the user
-   * has agreed to them, and `spoke` that a chat's model wrote a text beside them.
-   */
-  round?: { bad?: string; confirmed?: true; spoke?: true };
-  /** The model has yet to be told that the user never saw that text. */
-  unheard?: true;
-  /** A chat is waiting for the user. */
-  listening?: true;
+  /** The tool calls of a turn are under way. `bad` says what was wrong with one, and `user` is the user's verdict on them. */
+  round?: { bad?: string; user?: ApprovalOutcome };
+  /** Messages that came while tool calls were open. They join the transcript after the results of those calls. */
+  aside?: Message[];
+  /** The numbers of the messages that came while a call awaited approval. The model hears those even outside a chat. */
+  hears?: number[];
   /** Counted only where the state has `maxCalls`. */
   callsMade?: number;
   /** Malformed turns in a row, and answers that `verify` has refused. Each counts against `repairs`. */
@@ -231,12 +291,19 @@ export interface Visit {
   /** The fields that `record` has set and `verify` has yet to pass, each with the value that it had before. */
   recorded?: Record<string, { was?: unknown }>;
   lastCall?: { id: string; tool: string; args: unknown; result?: unknown; error?: Failure };
-
-  /** How the approval of an `approval` state closed. */
-  verdict?: { outcome: ApprovalOutcome; votes: Vote[] };
-  /** The children of a `child` or `parallel` state. */
-  brood?: ChildBatch;
 }
+
+/** A short question to a model about the user's words: whether they are a yes, or with `kind` whether they object to a write. */
+export interface Confirmation {
+  kind?: "objection";
+  question: string;
+  answer: string;
+  others?: string[];
+  sentences?: Sentences;
+}
+
+/** It is for an open question, or for the messages that a write waits on. */
+export type Reading = { confirm: Confirmation } & ({ approval: string } | { messages: number[] });
 
 export interface Answer {
   model: string;
@@ -255,49 +322,63 @@ export interface Call {
   args: unknown;
   /** Absent for a built-in tool, and for a call that was refused as malformed. */
   effect?: Tool["effect"];
-  /** `asking` is waiting for approval. */
-  status: "new" | "asking" | "running" | "blocked" | "done";
-  approved?: true;
-  edited?: true;
-  /** A write that was started, and asked back in case no worker had begun it. */
-  recalled?: true;
-  /** It is in the trace already, from a start that was taken back. */
-  traced?: true;
+  /** `asking` is waiting for approval. A write is `recalled` once it is asked back, in case no worker has begun it. */
+  status: "new" | "asking" | "running" | "recalled" | "blocked" | "done";
+  /** Who has approved these very arguments: approval states by name, and `POLICY` or `ANYONE`. */
+  approvedBy?: string[];
+  /** The approver who wrote the arguments. */
+  editedBy?: string;
+  consent?: Consent;
+  held?: Why;
   /** The call that this one reverses. */
   undoes?: string;
   /** Its part of the idempotency key, fixed when it first starts. */
   key?: string;
+  /** Absent until a start has had an outcome. A call that is `blocked` with none is held by the user's message, and not in doubt. */
   attempts?: number;
-  /** How often a person has had it run again. */
+  /** How many ids its blocks have used up. */
   retries?: number;
-  block?: { message: string; since: number };
+  /** `shown` are the numbers of the messages that it shows, and `first` is what `retries` was before it showed any new one. */
+  block?: { message: string; since: number; shown?: number[]; first?: number };
   result?: unknown;
   error?: Failure;
 }
 
-export interface UserMessage {
-  text: string;
-  files?: FileRef[];
-  by?: string;
-  id?: string;
-  at: number;
-}
+/** In `Call.approvedBy`: the approvers of the tool's policy, and whoever answered where no approvers are named. */
+export const POLICY = "$policy";
+export const ANYONE = "$anyone";
 
-export interface InboxItem {
+/** A message or an event that the run has accepted. */
+export interface Input {
+  number: number;
   /** An event's name, or "message". */
   name: string;
   /** An event's payload, or the text. */
   payload: unknown;
   files?: FileRef[];
+  /** The sender and the id of a message, until the trace has them. */
+  by?: string;
+  id?: string;
   at: number;
   size: number;
-  /** It came while a tool call of this visit awaited approval, so the model hears it even outside a chat. */
-  duringApproval?: true;
+  /** `parent`: it was sent to an ancestor, so no state of this run takes it. */
+  place: "guardrail" | "inbox" | "transcript" | "parent";
+  /**
+   * - `unread`: nobody has seen it.
+   * - `taken`: a model is answering it. Once it has, the message leaves the inbox.
+   * - `read`: it holds no write back, but has had no answer.
+   * - `stopped`: its answer was stopped or has failed. It starts no other, and must be read before a write.
+   * - `refused`: a guardrail or a provider's filter has withheld its text.
+   * - `objection`: it stands for the messages in which the user withdrew their request.
+   */
+  status: "unread" | "taken" | "read" | "stopped" | "refused" | "objection";
 }
 
 export interface OpenApproval {
   state: string;
   call?: string;
+  /** With `call`: what joins that call's `approvedBy`. */
+  gate?: string;
   tool?: string;
   subject: unknown;
   reason: string;
@@ -307,16 +388,16 @@ export interface OpenApproval {
   votes: Vote[];
   requestedAt: number;
   deadline?: number;
-  escalation?: { at: number; roles: string[]; done?: true };
+  escalation?: { at: number; roles: string[] };
+  /** The numbers of the unread messages that it showed when it got its id, and its earlier ids. */
+  shown?: number[];
+  replaces?: string[];
+  again?: Why;
   /** The key of the model that reads the user's answer, and that answer once it has come. */
   reader?: string;
-  userAnswer?: string;
+  userAnswer?: { text: string; messages: number[] };
   /** When the question was last put to the user, if that was after `requestedAt`. */
   askedAt?: number;
-  /** The user's answer was neither a yes nor a no. */
-  unclear?: true;
-  /** It stands for a `human` state. */
-  human?: true;
   /** The other questions that the same message answered. It may name their values too. */
   otherQuestions?: string[];
 }
@@ -346,8 +427,11 @@ export interface Child {
   forwarded: Record<string, Via>;
   /** The latest `ParentLink.heardUntil` that it has been sent. */
   heardUntil?: number;
-  /** The latest that it has been sent. */
+  /** The latest hold that it has been sent, and the ticket of that until it has confirmed it. */
   hold?: Hold;
+  holdTicket?: string;
+  /** The number of the latest of the parent's messages that it has been sent. */
+  relayed?: number;
 }
 
 /** What a parent knows of a child and its descendants. */
@@ -360,6 +444,9 @@ export interface ChildSummary {
   /** An approval's deadline has come. The child asks to be told once all votes up to this time have been forwarded. */
   syncTo?: number;
   usage: Usage;
+  held?: Held;
+  /** It has written: only what it can undo, or something that it cannot. */
+  wrote?: "undoable" | "final";
 }
 
 /** What a child run knows of its exchanges with its parent. engine/parent-link.ts explains them. */
@@ -371,6 +458,19 @@ export interface ParentLink {
   /** When the child stops waiting for a later `heardUntil`, because the parent may be gone. */
   patience?: number;
   hold?: { what: Hold; since: number };
+  /** The key of the model that reads the parent's messages. */
+  reader?: string;
+}
+
+/** A message of the parent's that no write of its children may pass unread. */
+export type Relayed = Pick<Input, "payload" | "status">;
+
+/** What a child's gate must know of its parent from the start. */
+export interface Inherited {
+  grants?: Grant[];
+  messages?: Relayed[];
+  repeats?: string[];
+  reader?: string;
 }
 
 /** Whether the input with this ticket was accepted. */
@@ -389,4 +489,31 @@ export interface Ending {
 /** The visit in which a model may be at work: the side chat if there is one, else the state's own. */
 export function activeVisit({ visit }: Snapshot): Visit {
   return visit.side ?? visit;
+}
+
+/** That visit, if a model takes turns in it. */
+export function modelVisit(run: Snapshot): ModelVisit | undefined {
+  const visit = activeVisit(run);
+  return visit.kind === "model" ? visit : undefined;
+}
+
+export function hasBegun({ stage }: Visit): boolean {
+  return stage !== "entered" && stage !== "returned";
+}
+
+export function isRunning({ status }: Call): boolean {
+  return status === "running" || status === "recalled";
+}
+
+/** Whether a write has been started and has no known outcome yet. */
+export function isWriting({ calls }: Visit): boolean {
+  return Object.values(calls).some((call) => call.effect !== "read" && (isRunning(call) || isInDoubt(call)));
+}
+
+export function isInDoubt({ status, attempts }: Call): boolean {
+  return status === "blocked" && Boolean(attempts);
+}
+
+export function isPaused({ paused, family }: Snapshot): boolean {
+  return paused !== undefined || family?.hold?.what === "calls";
 }

@@ -65,6 +65,13 @@ export const LIMITS = {
   inboxBytes: 4_000_000,
   /** The ids of messages and events that a run remembers. */
   seenIds: 10_000,
+  /** The unread messages that an approval shows, and the characters of each. */
+  shownMessages: 20,
+  shownText: 4000,
+  /** The characters of unread messages that a model can clear before a write. */
+  readText: 20_000,
+  /** The calls of one tool that an approval remembers having covered. */
+  spentCalls: 10_000,
   /** Detours inside one another. */
   detours: 4,
   /** One value in history, with no store. Temporal's own limit is 2 MiB; the rest is room for a codec. */

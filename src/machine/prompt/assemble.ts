@@ -4,7 +4,7 @@ import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import { bytes, copy, digest, isRecord } from "../../util/json.js";
 import { wellFormedJson } from "../../util/text.js";
 import { BYTES_PER_TOKEN } from "../../util/tokens.js";
-import type { ModelCommand } from "../format/events.js";
+import type { Confirmation } from "../format/snapshot.js";
 import {
   notesAfter,
   resultText,
@@ -176,24 +176,30 @@ function legalToolName(name: string): string {
   return name.replace(/^(?![A-Za-z_])|[^A-Za-z0-9_-]/g, "_").slice(0, 64);
 }
 
-/** The request that has a model read the user's answer to an `askUser` approval. It sees nothing else of the run. */
+/** The request that has a model read the user's answer to a question, or their messages before a write. It sees nothing else of the run. */
 export function assembleConfirmation(
-  { question, answer, others, sentences }: NonNullable<ModelCommand["confirm"]>,
+  { kind, question, answer, others, sentences }: Confirmation,
   run: Caller,
 ): Assembled {
+  const sentence = wordingOf(sentences);
+  const [name, answers, data] = kind
+    ? (["objection", ["none", "objects", "unclear"], { action: question, messages: answer }] as const)
+    : ([
+        "verdict",
+        ["yes", "no", "unclear"],
+        { question, answer, ...(others && { otherOpenQuestions: others }) },
+      ] as const);
   const parameters = {
     type: "object",
-    properties: { answer: { type: "string", enum: ["yes", "no", "unclear"] } },
+    properties: { answer: { type: "string", enum: answers } },
     required: ["answer"],
   };
-  const sentence = wordingOf(sentences);
-  const data = { question, answer, ...(others && { otherOpenQuestions: others }) };
   return {
     request: {
       ...wellFormedJson({
-        system: sentence("confirm"),
+        system: sentence(kind ?? "confirm"),
         messages: [note(JSON.stringify(data))],
-        tools: [{ name: "verdict", description: sentence("verdictTool"), parameters }],
+        tools: [{ name, description: sentence(`${name}Tool`), parameters }],
       }),
       toolChoice: "required",
       run: { ...run, data },

@@ -1,79 +1,60 @@
-// An `approval` state asks people, or the user, to approve a subject. The votes are counted in engine/approvals.ts.
+// What `approval` and `human` states do. The votes are counted in engine/approvals.ts.
 import { copy, findNonJson } from "../../util/json.js";
-import { quote, withDetail } from "../../util/text.js";
-import { APPROVER_OPTIONS, OPTION, stateOptions, WAITING_OPTIONS } from "../definition/check/options.js";
-import {
-  fixed,
-  readerOf,
-  type Approvers,
-  type BaseDef,
-  type Fn,
-  type RouteDef,
-  type TextDef,
-} from "../definition/definition.js";
+import type { ApprovalDef } from "../definition/kinds/approval.js";
+import type { HumanDef } from "../definition/kinds/human.js";
 import { requestApproval } from "../engine/approvals.js";
 import { resetStepCount } from "../engine/budget.js";
-import { RunDraft } from "../engine/draft.js";
+import type { RunDraft } from "../engine/draft.js";
+import { mayGoBackTo } from "../engine/gate.js";
+import { withoutGrant } from "../engine/grants.js";
+import { takeMessages } from "../engine/inbox.js";
+import type { Behaviour } from "../engine/kinds.js";
 import { fail } from "../engine/stop.js";
-import { follow } from "../engine/transitions.js";
-import type { StateKind } from "./kind.js";
+import { enter, follow, leaveByNext } from "../engine/transitions.js";
+import type { ApprovalVisit, Verdict } from "../format/snapshot.js";
 
-export interface ApprovalDef extends BaseDef, Approvers {
-  kind: "approval";
-  reason: TextDef;
-  subject: Fn;
-  approved: RouteDef;
-  rejected: RouteDef;
-}
-
-export const approval: StateKind<ApprovalDef> = {
-  options() {
-    const { text, fn, route } = OPTION;
-    const required = { reason: text, subject: fn, approved: route, rejected: route };
-    return stateOptions(required, { ...WAITING_OPTIONS, ...APPROVER_OPTIONS });
+export const approval: Behaviour<ApprovalDef, ApprovalVisit> = {
+  begin(draft, state, { again }) {
+    const subject = draft.runUserFunction("subject", state.subject) ?? null;
+    const problem = findNonJson(subject, "subject");
+    if (problem) throw new Error(`${problem}.`);
+    const request = { subject: copy(subject), reason: draft.userText("reason", state.reason), again };
+    requestApproval(draft, request, state, state.timeout?.after);
   },
-  routes: ({ approved, rejected }) => ({ approved, rejected }),
-  passingRoutes: ["approved"],
-  uses: (state) => ({ model: readerOf(state) }),
-  check: (state, checker, place) => checker.approvers(place, state, state.timeout?.after),
-  describe: ({ askUser, roles }) => withDetail("approval", askUser ? "the user" : fixed(roles)?.join(" or ")),
-  shape: "hexagon",
-  begin,
-  advance,
-  // Its `timeout` becomes the approval's own deadline.
-  isTimed: () => false,
-  reapprove,
+
+  advance(draft, state, { verdict }) {
+    if (!verdict) return false;
+    resetStepCount(draft.run);
+    if (verdict.outcome === "approved") follow(draft, "approved", state.approved, { votes: verdict.votes });
+    else if (verdict.outcome === "rejected") follow(draft, "rejected", state.rejected, { vote: verdict.votes.at(-1) });
+    else if (state.timeout) follow(draft, "timeout", state.timeout);
+    else fail(draft, { kind: "expired", message: "The approval was not given in time." });
+    return true;
+  },
 };
 
-function begin(draft: RunDraft, state: ApprovalDef): void {
-  const subject = draft.runUserFunction("subject", state.subject) ?? null;
-  const problem = findNonJson(subject, "subject");
-  if (problem) throw new Error(`${problem}.`);
-  requestApproval(
-    draft,
-    { subject: copy(subject), reason: draft.userText("reason", state.reason) },
-    state,
-    state.timeout?.after,
-  );
-}
-
-function advance(draft: RunDraft, state: ApprovalDef): boolean {
-  const { verdict } = draft.visit;
-  if (!verdict) return false;
-  resetStepCount(draft.run);
-  if (verdict.outcome === "approved") follow(draft, "approved", state.approved, { votes: verdict.votes });
-  else if (verdict.outcome === "rejected") follow(draft, "rejected", state.rejected, { vote: verdict.votes.at(-1) });
-  else if (state.timeout) follow(draft, "timeout", state.timeout);
-  else fail(draft, { kind: "expired", message: "The approval was not given in time." });
+/** After an approval has been taken back at a write: sends the run the way of its state, if it may go back there. Says whether it did. */
+export function handBack(draft: RunDraft, verdict: Verdict | undefined): boolean {
+  const { run } = draft;
+  const grant = run.grants.findLast(({ state }) => state === verdict?.state);
+  if (!grant || !mayGoBackTo(draft, grant)) return false;
+  run.grants = withoutGrant(run, grant.state);
+  enter(draft, grant.state, { from: run.state, via: "reconsider" });
+  Object.assign(run.visit, { stage: "begun", verdict });
   return true;
 }
 
-function reapprove(draft: RunDraft, state: ApprovalDef, name: string): void {
-  try {
-    begin(draft, state);
-  } catch {
-    // The states since may have cleared what `subject` and `reason` read.
-    const reason = `This fork begins past the approval state ${quote(name)}, so it asks again.`;
-    requestApproval(draft, { subject: draft.run.data, reason }, state, state.timeout?.after);
-  }
-}
+/** Staff's replies are taken in engine/interventions.ts. */
+export const human: Behaviour<HumanDef, ApprovalVisit> = {
+  begin: (draft, { reason, roles }) =>
+    requestApproval(draft, { subject: null, reason: draft.userText("reason", reason) }, { roles }),
+
+  advance(draft, _state, { verdict }) {
+    const heard = takeMessages(draft, ({ place }) => place === "inbox").length > 0;
+    const [release] = verdict?.votes ?? [];
+    if (!release) return heard;
+    resetStepCount(draft.run);
+    leaveByNext(draft, { by: release.by });
+    return true;
+  },
+};

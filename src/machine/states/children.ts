@@ -1,72 +1,53 @@
-// A `child` state runs one other agent, and a `parallel` state several. Their reports are taken in engine/child-runs.ts.
-import { z } from "zod";
+// What `child` and `parallel` states do. The children's reports are taken in engine/child-runs.ts.
 import { copy, isRecord, own } from "../../util/json.js";
-import { clip, listOf, wellFormed, withDetail } from "../../util/text.js";
-import { OPTION, stateOptions, WAITING_OPTIONS } from "../definition/check/options.js";
-import { definitionOf, type BaseDef, type Fn } from "../definition/definition.js";
+import { clip, listOf, wellFormed } from "../../util/text.js";
+import { MAX_CONCURRENCY, type ChildDef, type ParallelDef } from "../definition/kinds/children.js";
 import { parse } from "../definition/schema.js";
 import type { Agent } from "../definition/types/contract.js";
-import { canWrite, childrenOf } from "../definition/uses.js";
+import { childrenOf, startsWriters } from "../definition/uses.js";
 import { isOverdue, shareOfBudget } from "../engine/budget.js";
-import { RunDraft } from "../engine/draft.js";
-import { holdOf, lockCorrections } from "../engine/holds.js";
+import type { RunDraft } from "../engine/draft.js";
+import { mayWrite } from "../engine/gate.js";
+import { spend } from "../engine/grants.js";
+import { holdOf, inheritanceOf } from "../engine/holds.js";
+import type { Behaviour } from "../engine/kinds.js";
 import { fail } from "../engine/stop.js";
+import { firstCall } from "../engine/tool-calls.js";
 import { leaveByNext } from "../engine/transitions.js";
+import { obey } from "../engine/writes.js";
 import { claimChildKey } from "../format/keys.js";
-import type { ChildBatch } from "../format/snapshot.js";
+import type { Call, ChildBatch, ChildrenVisit } from "../format/snapshot.js";
 import { NO_USAGE } from "../format/usage.js";
-import type { StateKind } from "./kind.js";
+import { handBack } from "./approval.js";
 
 const DEFAULT_CONCURRENCY = 10;
-const MAX_CONCURRENCY = 500;
 /** Temporal's SQL databases allow a workflow id 255 characters. Pruning a store reads the parent from a child's id. */
 const MAX_ID_PREFIX = 180;
 
-export interface ChildDef extends BaseDef {
-  kind: "child";
-  agent: Agent;
-  input: Fn;
+export const children: Behaviour<ChildDef | ParallelDef, ChildrenVisit> = { begin, advance, upgrade };
+
+/** The start of children that can write is itself a write. It goes to the gate as a call, whose arguments are their inputs. */
+function begin(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): void {
+  const inputs = inputsOf(draft, state);
+  visit.batch = { inputs, started: 0, outcomes: {} };
+  if (inputs.length === 0 || !startsWriters(state)) return;
+  const tool = `agent ${[...new Set(inputs.map(({ agent }) => agent))].join(", ")}`;
+  const args = state.kind === "child" ? inputs[0]!.input : inputs.map(({ input }) => input);
+  visit.calls[draft.nextId("c")] = { tool, args, effect: "once", status: "new" };
 }
 
-export interface ParallelDef extends BaseDef {
-  kind: "parallel";
-  agent?: Agent;
-  agents?: Record<string, Agent>;
-  inputs: Fn;
-  concurrency?: number;
-  allowFailures?: true;
+function passGate(draft: RunDraft, visit: ChildrenVisit, id: string, call: Call): boolean {
+  if (call.error) {
+    if (!handBack(draft, visit.verdict)) fail(draft, call.error);
+    return true;
+  }
+  if (call.status !== "new" || isOverdue(draft.run)) return false;
+  const ruling = mayWrite(draft, call);
+  if (ruling.is !== "go") return obey(draft, id, call, ruling);
+  spend(draft, call);
+  delete visit.calls[id];
+  return true;
 }
-
-const shared: Omit<StateKind<ChildDef | ParallelDef>, "options"> = {
-  uses: (state) => ({ agents: [state.agent, ...Object.values(("agents" in state && state.agents) || {})] }),
-  describe: (state) =>
-    withDetail(state.kind, [...new Set(childrenOf(state).map(({ contract }) => contract.name))].join(", ")),
-  shape: "framed",
-  cannotResume: true,
-  begin: (draft, state) => void (draft.visit.brood = { inputs: inputsOf(draft, state), started: 0, outcomes: {} }),
-  advance,
-  upgrade,
-};
-
-export const child: StateKind<ChildDef> = {
-  ...shared,
-  options() {
-    const { agent, fn, route } = OPTION;
-    return stateOptions({ agent, input: fn, next: route }, { ...WAITING_OPTIONS, update: fn });
-  },
-};
-
-export const parallel: StateKind<ParallelDef> = {
-  ...shared,
-  options(written) {
-    const { agent, fn, route, count } = OPTION;
-    const optional = { ...WAITING_OPTIONS, update: fn };
-    if ("agents" in written)
-      return stateOptions({ agents: z.record(z.string(), agent), inputs: fn, next: route }, optional);
-    const fanOut = { concurrency: count.max(MAX_CONCURRENCY), allowFailures: z.literal(true) };
-    return stateOptions({ agent, inputs: fn, next: route }, { ...optional, ...fanOut });
-  },
-};
 
 function inputsOf(draft: RunDraft, state: ChildDef | ParallelDef): ChildBatch["inputs"] {
   const checked = ({ contract }: Agent, input: unknown, root: string): ChildBatch["inputs"][number] => {
@@ -87,8 +68,10 @@ function inputsOf(draft: RunDraft, state: ChildDef | ParallelDef): ChildBatch["i
   return inputs.map((input, index) => checked(state.agent!, input, `inputs[${index}]`));
 }
 
-function advance(draft: RunDraft, state: ChildDef | ParallelDef): boolean {
-  const batch = draft.visit.brood!;
+function advance(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): boolean {
+  const start = firstCall(visit);
+  if (start) return passGate(draft, visit, ...start);
+  const batch = visit.batch!;
   const parallel = state.kind === "parallel" ? state : undefined;
   const failed = parallel?.allowFailures ? undefined : Object.values(batch.outcomes).find((it) => "failure" in it);
   if (failed) {
@@ -121,9 +104,7 @@ function startChild(draft: RunDraft, batch: ChildBatch): void {
   const allowance = shareOfBudget(draft, batch.inputs.length - batch.started);
   const index = batch.started++;
   const { agent, input, branch } = batch.inputs[index]!;
-  // The parent does not learn when a child writes, so a child that can do so counts as a write from its start.
-  const started = childrenOf(draft.state).find(({ contract }) => contract.name === agent)!;
-  if (canWrite(definitionOf(started))) lockCorrections(draft, agent);
+  const inherited = startsWriters(draft.state) ? inheritanceOf(draft, input) : undefined;
   // From here on the child has it, and no rollover need carry it.
   batch.inputs = batch.inputs.with(index, { agent, input: null, branch });
   const name = wellFormed(clip(branch ?? run.state, 40)).replaceAll("/", "-");
@@ -133,16 +114,25 @@ function startChild(draft: RunDraft, batch: ChildBatch): void {
     index,
     allowance,
     forwarded: {},
+    relayed: inherited?.messages && run.inputs,
     view: { approvals: [], blocks: [], settled: false, usage: NO_USAGE },
   };
   draft.trace({ type: "child", run: id, agent });
-  draft.commands.push({ type: "startChild", run: id, agent, input, allowance, key: claimChildKey(run, agent) });
+  draft.commands.push({
+    type: "startChild",
+    run: id,
+    agent,
+    input,
+    allowance,
+    key: claimChildKey(run, agent),
+    inherited,
+  });
 }
 
 /** Throws if a deploy has changed the state's agents, since its `update` would get results that it was not written for. */
-function upgrade({ visit }: RunDraft, state: ChildDef | ParallelDef): void {
+function upgrade(_draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): void {
   const label = (agent: string, branch?: string): string => (branch === undefined ? agent : `${branch}: ${agent}`);
-  const started = new Set(visit.brood?.inputs.map(({ agent, branch }) => label(agent, branch)));
+  const started = new Set(visit.batch?.inputs.map(({ agent, branch }) => label(agent, branch)));
   const branches = state.kind === "parallel" && state.agents ? Object.keys(state.agents) : [];
   const wanted = childrenOf(state).map(({ contract }, index) => label(contract.name, branches[index]));
   if (started.size === 0 || (started.size === wanted.length && wanted.every((it) => started.has(it)))) return;

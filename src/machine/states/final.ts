@@ -1,41 +1,21 @@
-// A `final` state ends the run.
-import { z } from "zod";
-import { clip, quote, withDetail } from "../../util/text.js";
-import { OPTION, stateOptions } from "../definition/check/options.js";
-import type { BaseDef, Fn, TextDef } from "../definition/definition.js";
+// What a `final` state does.
+import { clip, quote } from "../../util/text.js";
+import type { FinalDef } from "../definition/kinds/final.js";
 import { parse } from "../definition/schema.js";
-import type { Outcome } from "../definition/types/contract.js";
-import { RunDraft } from "../engine/draft.js";
+import type { RunDraft } from "../engine/draft.js";
+import type { Behaviour } from "../engine/kinds.js";
 import { end, MAX_REASON } from "../engine/undo.js";
-import type { StateKind } from "./kind.js";
+import type { FinalVisit } from "../format/snapshot.js";
 
-export interface FinalDef extends BaseDef {
-  kind: "final";
-  outcome?: Outcome;
-  output?: Fn;
-  reason?: TextDef;
-}
+export const final: Behaviour<FinalDef, FinalVisit> = { begin };
 
-export const final: StateKind<FinalDef> = {
-  options: ({ outcome = "completed" }) =>
-    outcome === "completed"
-      ? stateOptions({ output: OPTION.fn }, { outcome: z.string() })
-      : stateOptions({ outcome: z.enum(["completed", "failed", "cancelled"]) }, { reason: OPTION.text }),
-  describe: ({ outcome = "completed" }) => withDetail("final", outcome),
-  shape: "pill",
-  endsRun: true,
-  begin,
-  advance: () => false,
-};
-
-function begin(draft: RunDraft, state: FinalDef): void {
+function begin(draft: RunDraft, state: FinalDef, { timedOut }: FinalVisit): void {
   const { outcome = "completed" } = state;
   if (outcome === "completed") {
     const parsed = parse(draft.machine.contract.output, draft.runUserFunction("output", state.output!), "output");
     if (parsed.problem !== undefined) throw new Error(`\`output\` does not fit the agent's output: ${parsed.problem}.`);
     return end(draft, { outcome, output: parsed.value });
   }
-  const { timedOut } = draft.visit;
   const error = draft.run.errorIsPast ? undefined : draft.run.error;
   const after = timedOut === undefined ? "" : `, after ${quote(timedOut)} timed out`;
   const reason = state.reason === undefined ? error?.message : draft.userText("reason", state.reason);

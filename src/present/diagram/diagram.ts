@@ -3,7 +3,7 @@ import type { Definition } from "../../machine/definition/definition.js";
 import { edgesOf, type GraphEdge } from "../../machine/definition/graph.js";
 import { ownersOf } from "../../machine/definition/inheritance.js";
 import type { Tool } from "../../machine/definition/types/contract.js";
-import { kindNamed, kindOf, type StateDef, type StateKind } from "../../machine/states/kind.js";
+import { kindNamed, kindOf, type StateDef, type StateKind } from "../../machine/definition/kinds/kind.js";
 import { clip } from "../../util/text.js";
 import { guardLabel } from "./guard.js";
 

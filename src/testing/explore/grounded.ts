@@ -4,7 +4,7 @@ import { CITATIONS } from "../../interfaces/built-ins.js";
 import type { Definition } from "../../machine/definition/definition.js";
 import { toJsonSchema } from "../../machine/definition/schema.js";
 import { resultText } from "../../machine/format/transcript.js";
-import { groundableFields } from "../../machine/states/model/grounding/fields.js";
+import { groundableFields } from "../../machine/definition/grounded-fields.js";
 import { isRecord, type Fields } from "../../util/json.js";
 import type { Harness } from "./harness.js";
 

@@ -8,7 +8,7 @@ import type { Approval, Blocked } from "../../machine/definition/types/status.js
 import { blockIdOf, ownBlocks, statusOf } from "../../machine/engine/status.js";
 import { idempotencyKeyOf } from "../../machine/format/keys.js";
 import type { InputName } from "../../machine/format/wire.js";
-import { kindOf } from "../../machine/states/kind.js";
+import { kindOf } from "../../machine/definition/kinds/kind.js";
 import type { SimulatedRun, World } from "../world/world.js";
 import { sayValues } from "./grounded.js";
 import { show, type Harness } from "./harness.js";
@@ -52,7 +52,7 @@ export class People {
       const { snapshot } = run.state;
       const state = run.machine.states[snapshot.state];
       const wanted =
-        state && !snapshot.visit.asking && !snapshot.visit.round ? (kindOf(state).awaits?.(state) ?? []) : [];
+        state && !snapshot.visit.asking && !("round" in snapshot.visit) ? (kindOf(state).awaits?.(state) ?? []) : [];
       for (const name of wanted) moves.push([6 / wanted.length, () => this.deliver(run, name)]);
       // What the machine hears in any state comes seldom, or no walk would get far.
       for (const name of state ? overheard(run.machine, snapshot.state) : [])

@@ -10,7 +10,7 @@ import { step } from "../../machine/engine/step.js";
 import { validateInput } from "../../machine/engine/validate-input.js";
 import type { Decision, RunEvent, TimedEvent } from "../../machine/format/events.js";
 import { applyPatch } from "../../machine/format/patch.js";
-import type { Amounts, Identity, RunState } from "../../machine/format/snapshot.js";
+import type { Amounts, Identity, Inherited, RunState } from "../../machine/format/snapshot.js";
 import type { InputName } from "../../machine/format/wire.js";
 import {
   dispatch,
@@ -150,10 +150,14 @@ export class World {
     for (const wake of this.watchers) wake();
   }
 
-  private addRun(self: Identity, input: unknown, allowance?: Amounts): SimulatedRun {
+  private addRun(
+    self: Identity,
+    input: unknown,
+    fromParent?: { allowance: Amounts; inherited?: Inherited },
+  ): SimulatedRun {
     const run = { self, machine: this.machines.get(self.agent)!, trace: [] } as unknown as SimulatedRun;
     this.runs.set(self.id, run);
-    this.post(run, { type: "start", self, input, allowance });
+    this.post(run, { type: "start", self, input, ...fromParent });
     return run;
   }
 
@@ -191,8 +195,11 @@ export class World {
       abortCall: (id) => this.jobs.abort(`${self.id} ${id}`),
       // In memory a write begins as soon as it is decided.
       withdrawCall: () => undefined,
-      startChild: ({ run: id, agent, input, allowance, key }) =>
-        void this.addRun({ id, agent, key: key!, rootId: self.rootId, parent: self.id }, input, allowance),
+      startChild: ({ run: id, agent, input, allowance, key, inherited }) =>
+        void this.addRun({ id, agent, key: key!, rootId: self.rootId, parent: self.id }, input, {
+          allowance,
+          inherited,
+        }),
       send: (message) => this.post(this.runs.get(message.run)!, eventOf(message)),
       notify: ({ notification }) => this.notify(notification),
       finish: () => undefined,

@@ -4,7 +4,7 @@ import { equal, own } from "../../../util/json.js";
 import { listOf, quote } from "../../../util/text.js";
 import { COURIER_WORKFLOW } from "../../format/wire.js";
 import { placeholdersOf, SENTENCES, type SentenceName } from "../../prompt/sentences.js";
-import { kindOf } from "../../states/kind.js";
+import { kindOf } from "../kinds/kind.js";
 import { BACK, type Definition } from "../definition.js";
 import { inheritedRoutesOf, routesOf } from "../graph.js";
 import type { Problem } from "../types/contract.js";

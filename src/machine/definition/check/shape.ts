@@ -3,7 +3,7 @@ import { z } from "zod";
 import { formatPath, isRecord } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
 import { SENTENCES } from "../../prompt/sentences.js";
-import { kindNamed, kindNames } from "../../states/kind.js";
+import { kindNamed, kindNames } from "../kinds/kind.js";
 import type { Definition } from "../definition.js";
 import type { Problem, Tool } from "../types/contract.js";
 import { APPROVER_OPTIONS, BUDGET, byForm, OPTION, options, orFunction } from "./options.js";
@@ -20,7 +20,7 @@ const state = byForm((value) => {
 
 const tool = options(
   { description: z.string(), effect: z.enum(["read", "idempotent", "once"]), input: objectSchema, output: schema },
-  { timeout: duration, attempts: count, inline: z.boolean() },
+  { timeout: duration, attempts: count, inline: z.boolean(), harmless: z.boolean(), idempotencyKey: fn },
 ).refine((given) => !(given as Tool).inline || (given as Tool).effect === "read", {
   path: ["inline"],
   error: "only a `read` tool can run inline",

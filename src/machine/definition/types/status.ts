@@ -61,6 +61,8 @@ export interface Status<C extends Contract = Contract, N extends string = string
   paused?: { since: string; by?: string };
   /** The oldest block in this run or a child. */
   blocked?: Blocked;
+  /** Why a write of this run or a child has not begun. */
+  held?: Held;
   /** A cancel has come, and the run is still stopping its work or undoing it. */
   cancelling?: true;
   error?: Failure;
@@ -69,19 +71,38 @@ export interface Status<C extends Contract = Contract, N extends string = string
   reason?: string;
 }
 
+export interface Held {
+  /** This run or one of its children. */
+  run: string;
+  /** The tool, or `agent NAME` for the start of children that can write. */
+  write: string;
+  /** More reasons may be added. */
+  reason: "paused" | "message" | "approval" | "changed" | "uncovered" | "repeat" | "objection";
+  /** The reason as a sentence for staff. */
+  message: string;
+}
+
 /** `run` is this run or one of its children. More kinds may be added. */
 export type Blocked = { run: string; message: string } &
   /** `call` is the id of this block, for `resolve`: the call's id, followed by `.2` and so on if it has blocked before. */
   (
-    | { kind: "call"; call: string; tool: string; args: unknown }
+    | {
+        kind: "call";
+        call: string;
+        tool: string;
+        args: unknown;
+        /** The user's messages that stand against the call, or that nobody has read. Read them before you answer `retry`. */
+        unread?: string[];
+      }
     /** `retryAt` is set while a provider's outage or a guardrail's failure is waited out: the run tries again then, by itself. */
     | { kind: "bug" | "model" | "guardrail"; retryAt?: string }
   );
 
 export interface Approval {
   id: string;
-  /** The run that asks, and the state that resumes. */
+  /** The run that asks. */
   run: string;
+  /** The state that asks, or the approval state whose approvers are asked again. */
   state: string;
   /** Set when a tool call is to be approved; `subject` then holds its arguments. */
   tool?: string;
@@ -98,13 +119,17 @@ export interface Approval {
   askUser: boolean;
   /** It stands for a `human` state. Answer it with `reply` and `release`, not with a vote. */
   human?: true;
-  /** The latest of the user's messages that nobody has read or answered. Read them before you decide. */
+  /** The latest of the user's messages that nobody has read. Read them before you decide. */
   unread?: string[];
+  /** The ids that it had before it came to show a new message. A rejection counts on any of them. */
+  replaces?: string[];
+  /** Why people are asked though they may have approved before, as a sentence for them. */
+  again?: string;
   requestedAt: string;
   deadline?: string;
 }
 
-/** `replaced`: its arguments were edited. `withdrawn`: its state stopped first. `released`: staff ended a `human` state. */
+/** `replaced`: it has a new id, after an edit or a message. `withdrawn`: its state stopped first. `released`: staff ended a `human` state. */
 export type ApprovalOutcome = "approved" | "rejected" | "expired" | "replaced" | "withdrawn" | "released";
 
 /** What the worker's `notify` handler hears. A retry repeats the `id`. */
@@ -157,6 +182,7 @@ export type TraceDetail<N extends string = string> =
   | { type: "ignored"; reason: string }
   | { type: "error"; error: Failure }
   | { type: "blocked"; blocked: Blocked }
+  | { type: "held"; held: Held }
   /** The end of a turn: nothing more will happen without an input or a timer. */
   | { type: "settled" }
   | { type: "ended"; outcome: Outcome };
@@ -166,7 +192,17 @@ export type TraceEvent<N extends string = string> = { seq: number; at: string; s
 
 /** More codes may be added. */
 export type RefusalCode =
-  "invalid" | "unknown" | "decided" | "repeated" | "expired" | "unentitled" | "denied" | "full" | "ended" | "open";
+  | "invalid"
+  | "unknown"
+  | "decided"
+  | "repeated"
+  | "expired"
+  | "unentitled"
+  | "denied"
+  | "full"
+  | "ended"
+  | "open"
+  | "unheard";
 
 export interface Refusal {
   code: RefusalCode;

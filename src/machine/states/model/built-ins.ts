@@ -3,23 +3,34 @@ import { z } from "zod";
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { copy, equal, isRecord, own, type Fields } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
+import { PROCEED, WITHDRAW } from "../../definition/definition.js";
 import { fieldsOf, isObjectSchema, parse } from "../../definition/schema.js";
-import { parseData } from "../../engine/data.js";
+import { change, parseData } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
-import { addExit, leaveForExit } from "../../engine/exits.js";
+import { addExit } from "../../engine/exits.js";
+import { addObjection, markRead, objectionOf } from "../../engine/inbox.js";
+import { stop } from "../../engine/stop.js";
 import { leaveByNext, take } from "../../engine/transitions.js";
+import { isInDoubt, type ModelVisit } from "../../format/snapshot.js";
 import { correct, correctableFields } from "./corrections.js";
-import { keepGrounded, traceKept } from "./grounding/arguments.js";
+import { keepGrounded, traceKept } from "./grounded-arguments.js";
 import { afterGuess, type Judgement } from "./judgement.js";
-import type { ModelDef } from "./model.js";
-import { finishSchema, optionsOf } from "./request-spec.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
+import { finishSchema } from "./request-spec.js";
+import { optionsOf } from "./ways.js";
 
 const MIN_HEADING = 15;
 
-export function runBuiltIn(draft: RunDraft, state: ModelDef, name: string, args: unknown): Judgement {
+export function runBuiltIn(
+  draft: RunDraft,
+  state: ModelDef,
+  visit: ModelVisit,
+  name: string,
+  args: unknown,
+): Judgement {
   if (name !== "choose" && quotesDataNote(draft, args)) return { bad: draft.sentence("copiedNote") };
-  if (name === "finish" && state.output) return finish(draft, state, args);
-  if (name === "record") return recordOrCorrect(draft, state, args);
+  if (name === "finish" && state.output) return finish(draft, state, visit, args);
+  if (name === "record") return recordOrCorrect(draft, state, visit, args);
   if (name === "choose") return choose(draft, state, args);
   return { bad: draft.sentence("noBuiltIn", { name }) };
 }
@@ -31,24 +42,30 @@ function quotesDataNote({ sentence }: RunDraft, args: unknown): boolean {
 }
 
 /** Ends the state with its answer, unless `verify` objects. */
-export function verifyAndLeave(draft: RunDraft, state: ModelDef, answer: object, said: string): Judgement {
+export function verifyAndLeave(
+  draft: RunDraft,
+  state: ModelDef,
+  visit: ModelVisit,
+  answer: object,
+  said: string,
+): Judgement {
   const objection = draft.userObjection("verify", state.verify, answer);
   if (objection !== undefined) return { objection };
-  return { said, leave: () => leaveByNext(draft, { ...answer, call: draft.visit.lastCall }) };
+  return { said, leave: () => leaveByNext(draft, { ...answer, call: visit.lastCall }) };
 }
 
-function finish(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
+function finish(draft: RunDraft, state: ModelDef, visit: ModelVisit, args: unknown): Judgement {
   const grounded = isRecord(args) ? keepGrounded(draft, state, args, {}) : undefined;
-  if (grounded?.dropped !== undefined) return afterGuess(draft, state, grounded.dropped);
+  if (grounded?.dropped !== undefined) return afterGuess(state, visit, grounded.dropped);
   const parsed = parse(finishSchema(state.output!), grounded?.args ?? args, "args");
   if (parsed.problem !== undefined) return { bad: parsed.problem };
   const output = isObjectSchema(state.output!) ? parsed.value : (parsed.value as Fields).value;
-  const judgement = verifyAndLeave(draft, state, { output }, draft.sentence("finished"));
+  const judgement = verifyAndLeave(draft, state, visit, { output }, draft.sentence("finished"));
   if (grounded && "said" in judgement) traceKept(draft, grounded);
   return judgement;
 }
 
-function recordOrCorrect(draft: RunDraft, state: ModelDef, written: unknown): Judgement {
+function recordOrCorrect(draft: RunDraft, state: ModelDef, visit: ModelVisit, written: unknown): Judgement {
   if (!isRecord(written)) return { bad: draft.sentence("notObject") };
   const given = withoutBlanks(draft, written);
   const correctable = correctableFields(draft, state).map(({ field }) => field);
@@ -60,11 +77,11 @@ function recordOrCorrect(draft: RunDraft, state: ModelDef, written: unknown): Ju
     return { bad: draft.sentence("strayField", { field: stray, fields: listOf(correctable) }) };
   }
 
-  const correction = correct(draft, state, given);
-  if (!correction) return state.collect ? record(draft, state, rest) : { said: draft.sentence("unchanged") };
+  const correction = correct(draft, state, visit, given);
+  if (!correction) return state.collect ? record(draft, state, visit, rest) : { said: draft.sentence("unchanged") };
   if (!("said" in correction) || !hasOwn) return correction;
   // The state's own fields are kept too. If they complete it, it need not ask when the run comes here again.
-  const recorded = record(draft, state, rest);
+  const recorded = record(draft, state, visit, rest);
   if (!correction.leave) return recorded;
   if ("leave" in recorded) draft.run.known = [...draft.run.known!, draft.run.state];
   return correction;
@@ -80,8 +97,8 @@ function withoutBlanks({ machine }: RunDraft, given: Fields): Fields {
   return Object.fromEntries(Object.entries(given).filter((entry) => !isBlank(entry)));
 }
 
-function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
-  const { run, visit } = draft;
+function record(draft: RunDraft, state: ModelDef, visit: ModelVisit, given: Fields): Judgement {
+  const { run } = draft;
   const fields = state.collect!;
   const grounded = keepGrounded(draft, state, given, run.data);
   const { args, dropped } = grounded;
@@ -93,18 +110,18 @@ function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
   const before = run.data;
   const unverified = Object.keys(args).map((field) => [field, { was: own(run.data, field) }] as const);
   if (state.verify) visit.recorded = { ...Object.fromEntries(unverified), ...visit.recorded };
-  run.data = parsed.value;
+  change(draft, { data: parsed.value });
   const missing = fields.filter((field) => own(run.data, field) === undefined);
   const lacking = missing.length > 0 ? ` ${draft.sentence("missing", { fields: listOf(missing) })}` : "";
   let judgement: Judgement;
   // A dropped value may have been meant to replace one that is set, so the state stays open.
-  if (dropped !== undefined) judgement = afterGuess(draft, state, dropped + lacking);
+  if (dropped !== undefined) judgement = afterGuess(state, visit, dropped + lacking);
   else if (lacking) judgement = { said: draft.sentence("recorded") + lacking };
-  else judgement = verifyAndLeave(draft, state, {}, draft.sentence("recorded"));
+  else judgement = verifyAndLeave(draft, state, visit, {}, draft.sentence("recorded"));
 
   if (!("objection" in judgement)) traceKept(draft, grounded);
-  else if (dropped === undefined) return { objection: judgement.objection + takeBack(draft, before) };
-  else run.data = before;
+  else if (dropped === undefined) return { objection: judgement.objection + takeBack(draft, visit, before) };
+  else change(draft, { data: before });
   return judgement;
 }
 
@@ -112,11 +129,12 @@ function record(draft: RunDraft, state: ModelDef, given: Fields): Judgement {
  * Takes out every value that `verify` has just refused. It judges the fields together, so that includes those of earlier
  * calls. `before` is the data before the latest call. Returns what to add for the model.
  */
-function takeBack({ run, visit, sentence }: RunDraft, before: Fields): string {
+function takeBack(draft: RunDraft, visit: ModelVisit, before: Fields): string {
+  const { run, sentence } = draft;
   const earlier = Object.entries(visit.recorded ?? {}).filter(
     ([field, { was }]) => equal(own(before, field), own(run.data, field)) && !equal(was, own(before, field)),
   );
-  run.data = copy({ ...before, ...Object.fromEntries(earlier.map(([field, { was }]) => [field, was])) });
+  change(draft, { data: copy({ ...before, ...Object.fromEntries(earlier.map(([field, { was }]) => [field, was])) }) });
   const fields = listOf(earlier.map(([field]) => field));
   return earlier.length > 0 ? ` ${sentence("takenBack", { fields })}` : "";
 }
@@ -131,10 +149,28 @@ function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const option = options.find(({ name }) => name === to);
   if (!option) return { bad: draft.sentence("unknownWay", { ways: listOf(options.map(({ name }) => name)) }) };
   const { edge, branch, owner } = option;
+  if (to === WITHDRAW || to === PROCEED) return to === WITHDRAW ? withdraw(draft) : proceed(draft);
   if (owner === undefined)
     return { said: draft.sentence("chosen"), leave: () => take(draft, edge, { via: "choose", branch }, { reason }) };
   const leaves = addExit(draft, { why: "edge", to: edge.to, via: "choose", branch, owner, extra: { reason } });
   return leaves
-    ? { said: draft.sentence("chosen"), leave: () => leaveForExit(draft) }
+    ? { said: draft.sentence("chosen"), leave: () => stop(draft, { why: "exit" }) }
     : { said: draft.sentence("putOff") };
+}
+
+function withdraw(draft: RunDraft): Judgement {
+  const taken = draft.run.inbox.filter(({ status }) => status === "taken");
+  addObjection(
+    draft,
+    taken.map(({ number }) => number),
+  );
+  return { said: draft.sentence("withdrawn") };
+}
+
+function proceed(draft: RunDraft): Judgement {
+  markRead(draft, [objectionOf(draft.run)!.number]);
+  for (const call of Object.values(draft.run.visit.calls))
+    if (call.block && !isInDoubt(call))
+      Object.assign(call, { status: "new", block: undefined, retries: (call.retries ?? 0) + 1 });
+  return { said: draft.sentence("chosen") };
 }

@@ -1,15 +1,16 @@
 // Lets the user change a `correctable` field after the state that collected it has ended.
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { equal, own, type Fields } from "../../../util/json.js";
-import { parseData } from "../../engine/data.js";
+import { change, parseData } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
-import { addExit, hasPreparedWork, leaveForExit } from "../../engine/exits.js";
-import { isWriting } from "../../engine/holds.js";
+import { addExit, hasPreparedWork } from "../../engine/exits.js";
+import { writeSince } from "../../engine/grants.js";
+import { stop } from "../../engine/stop.js";
 import { leaveByNext } from "../../engine/transitions.js";
-import { kindOf } from "../kind.js";
-import { keepGrounded, traceKept, type GroundedArgs } from "./grounding/arguments.js";
+import { isWriting, type ModelVisit } from "../../format/snapshot.js";
+import { keepGrounded, traceKept, type GroundedArgs } from "./grounded-arguments.js";
 import { afterGuess, type Judgement } from "./judgement.js";
-import type { ModelDef } from "./model.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 
 interface Correctable {
   field: string;
@@ -20,17 +21,22 @@ interface Correctable {
 
 /** The fields that a chat may correct now, in the order in which they were collected. */
 export function correctableFields({ machine, run }: RunDraft, state: ModelDef): Correctable[] {
-  if (!state.chat || kindOf(run.visit).endsRun) return [];
+  if (!state.chat || run.visit.kind === "final") return [];
+  const passed = inOrder(run.passed);
   const found = (machine.correctable ?? []).flatMap((field) => {
-    const name = run.passed.findLast((it) => (own(machine.states, it) as ModelDef)?.collect?.includes(field));
+    const name = passed.findLast((it) => (own(machine.states, it) as ModelDef)?.collect?.includes(field));
     const isOpen = name !== undefined && !state.collect?.includes(field) && own(run.data, field) !== undefined;
     return isOpen ? { field, name, collector: machine.states[name] as ModelDef } : [];
   });
-  return found.sort((a, b) => run.passed.indexOf(a.name) - run.passed.indexOf(b.name));
+  return found.sort((a, b) => passed.indexOf(a.name) - passed.indexOf(b.name));
+}
+
+function inOrder(passed: Record<string, number>): string[] {
+  return Object.keys(passed).sort((a, b) => passed[a]! - passed[b]!);
 }
 
 /** Judges the corrections among the arguments of `record`. Undefined where they change nothing. */
-export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgement | undefined {
+export function correct(draft: RunDraft, state: ModelDef, visit: ModelVisit, given: Fields): Judgement | undefined {
   const { run } = draft;
   const changes: (Correctable & { value: unknown; grounded: GroundedArgs })[] = [];
   for (const it of correctableFields(draft, state)) {
@@ -40,7 +46,7 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
     const refusal = refusalOf(draft, it);
     if (refusal) return { refusal };
     const grounded = keepGrounded(draft, collector, { [field]: given[field], [CITATIONS]: given[CITATIONS] }, run.data);
-    if (grounded.dropped !== undefined) return afterGuess(draft, state, grounded.dropped);
+    if (grounded.dropped !== undefined) return afterGuess(state, visit, grounded.dropped);
     const value = own(grounded.args, field);
     if (value !== undefined && !equal(value, run.data[field])) changes.push({ ...it, value, grounded });
   }
@@ -50,11 +56,11 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
   const values = Object.fromEntries(changes.map(({ field, value }) => [field, value]));
   const parsed = parseData(draft.machine, { ...before, ...values });
   if (parsed.problem !== undefined) return { bad: parsed.problem };
-  run.data = parsed.value;
+  change(draft, { data: parsed.value }, "a correction");
   const collectors = [...new Set(changes.map(({ collector }) => collector))];
   const objection = collectors.map(({ verify }) => draft.userObjection("verify", verify)).find(Boolean);
   if (objection !== undefined) {
-    run.data = before;
+    change(draft, { data: before });
     return { objection };
   }
 
@@ -67,7 +73,7 @@ export function correct(draft: RunDraft, state: ModelDef, given: Fields): Judgem
 }
 
 function refusalOf({ run, machine, sentence }: RunDraft, { field, name }: Correctable): string | undefined {
-  const write = own(run.locked, name);
+  const write = writeSince(run, run.passed[name]!);
   if (write !== undefined) return sentence("tooLate", { field, write });
   const isFixed = run.visit.interrupted ?? machine.states[run.state]!.interruptible === false;
   return isFixed || isWriting(run.visit) ? sentence("notNow", { field }) : undefined;
@@ -76,14 +82,15 @@ function refusalOf({ run, machine, sentence }: RunDraft, { field, name }: Correc
 /** Takes back the credit of the states since the collector. Returns what ends the model's turn, if the run leaves now. */
 function rewindTo(draft: RunDraft, name: string): (() => void) | undefined {
   const { run } = draft;
-  const place = run.passed.indexOf(name);
-  const again = run.passed.slice(place).filter((state) => (own(draft.machine.states, state) as ModelDef)?.collect);
+  const passed = inOrder(run.passed);
+  const place = passed.indexOf(name);
+  const again = passed.slice(place).filter((state) => (own(draft.machine.states, state) as ModelDef)?.collect);
   run.known = [...new Set([...(run.known ?? []), ...again])];
-  run.passed = run.passed.slice(0, place + 1);
+  run.passed = Object.fromEntries(passed.slice(0, place + 1).map((state) => [state, run.passed[state]!]));
   const leaves = addExit(draft, { why: "correct", to: name });
   // In a detour the run goes back only once that is over, but nothing there may act on the old value.
   const refreshes = !leaves && hasPreparedWork(run) && addExit(draft, { why: "refresh" });
-  return leaves || refreshes ? () => leaveForExit(draft) : undefined;
+  return leaves || refreshes ? () => stop(draft, { why: "exit" }) : undefined;
 }
 
 export function skipIfKnown(draft: RunDraft, { collect, verify }: ModelDef): boolean {

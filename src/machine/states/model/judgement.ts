@@ -1,6 +1,6 @@
 // What becomes of a call to a built-in tool.
-import type { RunDraft } from "../../engine/draft.js";
-import type { ModelDef } from "./model.js";
+import type { ModelVisit } from "../../format/snapshot.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 
 export type Judgement =
   /** The call is malformed. */
@@ -13,7 +13,7 @@ export type Judgement =
   | { said: string; leave?: () => void; settles?: string[] };
 
 /** After a value was dropped as ungrounded. A chat can ask the user; in any other state the drop costs a repair. */
-export function afterGuess({ visit }: RunDraft, state: ModelDef, dropped: string): Judgement {
+export function afterGuess(state: ModelDef, visit: ModelVisit, dropped: string): Judgement {
   if (!state.chat) return { objection: dropped };
   visit.guesses = (visit.guesses ?? 0) + 1;
   return { said: dropped };

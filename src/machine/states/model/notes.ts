@@ -3,14 +3,14 @@
 
 import { own } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
-import { RunDraft } from "../../engine/draft.js";
+import type { RunDraft } from "../../engine/draft.js";
 import { diff } from "../../format/patch.js";
 import { shownFields, shownOf, threadOf, withShown, type Note } from "../../format/transcript.js";
-import type { ModelDef } from "./model.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 
 /** Adds what the model must be told before its next call. `hasHeard` is set where a message has just come. */
 export function addNotes(draft: RunDraft, state: ModelDef, hasHeard: boolean): void {
-  const { run, visit, sentence, transcript } = draft;
+  const { run, sentence, transcript } = draft;
   const { messages } = threadOf(transcript);
   const before = shownOf(transcript);
   const data = shownFields(run.data, state.show);
@@ -19,8 +19,14 @@ export function addNotes(draft: RunDraft, state: ModelDef, hasHeard: boolean): v
 
   const back = diff(data, before?.data ?? {});
   if (back) added.push({ at, back: before?.notes.some((note) => "back" in note) ? back : [] });
-  if (visit.unheard) added.push({ at, text: sentence("textNotShown") });
-  delete visit.unheard;
+  // A chat's text beside a call is no reply.
+  const turn = messages.findLastIndex(({ role }) => role === "assistant");
+  const last = messages[turn];
+  const text = sentence("textNotShown");
+  const isUnshown = state.chat && before && last?.role === "assistant" && last.calls && last.text.trim() !== "";
+  const visitBegan = before?.notes[0]?.at ?? 0;
+  const isTold = before?.notes.some((note) => note.at > turn && "text" in note && note.text === text);
+  if (isUnshown && turn >= visitBegan && !isTold) added.push({ at, text });
   const missing = state.collect?.filter((field) => own(run.data, field) === undefined) ?? [];
   if (missing.length > 0 && (hasHeard || !before))
     added.push({ at, text: sentence("toRecord", { fields: listOf(missing) }) });

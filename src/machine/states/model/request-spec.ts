@@ -3,52 +3,20 @@ import { z } from "zod";
 import { CORRECTIONS } from "../../../interfaces/built-ins.js";
 import { isRecord, mapValues, type Fields } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
-import { toolOf, type ChoiceDef, type Definition } from "../../definition/definition.js";
+import { toolOf, type Definition } from "../../definition/definition.js";
 import { withFileIds } from "../../definition/file.js";
-import { ownersOf, type Owner } from "../../definition/inheritance.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../../definition/schema.js";
 import type { Schema } from "../../definition/types/contract.js";
-import { mayInterruptFor } from "../../engine/detours.js";
 import type { RunDraft } from "../../engine/draft.js";
-import { isWriting } from "../../engine/holds.js";
-import { describeWait } from "../../engine/side-chat.js";
+import { isWriting, type ModelVisit } from "../../format/snapshot.js";
 import type { OfferedTool, RequestSpec } from "../../format/transcript.js";
-import { kindOf } from "../kind.js";
+import { kindOf } from "../../definition/kinds/kind.js";
 import { correctableFields } from "./corrections.js";
-import { askingForWords } from "./grounding/fields.js";
-import type { ModelDef } from "./model.js";
+import { askingForWords } from "../../definition/grounded-fields.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
+import { optionsOf, type Option } from "./ways.js";
 
 const MAX_GUESSES = 2;
-
-interface Option {
-  /** The target's name, numbered where two edges share it. */
-  name: string;
-  edge: ChoiceDef;
-  branch: number;
-  /** Set where the edge is the machine's or a group's. */
-  owner?: Owner;
-}
-
-/** The edges of `choose` that hold now: the state's own, and in a chat those that it inherits. */
-export function optionsOf(draft: RunDraft, state: ModelDef): Option[] {
-  const inherited = state.chat && mayChoose(draft) ? ownersOf(draft.machine, draft.run.state) : [];
-  const edges = [[undefined, state] as const, ...inherited].flatMap(([owner, { choose = [] }]) =>
-    choose.map((edge, branch) => ({ edge, branch, owner })),
-  );
-  return edges
-    .map((option, index) => {
-      const { to } = option.edge;
-      const shared = edges.some((other) => other !== option && other.edge.to === to);
-      return { ...option, name: shared ? `${to}#${index + 1}` : to };
-    })
-    .filter(({ edge, owner }) => owner === undefined || mayInterruptFor(draft, edge.to))
-    .filter(({ edge, branch }) => !edge.when || draft.runUserFunction(`choose[${branch}].when`, edge.when));
-}
-
-/** Once the run's last step is over, or may be, it is too late for the user to send it another way. */
-function mayChoose({ run }: RunDraft): boolean {
-  return !kindOf(run.visit).endsRun && !isWriting(run.visit);
-}
 
 /** The call that must end the state, where a plain answer cannot. */
 export function requiredCall(state: ModelDef): string | undefined {
@@ -57,7 +25,7 @@ export function requiredCall(state: ModelDef): string | undefined {
   return state.next === undefined ? "choose" : undefined;
 }
 
-export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
+export function requestSpecOf(draft: RunDraft, state: ModelDef, visit: ModelVisit): RequestSpec {
   const { machine } = draft;
   const tools: Record<string, OfferedTool> = {};
   for (const name of state.tools ?? []) {
@@ -65,7 +33,7 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef): RequestSpec {
     tools[name] = { description, parameters: toJsonSchema(input) };
   }
   // A model whose values keep being dropped loses `finish` and `record`, so that it must ask the user.
-  const mustAsk = state.chat && (draft.visit.guesses ?? 0) >= MAX_GUESSES;
+  const mustAsk = state.chat && (visit.guesses ?? 0) >= MAX_GUESSES;
   if (state.output && !mustAsk) {
     const description = draft.sentence("finishTool");
     tools.finish = {
@@ -161,4 +129,22 @@ function chooseTool({ sentence }: RunDraft, options: Option[]): OfferedTool {
       required: ["reason", "to"],
     },
   };
+}
+
+/** What a side chat is told of the run. An approval's reason is for staff, so it is left out. */
+function describeWait({ run, machine, sentence }: RunDraft): string {
+  const state = machine.states[run.state]!;
+  const approvals = Object.values(run.approvals);
+  const question = approvals.find(({ reader }) => reader !== undefined);
+  const events =
+    kindOf(state)
+      .awaits?.(state)
+      .filter((name) => name !== "message") ?? [];
+  if (kindOf(state).endsRun) return sentence("waitsToEnd");
+  if (isWriting(run.visit)) return sentence("waitsInDoubt");
+  if (question) return sentence("waitsForAnswer", { question: question.reason });
+  if (approvals.length > 0) return sentence("waitsForApproval");
+  if ("batch" in run.visit) return sentence("waitsForChildren");
+  if (Object.keys(run.visit.calls).length > 0) return sentence("waitsForWrite");
+  return events.length > 0 ? sentence("waitsForEvents", { events: listOf(events) }) : sentence("waitsForTimer");
 }

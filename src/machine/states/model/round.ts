@@ -9,28 +9,27 @@ import { countRepeats } from "../../engine/budget.js";
 import { applyUpdate } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { fail } from "../../engine/stop.js";
-import { requestApprovalEarly } from "../../engine/tool-calls.js";
-import type { Answer, Call } from "../../format/snapshot.js";
+import { askEarly } from "../../engine/writes.js";
+import type { Answer, Call, ModelVisit } from "../../format/snapshot.js";
 import { beforeLastTurn, type Message } from "../../format/transcript.js";
 import { capText } from "../../prompt/compaction.js";
 import { describeFiles, filesField } from "../../prompt/files.js";
 import { withFiles } from "./file-ids.js";
-import type { ModelDef } from "./model.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 
 const DEFAULT_MAX_RESULT = 100_000;
 const REPEATS_BEFORE_WARNING = 3;
 
-export function planRound(draft: RunDraft, state: ModelDef, answer: Answer): void {
-  const { visit } = draft;
+export function planRound(draft: RunDraft, state: ModelDef, visit: ModelVisit, answer: Answer): void {
   const calls = (answer.calls ?? []).map((call) => ({ id: draft.nextId("c"), ...call }));
   draft.append({ role: "assistant", text: answer.text, calls, ...opaqueOf(answer) });
-  visit.round = state.chat && answer.text.trim() !== "" ? { spoke: true } : {};
-  for (const { id, name, args } of calls) visit.calls[id] = plan(draft, state, name, args);
+  visit.round = {};
+  for (const { id, name, args } of calls) visit.calls[id] = plan(draft, state, visit, name, args);
   for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status !== "new") continue;
     // What follows a call that leaves the state is unlikely to run, so nobody is asked about it yet.
     if (call.tool === "finish" || call.tool === "choose") break;
-    if (call.effect) requestApprovalEarly(draft, id, call);
+    if (call.effect) askEarly(draft, id, call);
   }
 }
 
@@ -38,15 +37,15 @@ export function opaqueOf({ model, opaque, prefix }: Answer): Pick<Message & { ro
   return opaque === undefined ? {} : { opaque: { model, value: opaque, prefix } };
 }
 
-function plan(draft: RunDraft, state: ModelDef, name: string, written: unknown): Call {
-  const { visit, sentence } = draft;
+function plan(draft: RunDraft, state: ModelDef, visit: ModelVisit, name: string, written: unknown): Call {
+  const { sentence } = draft;
   const named = withFiles(draft, name, written);
   const args = named.problem === undefined ? named.value : written;
-  const refuse = (message: string): Call => {
+  const bad = (message: string): Call => {
+    visit.round!.bad = message;
     draft.trace({ type: "ignored", reason: `The model's call to ${quote(name)} was not run: ${message}` });
     return { tool: name, args, status: "done", error: { kind: "repairs", message, state: draft.run.state } };
   };
-  const bad = (message: string): Call => refuse((visit.round!.bad = message));
 
   const offer = draft.transcript.brief?.offer ?? [];
   const rounded = typeof args === "string" ? roundedNumber(args) : undefined;
@@ -62,26 +61,31 @@ function plan(draft: RunDraft, state: ModelDef, name: string, written: unknown):
   const stray = droppedField(args, parsed.value, (value) => value !== null);
   const path = stray && clip(formatPath("args", stray), 200);
   if (path) return bad(sentence("mend", { problem: sentence("strayArgument", { path }) }));
-  if ((visit.callsMade ?? 0) >= (state.maxCalls ?? Infinity))
-    return refuse(sentence("tooManyCalls", { most: state.maxCalls! }));
+  if (hasMadeAllCalls(state, visit)) return bad(sentence("tooManyCalls", { most: state.maxCalls! }));
   if (state.maxCalls !== undefined) visit.callsMade = (visit.callsMade ?? 0) + 1;
   return { tool: name, args: parsed.value, effect: tool.effect, status: "new" };
+}
+
+export function hasMadeAllCalls({ maxCalls = Infinity }: ModelDef, { callsMade = 0 }: ModelVisit): boolean {
+  return callsMade >= maxCalls;
 }
 
 /** Gives a finished call's result to the data and to the transcript. With no state, no machine function runs. */
 export function settleCall(
   draft: RunDraft,
   state: ModelDef | undefined,
+  visit: ModelVisit,
   id: string,
   call: Call,
   settles?: string[],
 ): void {
   const { tool, args, result, error } = call;
-  const { visit } = draft;
   delete visit.calls[id];
   const remarks = [
-    ...(call.approved && !error ? [draft.sentence("callApproved")] : []),
-    ...(call.edited ? [draft.sentence("callEdited", { args: JSON.stringify(describeFiles(args)) })] : []),
+    ...(call.approvedBy && !error ? [draft.sentence("callApproved")] : []),
+    ...(call.editedBy !== undefined
+      ? [draft.sentence("callEdited", { args: JSON.stringify(describeFiles(args)) })]
+      : []),
   ];
 
   if (call.effect && state) {
@@ -89,7 +93,7 @@ export function settleCall(
     if (state.next !== undefined) visit.lastCall = { id, tool, args, ...(error ? { error } : { result }) };
   }
   // A `record` that leaves the state open can go round in circles like any other call.
-  const mayLoop = state && (call.effect ?? (tool === "record" && !error)) && !visit.stop;
+  const mayLoop = state && (call.effect ?? (tool === "record" && !error)) && !draft.run.visit.stop;
   if (mayLoop && checkForLoop(draft, call)) remarks.push(draft.sentence("repeated"));
   const outcome = error
     ? { error: clip(error.message, 10_000) }
@@ -121,13 +125,11 @@ function checkForLoop(draft: RunDraft, call: Call): boolean {
 }
 
 /** Settles what is left of a round whose calls are all done, then adds the messages that came meanwhile. */
-export function closeRound(draft: RunDraft, state: ModelDef | undefined): void {
-  const { visit } = draft;
+export function closeRound(draft: RunDraft, state: ModelDef | undefined, visit: ModelVisit): void {
   if (!visit.round) return;
-  for (const [id, call] of Object.entries(visit.calls)) settleCall(draft, state, id, call);
-  if (visit.round.confirmed) draft.transcript = beforeLastTurn(draft.transcript, visit.aside ?? []);
+  for (const [id, call] of Object.entries(visit.calls)) settleCall(draft, state, visit, id, call);
+  if (visit.round.user === "approved") draft.transcript = beforeLastTurn(draft.transcript, visit.aside ?? []);
   else for (const message of visit.aside ?? []) draft.append(message);
-  if (visit.round.spoke) visit.unheard = true;
   delete visit.aside;
   delete visit.round;
 }

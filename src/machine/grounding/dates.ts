@@ -1,7 +1,7 @@
 // Works out the dates in a user's English. Words that could mean more than one day give a problem, never a guess.
 import type { ParsedResult } from "chrono-node";
 import { casual, GB } from "chrono-node/en";
-import type { SentenceName } from "../../../prompt/sentences.js";
+import type { SentenceName } from "../prompt/sentences.js";
 import type { Span } from "./words.js";
 
 const DAY_MS = 86_400_000;

@@ -1,14 +1,14 @@
 // Keeps out of `record` and `finish` whatever a state's `grounded` requires of the user, and the user has not said.
-import { CITATIONS } from "../../../../interfaces/built-ins.js";
-import { equal, isRecord, own, type Fields } from "../../../../util/json.js";
-import { clip, quote } from "../../../../util/text.js";
-import type { Schema } from "../../../definition/types/contract.js";
-import type { RunDraft } from "../../../engine/draft.js";
-import { threadOf, type Message } from "../../../format/transcript.js";
-import type { GroundingDef, ModelDef } from "../model.js";
-import { groundableFields, groundingOf, sortOf } from "./fields.js";
-import { ground, type Rule, type Said } from "./ground.js";
-import { Words } from "./words.js";
+import { CITATIONS } from "../../../interfaces/built-ins.js";
+import { equal, isRecord, own, type Fields } from "../../../util/json.js";
+import { clip, quote } from "../../../util/text.js";
+import type { Schema } from "../../definition/types/contract.js";
+import type { RunDraft } from "../../engine/draft.js";
+import { threadOf, type Message } from "../../format/transcript.js";
+import type { GroundingDef, ModelDef } from "../../definition/kinds/model.js";
+import { groundableFields, groundingOf, sortOf } from "../../definition/grounded-fields.js";
+import { ground, type Rule, type Said } from "../../grounding/ground.js";
+import { Words } from "../../grounding/words.js";
 
 /** The latest characters of the user's messages, in which a value is looked for. It bounds the time of a step. */
 const MAX_SEARCHED = 200_000;

@@ -1,11 +1,11 @@
 // Checks that each grounded field exists, and has only the options that apply to it.
-import { CITATIONS } from "../../../../interfaces/built-ins.js";
-import { own } from "../../../../util/json.js";
-import { listOf, quote } from "../../../../util/text.js";
-import { Checker } from "../../../definition/check/checker.js";
-import type { Definition } from "../../../definition/definition.js";
-import type { ModelDef } from "../model.js";
-import { groundableFields, groundingOf, sortOf } from "./fields.js";
+import { CITATIONS } from "../../../interfaces/built-ins.js";
+import { own } from "../../../util/json.js";
+import { listOf, quote } from "../../../util/text.js";
+import type { Checker } from "./checker.js";
+import type { Definition } from "../definition.js";
+import type { ModelDef } from "../kinds/model.js";
+import { groundableFields, groundingOf, sortOf } from "../grounded-fields.js";
 
 export function checkGrounding(state: ModelDef, checker: Checker, place: string): void {
   if (!state.grounded || !checker.hasSoundSchemas) return;

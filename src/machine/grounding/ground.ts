@@ -1,5 +1,5 @@
 // Decides whether one value comes from what the user said.
-import type { SentenceName } from "../../../prompt/sentences.js";
+import type { SentenceName } from "../prompt/sentences.js";
 import { overlaps, readDates, type Calendar, type DateReading } from "./dates.js";
 import { Words, type Span } from "./words.js";
 

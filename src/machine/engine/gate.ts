@@ -1,0 +1,257 @@
+// The one place that decides whether a write may begin. It is asked before each start, and again at each step until a worker
+// has begun the write. It only compares, and changes nothing: writes.ts acts on what it says. docs/guarantees.md has the rules.
+import { equal, own } from "../../util/json.js";
+import { quote } from "../../util/text.js";
+import { followsDirectly } from "../definition/ahead.js";
+import { toolOf } from "../definition/definition.js";
+import { leadsBack } from "../definition/graph.js";
+import { isChat } from "../definition/inheritance.js";
+import { hash } from "../format/keys.js";
+import {
+  ANYONE,
+  isInDoubt,
+  isPaused,
+  POLICY,
+  type Call,
+  type Grant,
+  type Input,
+  type Why,
+} from "../format/snapshot.js";
+import { madeFrom, putBack } from "./data.js";
+import type { RunDraft } from "./draft.js";
+import { partOf, WHOLE, writeSince } from "./grants.js";
+import { isScreening, isShownWhole, objectionOf, owesAnswer, shownOf, unreadOf } from "./inbox.js";
+import { readerModelOf } from "./reading.js";
+import { forkWarning } from "./status.js";
+import { findIn, valuesOf } from "./subject.js";
+
+export type Ruling =
+  | { is: "go" }
+  | { is: "deny"; message: string }
+  /** The data has changed since code made the arguments, so it must make them again. */
+  | { is: "remake" }
+  /** The chat's model must read a new message, and decide again. */
+  | { is: "overtaken" }
+  /** `object`: the user has withdrawn the request. `block`: only a person can say whether they have. */
+  | { is: "wait" | "object" | "block"; why: Why }
+  /** A model is to say whether these messages object. */
+  | { is: "read"; why: Why; messages: Input[]; model: string }
+  /** These people are to approve this very call. */
+  | { is: "ask"; why: Why; of: Grant | typeof POLICY | typeof ANYONE }
+  /** The run is to go back to this approval state. */
+  | { is: "return"; why: Why; to: string };
+
+const GO: Ruling = { is: "go" };
+
+/** Reads, undos and harmless writes ask too, and fewer rules apply to them. */
+export function mayWrite(draft: RunDraft, call: Call): Ruling {
+  if (isPaused(draft.run)) return { is: "wait", why: why(call, "paused", "The run is paused.") };
+  if (call.undoes !== undefined) return GO;
+  if (isInDoubt(call)) return stillReading(draft, call) ?? unseenAtBlock(draft, call) ?? GO;
+  if (!isGuardedCall(draft, call)) return denial(draft, call) ?? policyApproval(draft, call) ?? GO;
+  return (
+    overtaken(draft, call) ??
+    stillReading(draft, call) ??
+    objection(draft, call) ??
+    outdated(draft) ??
+    denial(draft, call) ??
+    approvalStates(draft, call) ??
+    policyApproval(draft, call) ??
+    repeat(draft, call) ??
+    unreadMessages(draft, call) ??
+    GO
+  );
+}
+
+export function isGuardedCall({ definition }: RunDraft, { tool, effect = "read" }: Call): boolean {
+  return effect !== "read" && !toolOf(definition, tool)?.harmless;
+}
+
+function why({ tool }: Call, reason: Why["reason"], message: string): Why {
+  return { write: tool, reason, message };
+}
+
+// Rule 1: approved is what is written. Rule 2: an approval is spent.
+
+function outdated(draft: RunDraft): Ruling | undefined {
+  return differsFor(draft, draft.run.visit) ? { is: "remake" } : undefined;
+}
+
+/** Whether the state's call would be another, were it not for the changes that a grant or the visit has noted. */
+function differsFor(draft: RunDraft, basis: Pick<Grant, "was">): boolean {
+  const { run } = draft;
+  return basis.was !== undefined && !equal(madeFrom(draft, run, run), madeFrom(draft, run, putBack(run, basis)));
+}
+
+function approvalStates(draft: RunDraft, call: Call): Ruling | undefined {
+  for (const grant of call.editedBy === undefined ? draft.run.grants : []) {
+    const again = call.approvedBy?.includes(grant.state) ? undefined : notCovered(draft, grant, call);
+    if (!again) continue;
+    // The approval's own routes may depend on what has changed. Had the run's own path made the change, it would make it again.
+    const mayReturn = again.reason === "changed" && grant.changedBy !== undefined && mayGoBackTo(draft, grant);
+    return mayReturn ? { is: "return", why: again, to: grant.state } : { is: "ask", why: again, of: grant };
+  }
+  return undefined;
+}
+
+function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined {
+  const { run } = draft;
+  const state = quote(grant.state);
+  const isByModel = run.visit.kind === "model";
+  if (grant.run !== run.self.key)
+    return why(call, "uncovered", `${state} was approved for the run that this one is a fork of.`);
+  if (!isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call))
+    return why(call, "changed", `What was approved in ${state} has changed since.`);
+  if (!governs(draft, grant, call.tool)) return undefined;
+  const spent = own(grant.spent, call.tool) ?? [];
+  if (spent.includes(hash(call.args)) || isRepeatedByStaff(draft, call, grant.step))
+    return why(call, "repeat", `${call.tool} has already run on the approval in ${state}, and would run again.`);
+  if (!isByModel || isUnusedPart(draft, grant, call)) return undefined;
+  return why(
+    call,
+    "uncovered",
+    `The model asks for a call to ${call.tool} that the approval in ${state} does not cover.`,
+  );
+}
+
+/** An approval that has been used, and then followed by another, says nothing of the tools that it was not used for. */
+function governs(draft: RunDraft, grant: Grant, tool: string): boolean {
+  const { grants, writes } = draft.run;
+  const latest = grants.at(-1)!;
+  const usedBefore = (name: string): boolean => !own(latest.spent, name) || (writes[name]?.step ?? 0) < latest.step;
+  const isSuperseded = grant !== latest && Object.keys(grant.spent).some(usedBefore);
+  return !isSuperseded || tool in grant.spent || Boolean(draft.policyOf(tool).after?.includes(grant.state));
+}
+
+/** Whether a model's arguments stood in the subject, still do, and come from a part of it that no call has used. */
+function isUnusedPart(draft: RunDraft, grant: Grant, { tool, args }: Call): boolean {
+  const [spent, part, values] = [own(grant.spent, tool) ?? [], partOf(grant, args), valuesOf(args)];
+  const subjects = [grant.asked?.subject, ...(grant.was ? madeFrom(draft, grant, draft.run).slice(0, 1) : [])];
+  const isUsed = part === WHOLE ? spent.length > 0 : spent.includes(part) || spent.includes(WHOLE);
+  return !isUsed && subjects.every((subject) => findIn(subject, values).found.length === values.length);
+}
+
+/** A loop changes the data as it works through an approved list. That is no change while each call is for an element of it. */
+function isNextInBatch(draft: RunDraft, grant: Grant, { tool, args }: Call): boolean {
+  const { run } = draft;
+  const [subject, first] = [grant.asked?.subject, valuesOf(madeFrom(draft, run, putBack(run, grant))[0])];
+  const isConstant = (it: ReturnType<typeof valuesOf>[number]): boolean =>
+    first.some((other) => equal(other, it)) && findIn(subject, [it]).found.length === 0;
+  const values = valuesOf(args).filter((it) => !isConstant(it));
+  const { found, items } = findIn(subject, values);
+  const isUnused = !own(grant.spent, tool)?.includes(partOf(grant, args));
+  return Object.keys(grant.spent).length > 0 && found.length === values.length && items.length > 0 && isUnused;
+}
+
+/** Whether the run has come straight from an approval state, and has done nothing since that going back would repeat or cut short. */
+export function mayGoBackTo({ run, machine }: RunDraft, { state, step, parent }: Grant): boolean {
+  const isOnItsWay = !run.detours && !run.cancel && !run.visit.interrupted && run.visit.kind !== "model";
+  const approval = parent === undefined ? own(machine.states, state) : undefined;
+  const hasData = approval?.requires?.every((field) => own(run.data, field) !== undefined) ?? true;
+  const isThere = approval?.kind === "approval" && hasData && !leadsBack(machine, state);
+  return isOnItsWay && isThere && writeSince(run, step) === undefined && followsDirectly(machine, state, run.state);
+}
+
+/** Whether staff have moved the run since this tool wrote, and that write came after the step. */
+function isRepeatedByStaff({ run }: RunDraft, { tool }: Pick<Call, "tool">, step: number): boolean {
+  const written = own(run.writes, tool)?.step ?? -Infinity;
+  return step < written && written <= (run.movedAt ?? -Infinity);
+}
+
+/** A repeat that no approver has been asked about: in a fork, or after a move by staff. */
+function repeat(draft: RunDraft, call: Call): Ruling | undefined {
+  const { run } = draft;
+  const { approvedBy = [], tool } = call;
+  const isApprovedByStaff = approvedBy.length > 0 && (!call.consent || approvedBy.includes(ANYONE));
+  const hasOwnGrant = run.grants.some((it) => it.run === run.self.key && it.asked?.reader === undefined);
+  if (run.repeats?.includes(tool) && !isApprovedByStaff && !hasOwnGrant)
+    return { is: "ask", of: ANYONE, why: why(call, "repeat", forkWarning([tool])) };
+  const gates = draft.policyOf(tool).after?.map((state) => own(run.passed, state) ?? 0) ?? [];
+  const isSame = (own(run.writes, tool)?.args ?? hash(call.args)) === hash(call.args);
+  const passedAt = Math.max(-Infinity, ...gates, ...run.grants.map(({ step }) => step));
+  if (approvedBy.length > 0 || !isRepeatedByStaff(draft, call, passedAt) || !isSame) return undefined;
+  return { is: "ask", of: ANYONE, why: why(call, "repeat", `Staff have moved the run, and ${tool} would run again.`) };
+}
+
+// The tool's own policies.
+
+export function denial(
+  draft: RunDraft,
+  call: Pick<Call, "tool" | "args">,
+): Extract<Ruling, { is: "deny" }> | undefined {
+  const { tool, args } = call;
+  const { after = [], deny } = draft.policyOf(tool);
+  const missing = after.find((state) => {
+    const step = own(draft.run.passed, state);
+    return step === undefined || isRepeatedByStaff(draft, call, step);
+  });
+  // It may be the same state under another version's name. To deny the call could fail a run that has done no wrong.
+  if (missing !== undefined && draft.lostState !== undefined)
+    throw new Error(
+      `${tool} may run only after ${quote(missing)}, and the run has passed ${quote(draft.lostState)}, which is gone. ` +
+        `Map it with \`renamed\`, or move the run to ${quote(missing)} with \`amend\`.`,
+    );
+  const message =
+    missing === undefined
+      ? draft.userObjection(`policies.${tool}.deny`, deny, { args })
+      : draft.sentence("callTooEarly", { tool, state: quote(missing) });
+  return message === undefined ? undefined : { is: "deny", message };
+}
+
+export function policyApproval(draft: RunDraft, call: Call): Extract<Ruling, { is: "ask" }> | undefined {
+  const { tool, args } = call;
+  const { approval } = draft.policyOf(tool);
+  if (!approval || call.approvedBy?.includes(POLICY)) return undefined;
+  if (approval.when && !draft.runUserFunction(`policies.${tool}.approval.when`, approval.when, { args }))
+    return undefined;
+  return { is: "ask", of: POLICY, why: why(call, "approval", `The call to ${tool} awaits approval.`) };
+}
+
+// Rule 3: every message is read before a write.
+
+function overtaken(draft: RunDraft, { approvedBy }: Call): Ruling | undefined {
+  const isNew = ({ place }: Input): boolean => place === "inbox";
+  return isChat(draft.state) && !approvedBy && unreadOf(draft.run).some(isNew) ? { is: "overtaken" } : undefined;
+}
+
+function stillReading(draft: RunDraft, call: Call): Ruling | undefined {
+  const { run } = draft;
+  const wait = (message: string): Ruling => ({ is: "wait", why: why(call, "message", message) });
+  const hold = run.family?.hold?.what;
+  // A child that has been cancelled must be free to clean up.
+  if (hold === "writes" || (hold === "stopping" && !run.cancel)) return wait("The parent run is reading a message.");
+  if (isScreening(run)) return wait("A message from the user is still with the guardrail.");
+  const isReading = run.visit.asking ?? Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
+  const isOwed = isInDoubt(call) ? run.visit.side : owesAnswer(draft, true);
+  return isReading || isOwed ? wait("A model is reading the user's latest message.") : undefined;
+}
+
+function objection({ run }: RunDraft, call: Call): Ruling | undefined {
+  return (
+    objectionOf(run) && {
+      is: "object",
+      why: why(call, "objection", "The user may have withdrawn or changed the request."),
+    }
+  );
+}
+
+/** The first reader that can: a model, then the approvers, then whoever answers a block. */
+function unreadMessages(draft: RunDraft, call: Call): Ruling | undefined {
+  const { run } = draft;
+  const messages = unreadOf(run);
+  if (messages.length === 0) return undefined;
+  const unread = why(call, "message", "The user has written since, and nobody has read it.");
+  const model = messages.every(({ status }) => status !== "refused") ? readerModelOf(draft, call) : undefined;
+  if (model !== undefined) return { is: "read", why: unread, messages, model };
+  const staff = run.grants.findLast(({ asked }) => asked?.reader === undefined);
+  const approvers = call.approvedBy?.includes(POLICY) && !call.consent ? POLICY : staff;
+  if (approvers && shownOf(run).some(isShownWhole)) return { is: "ask", why: unread, of: approvers };
+  // Children are handed the messages, and have gates of their own.
+  return "batch" in run.visit ? undefined : { is: "block", why: unread };
+}
+
+/** Whoever has a write in doubt made again is the reader of the messages that its block shows. */
+function unseenAtBlock({ run }: RunDraft, call: Call): Ruling | undefined {
+  if (shownOf(run).every(({ number }) => call.block?.shown?.includes(number))) return undefined;
+  return { is: "wait", why: why(call, "message", "The user has written again. The status has the message.") };
+}

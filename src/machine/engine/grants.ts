@@ -1,0 +1,69 @@
+// Keeps the record of what has been approved and what has been written. gate.ts draws the conclusions.
+import { copy, equal, own } from "../../util/json.js";
+import { readerOf } from "../definition/definition.js";
+import { hash } from "../format/keys.js";
+import type { Call, Consent, Grant, OpenApproval, Snapshot } from "../format/snapshot.js";
+import { LIMITS } from "../format/wire.js";
+import { madeFrom } from "./data.js";
+import { decidersOf } from "./deciders.js";
+import type { RunDraft } from "./draft.js";
+import { findIn, valuesOf } from "./subject.js";
+
+/** Among a grant's `spent`: a call that used the subject as a whole, and no element of a list. */
+export const WHOLE = "*";
+
+/** It replaces the state's last grant, and any other for which the same people have just seen the same subject. */
+export function grant(draft: RunDraft, approval: OpenApproval, consent?: Consent): void {
+  const { run } = draft;
+  const [{ state, subject, reason, roles, exclude, quorum, reader }, { was, changedBy }] = [approval, run.visit];
+  const asked = { subject, reason, roles, exclude, quorum, reader };
+  const isRenewed = (it: Grant): boolean => equal({ ...it.asked, reason, subject: madeFrom(draft, it, run)[0] }, asked);
+  const others = withoutGrant(run, state).filter((it) => !isRenewed(it));
+  run.grants = [...others, { state, run: run.self.key, step: run.step, asked, consent, spent: {}, was, changedBy }];
+}
+
+export function withoutGrant({ grants }: Snapshot, state: string): Grant[] {
+  return grants.filter((it) => it.state !== state || it.parent !== undefined);
+}
+
+/** An approval that was given in an earlier format stands for the data as it is now. */
+export function raiseGrants(draft: RunDraft): void {
+  const { run, machine } = draft;
+  if (run.grants.every(({ asked }) => asked)) return;
+  run.grants = run.grants.flatMap((it) => {
+    const state = own(machine.states, it.state);
+    if (it.asked || state?.kind !== "approval") return it.asked ? it : [];
+    const [subject, reason] = madeFrom(draft, it, run).map((value) => (Number.isNaN(value) ? null : copy(value)));
+    const { roles, exclude } = decidersOf(draft, { subject }, state);
+    const asked = {
+      subject,
+      reason: String(reason ?? it.state),
+      roles,
+      exclude,
+      quorum: state.quorum ?? 1,
+      reader: readerOf(state),
+    };
+    return { ...it, asked };
+  });
+}
+
+/** The part of a grant's subject that these arguments use. */
+export function partOf({ asked }: Grant, args: unknown): string {
+  const { items } = findIn(asked?.subject, valuesOf(args));
+  return items.length > 0 ? hash(["items", items]) : WHOLE;
+}
+
+/** Notes a write that has taken effect, or children that may make one. */
+export function spend({ run }: RunDraft, { tool, args }: Pick<Call, "tool" | "args">): void {
+  run.writes = { ...run.writes, [tool]: { step: run.step, args: hash(args) } };
+  for (const it of run.grants) {
+    const spent = new Set([...(own(it.spent, tool) ?? []), hash(args), partOf(it, args)]);
+    it.spent = { ...it.spent, [tool]: [...spent].slice(-2 * LIMITS.spentCalls) };
+  }
+  delete run.known;
+}
+
+/** The first tool that has written after this step. */
+export function writeSince({ writes }: Snapshot, step: number): string | undefined {
+  return Object.keys(writes).find((tool) => writes[tool]!.step > step);
+}

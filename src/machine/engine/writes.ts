@@ -1,0 +1,163 @@
+// Takes the calls of a visit to the gate, and does what it rules.
+import { equal } from "../../util/json.js";
+import { clip } from "../../util/text.js";
+import { toolOf } from "../definition/definition.js";
+import { isChat } from "../definition/inheritance.js";
+import { parse } from "../definition/schema.js";
+import { ANYONE, isRunning, POLICY, type Call, type Visit, type Why } from "../format/snapshot.js";
+import { castVote, requestApproval } from "./approvals.js";
+import { isOverdue } from "./budget.js";
+import type { RunDraft } from "./draft.js";
+import { addExit } from "./exits.js";
+import { denial, isGuardedCall, mayGoBackTo, mayWrite, policyApproval, type Ruling } from "./gate.js";
+import { markRead, objectionOf } from "./inbox.js";
+import { readMessages } from "./reading.js";
+import { dropWaitingCalls, stop } from "./stop.js";
+import { block, finishCall, startCall } from "./tool-calls.js";
+
+/**
+ * Starts the calls that may start now, and says whether anything happened. Reads run side by side; a write waits for every
+ * call before it, and runs alone. `offered` are the tools that the visit may call today.
+ */
+export function startCalls(draft: RunDraft, visit: Visit, offered: readonly string[]): boolean {
+  if (isOverdue(draft.run)) return false;
+  let moved = false;
+  for (const [index, [id, call]] of Object.entries(visit.calls).entries()) {
+    if (call.status === "done" && call.error) continue;
+    const isRead = call.effect === "read";
+    if (call.status === "new" && call.effect && (isRead || index === 0)) {
+      const misfit = upgradeCall(draft, call, offered);
+      const ruling: Ruling = misfit === undefined ? mayWrite(draft, call) : { is: "deny", message: misfit };
+      if (ruling.is === "go") startCall(draft, id, call);
+      moved = ruling.is === "go" || obey(draft, id, call, ruling) || moved;
+    }
+    if (!isRead) break;
+  }
+  return moved;
+}
+
+/** A deploy may have changed the tool while the call waited. Arguments that change are approved afresh. */
+function upgradeCall(draft: RunDraft, call: Call, offered: readonly string[]): string | undefined {
+  const tool = toolOf(draft.machine, call.tool);
+  if (!tool || !offered.includes(call.tool)) return draft.sentence("callGone", { tool: call.tool });
+  const parsed = parse(tool.input, call.args, "args");
+  if (parsed.problem !== undefined) return draft.sentence("callMisfit", { tool: call.tool, problem: parsed.problem });
+  if (!equal(parsed.value, call.args))
+    Object.assign(call, { args: parsed.value, approvedBy: undefined, key: undefined });
+  call.effect = tool.effect;
+  return undefined;
+}
+
+/** Acts on any ruling but "go", and says whether that was a move. */
+export function obey(draft: RunDraft, id: string, call: Call, ruling: Exclude<Ruling, { is: "go" }>): boolean {
+  if ("why" in ruling) hold(draft, call, ruling.why);
+  switch (ruling.is) {
+    case "wait":
+      return false;
+    case "deny":
+      finishCall(draft, id, call, { error: { kind: "denied", message: ruling.message } });
+      return true;
+    case "overtaken":
+      dropWaitingCalls(draft, draft.run.visit, {
+        kind: "tool",
+        code: "cancelled",
+        message: draft.sentence("overtaken"),
+      });
+      return true;
+    case "remake":
+    case "return":
+      addExit(
+        draft,
+        ruling.is === "remake" ? { why: "refresh" } : { why: "reconsider", to: ruling.to, again: ruling.why },
+      );
+      stop(draft, { why: "exit" });
+      return true;
+    case "read":
+      return readMessages(draft, call, ruling.messages, ruling.model);
+    case "ask":
+      ask(draft, id, call, ruling);
+      return true;
+    case "object":
+    case "block":
+      if (ruling.is === "block" || !rejectForUser(draft, call))
+        block(draft, id, call, `${call.tool} has not run. ${ruling.why.message}`);
+      return true;
+  }
+}
+
+function hold(draft: RunDraft, call: Call, why: Why): void {
+  if (call.effect === "read" || equal(call.held, why)) return;
+  call.held = why;
+  if (why.reason !== "approval") draft.trace({ type: "held", held: { run: draft.run.self.id, ...why } });
+}
+
+function ask(draft: RunDraft, id: string, call: Call, { of, why }: Extract<Ruling, { is: "ask" }>): void {
+  const { tool, args } = call;
+  const request = { call: id, tool, subject: args, again: why.reason === "approval" ? undefined : why };
+  call.status = "asking";
+  if (of === ANYONE) return requestApproval(draft, { ...request, gate: of, reason: why.message }, {});
+  if (of === POLICY) {
+    const gate = draft.policyOf(tool).approval!;
+    const reason = draft.userText(`policies.${tool}.approval.reason`, gate.reason, { args });
+    return requestApproval(draft, { ...request, gate: of, reason }, gate, gate.deadline);
+  }
+  // Today's state may name other people for today's sum. In a child, or after a deploy, only the grant knows who was asked.
+  const found = of.parent === undefined ? draft.machine.states[of.state] : undefined;
+  const state = found?.kind === "approval" ? found : undefined;
+  const { reason: asked, reader, roles, exclude, quorum } = of.asked!;
+  const approvers = state ?? { roles, exclude, quorum, askUser: reader === undefined ? undefined : { model: reader } };
+  // The user sees nothing but the question.
+  const reason = approvers.askUser ? draft.sentence("askAgain", { reason: asked, call: describeCall(call) }) : asked;
+  requestApproval(draft, { ...request, gate: of.state, state: of.state, reason }, approvers, state?.timeout?.after);
+}
+
+export function describeCall({ tool, args }: Call): string {
+  return `${tool} ${clip(JSON.stringify(args), 2000)}`;
+}
+
+/** Opens the approvals of one model turn together. The gate is asked in full when each call's time comes. */
+export function askEarly(draft: RunDraft, id: string, call: Call): void {
+  const ruling = draft.policyOf(call.tool).approval && !denial(draft, call) && policyApproval(draft, call);
+  if (ruling) obey(draft, id, call, ruling);
+}
+
+/** Rejects what the run was about to do, as its user has withdrawn the request. Returns false where it has no way on from that. */
+export function rejectForUser(draft: RunDraft, call?: Call): boolean {
+  const { run, state } = draft;
+  const { visit } = run;
+  const objection = objectionOf(run);
+  const open = visit.kind === "human" ? [] : Object.keys(run.approvals);
+  const yes = call && run.grants.findLast((it) => it.consent && mayGoBackTo(draft, it));
+  const hasWayOn =
+    call && (yes ?? call.consent ?? (isChat(state) || (state.kind === "action" && state.rejected !== undefined)));
+  if (!objection || visit.side || (open.length === 0 && !hasWayOn)) return false;
+  const vote = { verdict: "reject", by: { id: "user" }, comment: clip(objection.payload as string, 10_000) } as const;
+  markRead(draft, [objection.number]);
+  for (const id of open) castVote(draft, id, vote);
+  if (yes) Object.assign(visit, { verdict: { state: yes.state, outcome: "rejected", votes: [vote] } });
+  const tool = Object.values(visit.calls).find(({ status }) => status !== "done")?.tool ?? "";
+  dropWaitingCalls(draft, visit, {
+    kind: "rejected",
+    code: "withdrawn",
+    message: draft.sentence("callWithdrawn", { tool }),
+  });
+  return true;
+}
+
+/** After each step: asks back a write that the gate would no longer let through, in case no worker has begun it. */
+export function recheckWrites(draft: RunDraft): void {
+  const { visit } = draft.run;
+  const [id, call] = Object.entries(visit.calls).find(([, it]) => it.effect !== "read" && it.status !== "done") ?? [];
+  if (id === undefined || !call?.effect || call.attempts || visit.stop) return;
+  if (call.status !== "running" && !(call.status === "new" && isGuardedCall(draft, call))) return;
+  let ruling: Ruling | undefined;
+  try {
+    ruling = mayWrite(draft, call);
+  } catch {
+    // The run meets the same bug once the write is back.
+  }
+  if (ruling?.is === "wait") hold(draft, call, ruling.why);
+  if (ruling?.is === "go" || !isRunning(call)) return;
+  call.status = "recalled";
+  draft.commands.push({ type: "withdraw", id });
+}
