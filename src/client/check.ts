@@ -3,7 +3,7 @@ import { error, warning } from "../machine/definition/check/problem.js";
 import { definitionOf, type Definition } from "../machine/definition/definition.js";
 import type { Agent, Problem } from "../machine/definition/types/contract.js";
 import { withDescendants } from "../machine/definition/uses.js";
-import { checkRun } from "../machine/engine/check-run.js";
+import { checkRun } from "../machine/check-run.js";
 import { FORMAT, type Snapshot } from "../machine/format/snapshot.js";
 import { messageOf, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";

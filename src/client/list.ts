@@ -3,7 +3,7 @@ import type { WorkflowExecutionInfo } from "@temporalio/client";
 import { defineSearchAttributeKey } from "@temporalio/common";
 import type { Outcome } from "../machine/definition/types/contract.js";
 import type { Approval, Waiting } from "../machine/definition/types/status.js";
-import { ownApprovals } from "../machine/engine/status.js";
+import { ownApprovals } from "../machine/view/status.js";
 import { migrate } from "../machine/format/migrate.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ATTRIBUTES, isKeyword, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";

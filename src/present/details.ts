@@ -2,7 +2,7 @@
 // character is markup and no address becomes a link. No machine function runs here.
 import type { Definition } from "../machine/definition/definition.js";
 import type { Approval, Blocked, Usage } from "../machine/definition/types/status.js";
-import { statusOf } from "../machine/engine/status.js";
+import { statusOf } from "../machine/view/status.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { kindOf } from "../machine/definition/kinds/kind.js";
 import { iso } from "../util/duration.js";

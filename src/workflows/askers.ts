@@ -2,7 +2,7 @@
 // When each is answered is part of history, so a change to that must depend on the snapshot's format.
 import { defineUpdate, setHandler } from "@temporalio/workflow";
 import type { Refusal, Status } from "../machine/definition/types/status.js";
-import { isSettled, statusOf } from "../machine/engine/status.js";
+import { isSettled, statusOf } from "../machine/view/status.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ASK_UPDATE } from "../machine/format/wire.js";
 import { bytes } from "../util/json.js";

@@ -2,7 +2,7 @@
 import type { Decider } from "../activities/protocol.js";
 import { definitionOf } from "../machine/definition/definition.js";
 import { agentsIn } from "../machine/definition/uses.js";
-import { step } from "../machine/engine/step.js";
+import { step } from "../machine/step.js";
 import { decisionOf, entryOf } from "../machine/format/entry.js";
 import type { TimedEvent } from "../machine/format/events.js";
 import { applyPatch, type Patch } from "../machine/format/patch.js";

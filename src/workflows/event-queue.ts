@@ -9,7 +9,7 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import type { Refusal } from "../machine/definition/types/status.js";
-import { summarize } from "../machine/engine/status.js";
+import { summarize } from "../machine/view/status.js";
 import type { ChildReport, ParentMessage, RunEvent } from "../machine/format/events.js";
 import type { Receipt, Snapshot } from "../machine/format/snapshot.js";
 import {

@@ -3,7 +3,7 @@
 import { scheduleLocalActivity, workflowInfo } from "@temporalio/workflow";
 import type { Environment, JournalRecord, JournalRequest } from "../activities/protocol.js";
 import type { Definition } from "../machine/definition/definition.js";
-import { step } from "../machine/engine/step.js";
+import { step } from "../machine/step.js";
 import { decisionOf, entryOf } from "../machine/format/entry.js";
 import type { Command, Decision, TimedEvent } from "../machine/format/events.js";
 import { oversize } from "../machine/format/size.js";

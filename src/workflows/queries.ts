@@ -2,7 +2,7 @@
 import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition/definition.js";
 import type { Status } from "../machine/definition/types/status.js";
-import { statusOf } from "../machine/engine/status.js";
+import { statusOf } from "../machine/view/status.js";
 import { NO_USAGE } from "../machine/format/usage.js";
 import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
 import { diagramOf } from "../present/diagram/diagram.js";

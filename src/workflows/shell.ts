@@ -5,7 +5,7 @@
 import { allHandlersFinished, condition } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition/definition.js";
 import type { Refusal } from "../machine/definition/types/status.js";
-import { parseInput, validateInput } from "../machine/engine/validate-input.js";
+import { parseInput, validateInput } from "../machine/view/validate-input.js";
 import type { Command, RunEvent, TimedEvent } from "../machine/format/events.js";
 import { modelVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
 import type { InputName } from "../machine/format/wire.js";

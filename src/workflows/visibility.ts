@@ -3,7 +3,7 @@ import { defineSearchAttributeKey } from "@temporalio/common";
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from "@temporalio/workflow";
 import type { Environment } from "../activities/protocol.js";
 import type { Definition } from "../machine/definition/definition.js";
-import { ownApprovals, waitingOf } from "../machine/engine/status.js";
+import { ownApprovals, waitingOf } from "../machine/view/status.js";
 import { asFormatShowed } from "../machine/format/format-2.js";
 import { migrate } from "../machine/format/migrate.js";
 import type { Snapshot } from "../machine/format/snapshot.js";

@@ -2,7 +2,7 @@
 import { expect, it } from "vitest";
 import { Mirror } from "../../src/activities/mirror.js";
 import { definitionOf } from "../../src/machine/definition/definition.js";
-import { step } from "../../src/machine/engine/step.js";
+import { step } from "../../src/machine/step.js";
 import { decisionOf } from "../../src/machine/format/entry.js";
 import { applyPatch } from "../../src/machine/format/patch.js";
 import { Values } from "../../src/testing/explore/values.js";

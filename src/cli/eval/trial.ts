@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Run, Status, Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
-import { statusOf } from "../../machine/engine/status.js";
+import { statusOf } from "../../machine/view/status.js";
 import { wallClock } from "../../testing/world/clock.js";
 import { runOf } from "../../testing/world/run.js";
 import { World, type WorldOptions } from "../../testing/world/world.js";

@@ -1,11 +1,11 @@
 // Replaces each group in a machine by its states, under dotted names. It runs before `check`, so it trusts no shape.
 import { isRecord, mapValues, own, put, type Fields } from "../../util/json.js";
 import { quote } from "../../util/text.js";
-import { kindNamed, type StateDef } from "./kinds/kind.js";
 import { checkGroup } from "./check/groups.js";
 import { error } from "./check/problem.js";
 import { BACK, isOptions, type Definition, type Fn, type GroupDef, type InheritedDef } from "./definition.js";
 import { inheritedRoutesOf, routesOf } from "./graph.js";
+import { kindNamed, type StateDef } from "./kinds/kind.js";
 import type { Contract, GroupContract, Problem } from "./types/contract.js";
 
 /** Marks what `group` returns. A registered symbol, as the workflow bundle and the worker each have this module. */

@@ -1,5 +1,4 @@
 // A machine's edges, as `check` and diagrams see them.
-import { kindOf, type StateDef } from "./kinds/kind.js";
 import {
   BACK,
   type Definition,
@@ -9,6 +8,7 @@ import {
   type InheritedDef,
 } from "./definition.js";
 import { hasListener, onErrorOf, ownersOf, type Owner } from "./inheritance.js";
+import { kindOf, type StateDef } from "./kinds/kind.js";
 
 export interface GraphEdge extends EdgeDef {
   from: string;

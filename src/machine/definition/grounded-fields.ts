@@ -1,11 +1,11 @@
 // A state's grounded fields: how each is checked, and what the model is told about them.
 import { CITATIONS } from "../../interfaces/built-ins.js";
 import { isRecord, own, type Fields } from "../../util/json.js";
+import { wordingOf, type SentenceName } from "../prompt/sentences.js";
 import type { Definition } from "./definition.js";
+import type { GroundingDef, ModelDef } from "./kinds/model.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "./schema.js";
 import type { Schema } from "./types/contract.js";
-import { wordingOf, type SentenceName } from "../prompt/sentences.js";
-import type { GroundingDef, ModelDef } from "./kinds/model.js";
 
 export type Sort = "text" | "derived" | "date" | "date-time" | "choice";
 

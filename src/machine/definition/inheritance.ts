@@ -1,7 +1,7 @@
 // What a state has from its groups and from the machine.
 import { own } from "../../util/json.js";
-import { kindOf, type StateDef } from "./kinds/kind.js";
 import type { Definition, InheritedDef, MeanwhileDef, RouteDef } from "./definition.js";
+import { kindOf, type StateDef } from "./kinds/kind.js";
 
 /** A group's full name, or "" for the machine itself. */
 export type Owner = string;

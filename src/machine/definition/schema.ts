@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { codedError } from "../../util/errors.js";
 import { copy, findNonJson, formatPath, isRecord, own, type Fields } from "../../util/json.js";
-import { clip } from "../../util/text.js";
+import { clip, listOf } from "../../util/text.js";
 import type { Contract, ObjectSchema, Schema } from "./types/contract.js";
 
 export type Parsed<T = unknown> = { value: T; problem?: undefined } | { problem: string };
@@ -35,6 +35,16 @@ export function parseResult(schema: Schema, value: unknown, root: string): Parse
     // A recursive schema overflows the stack on a circular value.
     return parsed;
   }
+}
+
+/** As `parse`, for a run's data, where a field that the schema lacks is a mistake. */
+export function parseData({ contract }: { contract: Contract }, data: unknown): Parsed<Fields> {
+  const schema = contract.data;
+  const parsed = parse(schema, data, "data");
+  if (parsed.problem !== undefined || !isRecord(data)) return parsed;
+  const stray = Object.keys(data).find((field) => data[field] !== undefined && !Object.hasOwn(parsed.value, field));
+  if (stray === undefined) return parsed;
+  return { problem: `data.${stray} is not in the schema, whose fields are: ${listOf(Object.keys(fieldsOf(schema)))}` };
 }
 
 /** A schema drops the fields that it does not know. Returns the path of the first such field whose value `matters`. */

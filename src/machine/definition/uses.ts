@@ -1,6 +1,6 @@
 // What a machine needs from its worker: tools, models and other agents.
-import { kindNamed, kindOf, type StateDef } from "./kinds/kind.js";
 import { definitionOf, fixed, isAgent, readerOf, type Definition } from "./definition.js";
+import { kindNamed, kindOf, type StateDef } from "./kinds/kind.js";
 import type { Agent, Tool } from "./types/contract.js";
 
 /** The tools that a state may call. */

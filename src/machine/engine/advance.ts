@@ -2,9 +2,10 @@
 // This half of `step` runs the machine's functions, so any move may throw.
 import { own } from "../../util/json.js";
 import { meanwhileOf, onErrorOf } from "../definition/inheritance.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import { parseStart } from "../definition/schema.js";
 import { hasBegun, isPaused, type Stop } from "../format/snapshot.js";
-import { kindOf, type StateDef } from "../definition/kinds/kind.js";
+import { isScreening } from "../view/messages.js";
 import { showMessages } from "./approvals.js";
 import {
   budgetDeadline,
@@ -22,7 +23,7 @@ import type { RunDraft } from "./draft.js";
 import { dueExit } from "./exits.js";
 import { screenInput } from "./guardrails.js";
 import { handleEvent } from "./handlers.js";
-import { isScreening, owesAnswer } from "./inbox.js";
+import { owesAnswer } from "./inbox.js";
 import { readUserAnswer } from "./reading.js";
 import { fail, hasStopped, stop } from "./stop.js";
 import { showMessagesAtBlocks } from "./tool-calls.js";

@@ -8,12 +8,13 @@ import type { Vote } from "../definition/types/scope.js";
 import type { ApprovalOutcome } from "../definition/types/status.js";
 import { hash } from "../format/keys.js";
 import { ANYONE, POLICY, type Call, type Closed, type Consent, type OpenApproval } from "../format/snapshot.js";
+import { isScreening, isShownWhole, shownOf } from "../view/messages.js";
+import { approvalOf, rolesOf } from "../view/status.js";
 import { decidersOf } from "./deciders.js";
 import type { RunDraft } from "./draft.js";
 import { grant, withoutGrant } from "./grants.js";
-import { isScreening, isShownWhole, markRead, markUntaken, shownOf } from "./inbox.js";
+import { markRead, markUntaken } from "./inbox.js";
 import { addNews } from "./news.js";
-import { approvalOf, rolesOf } from "./status.js";
 import { finishCall } from "./tool-calls.js";
 
 const REMEMBERED = 500;

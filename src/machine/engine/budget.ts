@@ -2,13 +2,13 @@
 import { millis } from "../../util/duration.js";
 import { digest, own } from "../../util/json.js";
 import { BUDGET } from "../definition/check/options.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import { parse } from "../definition/schema.js";
 import type { Budget } from "../definition/types/contract.js";
 import type { Failure } from "../definition/types/scope.js";
 import type { Usage } from "../definition/types/status.js";
 import type { Amounts, Call, Snapshot } from "../format/snapshot.js";
 import { addUsage, NO_USAGE } from "../format/usage.js";
-import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import type { RunDraft } from "./draft.js";
 
 export type Cause = Omit<Failure, "state">;

@@ -1,9 +1,9 @@
 // Cancelling. The first cancel takes `onCancel`; a second ends whatever that has led to.
 import type { Snapshot } from "../format/snapshot.js";
+import { isSettled } from "../view/status.js";
 import { resetStepCount } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { dropExits, isMove } from "./exits.js";
-import { isSettled } from "./status.js";
 import { stop } from "./stop.js";
 import { follow } from "./transitions.js";
 import { end } from "./undo.js";

@@ -1,23 +1,13 @@
 // Every change to a run's data passes through here. It voids nothing: it only keeps what the gate needs to compare.
 import { equal, isRecord, keysOf, mapValues, own, type Fields } from "../../util/json.js";
-import { listOf } from "../../util/text.js";
-import { toolOf, type Definition, type Fn } from "../definition/definition.js";
+import { toolOf, type Fn } from "../definition/definition.js";
 import { kindOf } from "../definition/kinds/kind.js";
-import { fieldsOf, parse, type Parsed } from "../definition/schema.js";
+import { parse, parseData } from "../definition/schema.js";
 import { hasBegun, type Basis, type Grant } from "../format/snapshot.js";
 import type { RunDraft, View } from "./draft.js";
 
 /** Stands for the user's files among the fields of a `Basis`. */
 const FILES = "$files";
-
-export function parseData(machine: Definition, data: unknown): Parsed<Fields> {
-  const schema = machine.contract.data;
-  const parsed = parse(schema, data, "data");
-  if (parsed.problem !== undefined || !isRecord(data)) return parsed;
-  const stray = Object.keys(data).find((field) => data[field] !== undefined && !Object.hasOwn(parsed.value, field));
-  if (stray === undefined) return parsed;
-  return { problem: `data.${stray} is not in the schema, whose fields are: ${listOf(Object.keys(fieldsOf(schema)))}` };
-}
 
 export function validData({ machine }: RunDraft, label: string, data: unknown): Fields {
   const parsed = parseData(machine, data);

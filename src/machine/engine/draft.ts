@@ -3,6 +3,7 @@ import { iso } from "../../util/duration.js";
 import { copy, deepFreeze, mapValues, own, type Fields } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";
 import type { Definition, Fn, PolicyDef, TextDef } from "../definition/definition.js";
+import type { StateDef } from "../definition/kinds/kind.js";
 import type { Refusal, TraceDetail, TraceEvent } from "../definition/types/status.js";
 import type { Command } from "../format/events.js";
 import { migrate } from "../format/migrate.js";
@@ -18,7 +19,6 @@ import {
 } from "../format/snapshot.js";
 import { withMessage, type Message, type Transcript } from "../format/transcript.js";
 import { wordingOf, type Wording } from "../prompt/sentences.js";
-import type { StateDef } from "../definition/kinds/kind.js";
 import type { Kinds } from "./kinds.js";
 
 const MAX_REPLIES = 50;

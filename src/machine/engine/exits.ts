@@ -7,8 +7,8 @@ import type { EdgeDef, HandlerDef } from "../definition/definition.js";
 import { edgesOfRoute, inheritedRoutesOf, leadsBack, routesOf } from "../definition/graph.js";
 import { ownersOf } from "../definition/inheritance.js";
 import { isRunning, type Call, type Exit, type Snapshot } from "../format/snapshot.js";
+import { wroteOf } from "../view/status.js";
 import type { RunDraft } from "./draft.js";
-import { wroteOf } from "./status.js";
 
 /** Notes an exit, and says whether the run can take it from this state. */
 export function addExit(draft: RunDraft, exit: Exit): boolean {

@@ -17,12 +17,13 @@ import {
   type Input,
   type Why,
 } from "../format/snapshot.js";
+import { isScreening, isShownWhole, objectionOf, shownOf, unreadOf } from "../view/messages.js";
+import { forkWarning } from "../view/status.js";
 import { madeFrom, putBack } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { partOf, WHOLE, writeSince } from "./grants.js";
-import { isScreening, isShownWhole, objectionOf, owesAnswer, shownOf, unreadOf } from "./inbox.js";
+import { owesAnswer } from "./inbox.js";
 import { readerModelOf } from "./reading.js";
-import { forkWarning } from "./status.js";
 import { findIn, valuesOf } from "./subject.js";
 
 export type Ruling =

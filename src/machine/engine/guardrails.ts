@@ -3,10 +3,10 @@ import { waitAfter, type Backoff } from "../../util/backoff.js";
 import type { Fields } from "../../util/json.js";
 import type { ToolOutcome } from "../format/events.js";
 import { isPaused, modelVisit, type Answer, type Input, type Screening } from "../format/snapshot.js";
+import { blockedOnGuardrail } from "../view/status.js";
 import { tickApprovals } from "./approvals.js";
 import type { RunDraft } from "./draft.js";
 import { admit, clearReplies, withhold } from "./inbox.js";
-import { blockedOnGuardrail } from "./status.js";
 import { toolCommandOf } from "./tool-calls.js";
 
 const BACKOFF: Backoff = { initialInterval: 10_000, backoffCoefficient: 2, maximumInterval: 600_000 };

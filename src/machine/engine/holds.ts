@@ -3,9 +3,10 @@ import { own } from "../../util/json.js";
 import { startsWriters } from "../definition/uses.js";
 import type { TimedEvent } from "../format/events.js";
 import { isPaused, type Hold, type Inherited, type Input, type Relayed } from "../format/snapshot.js";
-import type { RunDraft } from "./draft.js";
-import { isScreening, objectionOf, owesAnswer, receiveRelayed, shortened, unreadOf } from "./inbox.js";
 import { LIMITS } from "../format/wire.js";
+import { isScreening, objectionOf, unreadOf } from "../view/messages.js";
+import type { RunDraft } from "./draft.js";
+import { owesAnswer, receiveRelayed, shortened } from "./inbox.js";
 import { readerModelOf } from "./reading.js";
 
 export function holdOf(draft: RunDraft): Hold | undefined {

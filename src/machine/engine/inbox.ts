@@ -1,39 +1,34 @@
 // The log of messages and events. Each stays in it, in order, until a state has taken it; a message until it has its answer.
 import type { FileRef } from "../../interfaces/file.js";
-import { bytes, digest } from "../../util/json.js";
+import { bytes } from "../../util/json.js";
 import { clip, head } from "../../util/text.js";
 import { meanwhileOf } from "../definition/inheritance.js";
 import { hash } from "../format/keys.js";
-import { modelVisit, type Input, type OpenApproval, type Relayed, type Snapshot } from "../format/snapshot.js";
+import { modelVisit, type Input, type Relayed, type Snapshot } from "../format/snapshot.js";
 import { threadOf, type Message } from "../format/transcript.js";
 import { LIMITS, OWN_ID } from "../format/wire.js";
+import {
+  awaitsAnswer,
+  isScreening,
+  messagesOf,
+  nameOf,
+  openQuestions,
+  sizeOf,
+  textOf,
+  type Delivery,
+} from "../view/messages.js";
 import { resetStepCount } from "./budget.js";
 import { change } from "./data.js";
 import type { RunDraft } from "./draft.js";
 
-export type Delivery = Pick<Input, "name" | "payload" | "files" | "by" | "id">;
 type Status = Input["status"];
 
 /** The most files that `scope.files` holds, and their most bytes of JSON. Inline ones travel with every rollover. */
 const KEPT_FILES = { count: 100, bytes: 400_000 };
 const REFUSED = "(The user sent a message that was refused, so it cannot be shown.)";
 
-/** `name` is that of the input, followed for an event by its own. Earlier formats told only messages from the rest. */
-export function isRepeat({ seen, keyFormat }: Snapshot, name: string, id: string | undefined): boolean {
-  const isOld = keyFormat !== undefined && seen.includes(digest([name === "message", id]));
-  return id !== undefined && (isOld || seen.includes(hash([name, id])));
-}
-
 export function remember(run: Snapshot, name: string, id: string | undefined): void {
   if (id !== undefined) run.seen = [...run.seen, hash([name, id])].slice(-LIMITS.seenIds);
-}
-
-export function nameOf({ name }: Delivery): string {
-  return name === "message" ? name : `event ${name}`;
-}
-
-export function sizeOf({ payload, files }: Delivery): number {
-  return bytes(payload) + bytes(files);
 }
 
 function add(run: Snapshot, given: Delivery & Pick<Input, "at" | "place" | "status">): Input {
@@ -113,56 +108,6 @@ export function clearReplies(run: Snapshot): void {
   run.replies = Object.values(run.approvals).flatMap(({ reader, userAnswer, reason }) =>
     reader !== undefined && !userAnswer ? [reason] : [],
   );
-}
-
-/** The `askUser` approvals that a message sent at this time answers. */
-export function openQuestions({ visit, approvals }: Snapshot, at: number): OpenApproval[] {
-  return Object.values(visit.side ? {} : approvals).filter(
-    ({ reader, userAnswer, requestedAt, askedAt = requestedAt, deadline = Infinity }) =>
-      reader !== undefined && !userAnswer && askedAt < at && at < deadline,
-  );
-}
-
-/** Whether a message that came before this time is still with the guardrail. Later events, writes and deadlines wait for it. */
-export function isScreening({ inbox }: Snapshot, before = Infinity): boolean {
-  return inbox.some(({ place, at }) => place === "guardrail" && at < before);
-}
-
-/** The messages that this run's states can see. */
-function messagesOf({ inbox }: Snapshot, ...statuses: Status[]): Input[] {
-  return inbox.filter(
-    ({ name, place, status }) => name === "message" && place !== "guardrail" && statuses.includes(status),
-  );
-}
-
-/** The messages that must be read before a write. */
-export function unreadOf(run: Snapshot): Input[] {
-  return messagesOf(run, "unread", "stopped", "refused");
-}
-
-export function objectionOf(run: Snapshot): Input | undefined {
-  return messagesOf(run, "objection")[0];
-}
-
-/** What approvals and blocks show. */
-export function shownOf(run: Snapshot): Input[] {
-  return messagesOf(run, "unread", "stopped", "refused", "objection").slice(-LIMITS.shownMessages);
-}
-
-export function isShownWhole(input: Input): boolean {
-  return textOf(input).length <= LIMITS.shownText;
-}
-
-export function textOf({ payload, files = [] }: Pick<Input, "payload" | "files">): string {
-  return [payload, ...files.map(({ name, mediaType }) => `(${name ?? mediaType})`)].filter(Boolean).join(" ");
-}
-
-/** Whether a message calls for a model's turn. One whose answer was stopped does so only before a write. */
-export function awaitsAnswer(run: Snapshot, isWriteDue = false): boolean {
-  const isTimely = ({ place, at }: Input): boolean =>
-    place === "transcript" ||
-    (place === "inbox" && (run.visit.kind !== "model" || at < (run.visit.deadline ?? Infinity)));
-  return messagesOf(run, "unread", "read", ...(isWriteDue ? (["stopped"] as const) : [])).some(isTimely);
 }
 
 /** Whether a side chat has yet to answer the user. */

@@ -5,6 +5,9 @@ import type { Refusal } from "../definition/types/status.js";
 import type { RunEvent } from "../format/events.js";
 import { isInDoubt, POLICY, type OpenApproval } from "../format/snapshot.js";
 import type { InputBody, InputName } from "../format/wire.js";
+import { blockIdsOf } from "../view/status.js";
+import { mayNotDecide, validateInput } from "../view/validate-input.js";
+import type { InputVerdict } from "../view/verdict.js";
 import { castVote, close, open, rememberClosed } from "./approvals.js";
 import { resetStepCount } from "./budget.js";
 import { withArguments } from "./deciders.js";
@@ -12,10 +15,7 @@ import type { RunDraft } from "./draft.js";
 import { denial, mayWrite } from "./gate.js";
 import { deliver, markRead } from "./inbox.js";
 import { intervene } from "./interventions.js";
-import { blockIdsOf } from "./status.js";
 import { finishCall, startCall } from "./tool-calls.js";
-import { mayNotDecide, validateInput } from "./validate-input.js";
-import type { InputVerdict } from "./verdict.js";
 
 type Input = Extract<RunEvent, { type: "input" }>;
 

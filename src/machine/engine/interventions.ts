@@ -3,13 +3,13 @@ import { equal, own, type Fields } from "../../util/json.js";
 import { isChat } from "../definition/inheritance.js";
 import { modelVisit } from "../format/snapshot.js";
 import type { InputBody } from "../format/wire.js";
+import { amendedData, entryOf, type Intervention } from "../view/validate-intervention.js";
 import { close, dropAnswer } from "./approvals.js";
 import { change } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { addExit, dropExits, hasPreparedWork, isMove } from "./exits.js";
 import { edit, markAnswered, remember, takeMessages } from "./inbox.js";
 import { haltTurn, stop } from "./stop.js";
-import { amendedData, entryOf, type Intervention } from "./validate-intervention.js";
 
 /** Acts on an intervention that has been found valid. Like all of `applyEvent`, it never throws. */
 export function intervene(draft: RunDraft, { name, body }: Intervention): void {

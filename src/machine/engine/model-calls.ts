@@ -11,11 +11,11 @@ import {
   type Transcript,
 } from "../format/transcript.js";
 import { afterCompaction } from "../prompt/compaction.js";
+import { blockedOnModel } from "../view/status.js";
 import { charge, countsDollars, overBudget, pastMaxSteps } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { markUntaken } from "./inbox.js";
 import { retryOptionsOf, waitForProvider } from "./outage.js";
-import { blockedOnModel } from "./status.js";
 import { fail } from "./stop.js";
 
 /** Fails the state instead, if a limit forbids the call. */

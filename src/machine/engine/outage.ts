@@ -5,8 +5,8 @@ import { digest } from "../../util/json.js";
 import { onErrorOf } from "../definition/inheritance.js";
 import type { ModelCommand, Unavailable } from "../format/events.js";
 import type { Visit } from "../format/snapshot.js";
+import { blockedOnModel } from "../view/status.js";
 import type { RunDraft } from "./draft.js";
-import { blockedOnModel } from "./status.js";
 import { fail } from "./stop.js";
 
 export const MODEL_BACKOFF: Backoff = { initialInterval: 500, backoffCoefficient: 2, maximumInterval: 30_000 };

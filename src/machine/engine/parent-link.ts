@@ -6,9 +6,9 @@
 import { bytes, digest } from "../../util/json.js";
 import { formatSize } from "../../util/text.js";
 import type { ChildSummary } from "../format/snapshot.js";
+import { summarize } from "../view/status.js";
 import { deadlineOf } from "./approvals.js";
 import type { RunDraft } from "./draft.js";
-import { summarize } from "./status.js";
 
 /** How long a child waits for that answer. A parent that was terminated sends none. */
 const SYNC_TIMEOUT_MS = 60_000;

@@ -7,9 +7,10 @@ import { modelsOf } from "../definition/uses.js";
 import { isPaused, type Answer, type Call, type Consent, type Input, type Reading } from "../format/snapshot.js";
 import { LIMITS } from "../format/wire.js";
 import { changeIn } from "../grounding/change.js";
+import { isScreening, textOf } from "../view/messages.js";
 import { castVote } from "./approvals.js";
 import type { RunDraft } from "./draft.js";
-import { addObjection, isScreening, markAnswered, markRead, markUntaken, takeMessages, textOf } from "./inbox.js";
+import { addObjection, markAnswered, markRead, markUntaken, takeMessages } from "./inbox.js";
 import { askModel } from "./model-calls.js";
 
 /** The `askedAt` of a question that is about to be asked again. No message answers it until then. */

@@ -5,11 +5,11 @@ import { stricter, toolOf } from "../definition/definition.js";
 import type { ToolCommand, ToolOutcome } from "../format/events.js";
 import { claimCallKey, namedKey, plusOne } from "../format/keys.js";
 import { activeVisit, isRunning, modelVisit, type Call, type Visit } from "../format/snapshot.js";
+import { shownOf } from "../view/messages.js";
+import { blockedOn } from "../view/status.js";
 import type { Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
 import { spend } from "./grants.js";
-import { shownOf } from "./inbox.js";
-import { blockedOn } from "./status.js";
 
 const DEFAULT_TIMEOUT = "10m";
 const DEFAULT_ATTEMPTS = 5;

@@ -2,13 +2,13 @@
 import { formatPath, identical, own, without, type Fields } from "../../util/json.js";
 import { quote } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
-import { droppedField } from "../definition/schema.js";
+import { kindOf, type StateDef } from "../definition/kinds/kind.js";
+import { droppedField, parseData } from "../definition/schema.js";
 import { hasBegun, type Snapshot } from "../format/snapshot.js";
 import { addUsage, NO_USAGE } from "../format/usage.js";
-import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import { close } from "./approvals.js";
 import { updateDeadline } from "./budget.js";
-import { parseData, refit, validData } from "./data.js";
+import { refit, validData } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { isMove } from "./exits.js";
 import { raiseGrants } from "./grants.js";

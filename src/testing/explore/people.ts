@@ -5,7 +5,7 @@ import { file } from "../../machine/definition/file.js";
 import { meanwhileOf, ownersOf } from "../../machine/definition/inheritance.js";
 import { toJsonSchema } from "../../machine/definition/schema.js";
 import type { Approval, Blocked } from "../../machine/definition/types/status.js";
-import { blockIdOf, ownBlocks, statusOf } from "../../machine/engine/status.js";
+import { blockIdOf, ownBlocks, statusOf } from "../../machine/view/status.js";
 import { idempotencyKeyOf } from "../../machine/format/keys.js";
 import type { InputName } from "../../machine/format/wire.js";
 import { kindOf } from "../../machine/definition/kinds/kind.js";

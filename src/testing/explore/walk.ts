@@ -5,7 +5,7 @@ import { toJsonSchema } from "../../machine/definition/schema.js";
 import type { Agent, Outcome } from "../../machine/definition/types/contract.js";
 import type { TraceEvent } from "../../machine/definition/types/status.js";
 import { modelsOf } from "../../machine/definition/uses.js";
-import { statusOf } from "../../machine/engine/status.js";
+import { statusOf } from "../../machine/view/status.js";
 import { iso } from "../../util/duration.js";
 import { deepFreeze, digest } from "../../util/json.js";
 import { messageOf, quote } from "../../util/text.js";

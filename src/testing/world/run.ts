@@ -3,7 +3,7 @@ import { RefusedError, RunError } from "../../client/errors.js";
 import { cancellerOf, inputMethods } from "../../client/inputs.js";
 import type { FollowOptions, Run } from "../../client/types.js";
 import type { Status, TraceEvent } from "../../machine/definition/types/status.js";
-import { statusOf, summarize } from "../../machine/engine/status.js";
+import { statusOf, summarize } from "../../machine/view/status.js";
 import type { InputName } from "../../machine/format/wire.js";
 import { cancelledMessage, failedMessage } from "../../runtime/endings.js";
 import { bytesOf, storeFiles } from "../../runtime/files.js";

@@ -2,10 +2,10 @@
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { own } from "../../../util/json.js";
 import { listOf, quote } from "../../../util/text.js";
-import type { Checker } from "./checker.js";
 import type { Definition } from "../definition.js";
-import type { ModelDef } from "../kinds/model.js";
 import { groundableFields, groundingOf, sortOf } from "../grounded-fields.js";
+import type { ModelDef } from "../kinds/model.js";
+import type { Checker } from "./checker.js";
 
 export function checkGrounding(state: ModelDef, checker: Checker, place: string): void {
   if (!state.grounded || !checker.hasSoundSchemas) return;

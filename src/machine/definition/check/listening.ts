@@ -1,8 +1,8 @@
 // Checks the options by which a run listens: `on`, `meanwhile`, `correctable` and `guardrails`.
 import { own, type Fields } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
-import { kindOf } from "../kinds/kind.js";
 import { toolOf, type Definition, type InheritedDef, type MeanwhileDef } from "../definition.js";
+import { kindOf } from "../kinds/kind.js";
 import { fieldsOf, toJsonSchema } from "../schema.js";
 import type { Checker } from "./checker.js";
 import { warning } from "./problem.js";

@@ -1,8 +1,8 @@
 // Checks the graph: what can be reached, what can end, and that every detour can return.
 import { quote } from "../../../util/text.js";
-import { kindOf } from "../kinds/kind.js";
 import { BACK, type Definition } from "../definition.js";
 import { closure, edgesOf, isInterrupt, leadsBack, type GraphEdge } from "../graph.js";
+import { kindOf } from "../kinds/kind.js";
 import type { Problem } from "../types/contract.js";
 import { checkAfter } from "./after.js";
 import { error, warning } from "./problem.js";

@@ -1,7 +1,7 @@
 // Checks that every schema describes plain JSON, which is all that a run can store.
 import { findNonJson } from "../../../util/json.js";
-import { kindOf } from "../kinds/kind.js";
 import type { Definition } from "../definition.js";
+import { kindOf } from "../kinds/kind.js";
 import type { Problem, Schema } from "../types/contract.js";
 import { error } from "./problem.js";
 

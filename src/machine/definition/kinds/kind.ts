@@ -1,11 +1,11 @@
 // What a kind of state is, and the table of all kinds. docs/architecture.md shows how to add one.
 import type { z } from "zod";
 import { own, type Fields } from "../../../util/json.js";
+import type { Visit } from "../../format/snapshot.js";
 import type { Checker } from "../check/checker.js";
 import type { RouteDef, TextDef } from "../definition.js";
 import type { Agent, Schema } from "../types/contract.js";
 import type { UnknownState } from "../types/states.js";
-import type { Visit } from "../../format/snapshot.js";
 import { action } from "./action.js";
 import { approval } from "./approval.js";
 import { child, parallel } from "./children.js";

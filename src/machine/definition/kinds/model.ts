@@ -3,12 +3,12 @@ import { z } from "zod";
 import { isRecord } from "../../../util/json.js";
 import { quote, withDetail } from "../../../util/text.js";
 import type { Checker } from "../check/checker.js";
+import { checkGrounding } from "../check/grounding.js";
 import { byForm, OPTION, options, stateOptions, WAITING_OPTIONS } from "../check/options.js";
 import { warning } from "../check/problem.js";
 import { fixed, type BaseDef, type ChoiceDef, type Fn, type TextDef } from "../definition.js";
 import type { Schema } from "../types/contract.js";
 import type { StateKind } from "./kind.js";
-import { checkGrounding } from "../check/grounding.js";
 
 export interface ModelDef extends BaseDef {
   kind: "model";

@@ -1,7 +1,9 @@
 // Lets the user change a `correctable` field after the state that collected it has ended.
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { equal, own, type Fields } from "../../../util/json.js";
-import { change, parseData } from "../../engine/data.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
+import { parseData } from "../../definition/schema.js";
+import { change } from "../../engine/data.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { addExit, hasPreparedWork } from "../../engine/exits.js";
 import { writeSince } from "../../engine/grants.js";
@@ -10,7 +12,6 @@ import { leaveByNext } from "../../engine/transitions.js";
 import { isWriting, type ModelVisit } from "../../format/snapshot.js";
 import { keepGrounded, traceKept, type GroundedArgs } from "./grounded-arguments.js";
 import { afterGuess, type Judgement } from "./judgement.js";
-import type { ModelDef } from "../../definition/kinds/model.js";
 
 interface Correctable {
   field: string;

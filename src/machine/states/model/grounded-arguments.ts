@@ -2,11 +2,11 @@
 import { CITATIONS } from "../../../interfaces/built-ins.js";
 import { equal, isRecord, own, type Fields } from "../../../util/json.js";
 import { clip, quote } from "../../../util/text.js";
+import { groundableFields, groundingOf, sortOf } from "../../definition/grounded-fields.js";
+import type { GroundingDef, ModelDef } from "../../definition/kinds/model.js";
 import type { Schema } from "../../definition/types/contract.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { threadOf, type Message } from "../../format/transcript.js";
-import type { GroundingDef, ModelDef } from "../../definition/kinds/model.js";
-import { groundableFields, groundingOf, sortOf } from "../../definition/grounded-fields.js";
 import { ground, type Rule, type Said } from "../../grounding/ground.js";
 import { Words } from "../../grounding/words.js";
 

@@ -1,6 +1,6 @@
 // What becomes of a call to a built-in tool.
-import type { ModelVisit } from "../../format/snapshot.js";
 import type { ModelDef } from "../../definition/kinds/model.js";
+import type { ModelVisit } from "../../format/snapshot.js";
 
 export type Judgement =
   /** The call is malformed. */

@@ -3,10 +3,10 @@
 
 import { own } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { diff } from "../../format/patch.js";
 import { shownFields, shownOf, threadOf, withShown, type Note } from "../../format/transcript.js";
-import type { ModelDef } from "../../definition/kinds/model.js";
 
 /** Adds what the model must be told before its next call. `hasHeard` is set where a message has just come. */
 export function addNotes(draft: RunDraft, state: ModelDef, hasHeard: boolean): void {

@@ -5,15 +5,15 @@ import { isRecord, mapValues, type Fields } from "../../../util/json.js";
 import { listOf } from "../../../util/text.js";
 import { toolOf, type Definition } from "../../definition/definition.js";
 import { withFileIds } from "../../definition/file.js";
+import { askingForWords } from "../../definition/grounded-fields.js";
+import { kindOf } from "../../definition/kinds/kind.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 import { fieldsOf, isObjectSchema, toJsonSchema } from "../../definition/schema.js";
 import type { Schema } from "../../definition/types/contract.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { isWriting, type ModelVisit } from "../../format/snapshot.js";
 import type { OfferedTool, RequestSpec } from "../../format/transcript.js";
-import { kindOf } from "../../definition/kinds/kind.js";
 import { correctableFields } from "./corrections.js";
-import { askingForWords } from "../../definition/grounded-fields.js";
-import type { ModelDef } from "../../definition/kinds/model.js";
 import { optionsOf, type Option } from "./ways.js";
 
 const MAX_GUESSES = 2;

@@ -4,6 +4,7 @@ import { bytes, formatPath, own } from "../../../util/json.js";
 import { roundedNumber } from "../../../util/numbers.js";
 import { clip, listOf, quote } from "../../../util/text.js";
 import { toolOf } from "../../definition/definition.js";
+import type { ModelDef } from "../../definition/kinds/model.js";
 import { droppedField, parse } from "../../definition/schema.js";
 import { countRepeats } from "../../engine/budget.js";
 import { applyUpdate } from "../../engine/data.js";
@@ -15,7 +16,6 @@ import { beforeLastTurn, type Message } from "../../format/transcript.js";
 import { capText } from "../../prompt/compaction.js";
 import { describeFiles, filesField } from "../../prompt/files.js";
 import { withFiles } from "./file-ids.js";
-import type { ModelDef } from "../../definition/kinds/model.js";
 
 const DEFAULT_MAX_RESULT = 100_000;
 const REPEATS_BEFORE_WARNING = 3;

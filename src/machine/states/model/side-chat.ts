@@ -4,9 +4,9 @@ import { meanwhileOf } from "../../definition/inheritance.js";
 import { kindOf } from "../../definition/kinds/kind.js";
 import { startsWriters } from "../../definition/uses.js";
 import type { RunDraft } from "../../engine/draft.js";
-import { awaitsAnswer } from "../../engine/inbox.js";
 import { isWriteDue, stop } from "../../engine/stop.js";
 import { isPaused, isRunning } from "../../format/snapshot.js";
+import { awaitsAnswer } from "../../view/messages.js";
 import { closeRound } from "./round.js";
 import { advanceModel } from "./turns.js";
 

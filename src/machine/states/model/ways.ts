@@ -7,8 +7,8 @@ import type { ModelDef } from "../../definition/kinds/model.js";
 import { mayInterruptFor } from "../../engine/detours.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { isInterruptible, isTooLateFor } from "../../engine/exits.js";
-import { objectionOf } from "../../engine/inbox.js";
 import { isWriting } from "../../format/snapshot.js";
+import { objectionOf } from "../../view/messages.js";
 
 export interface Option {
   /** The target's name, numbered where two edges share it. */

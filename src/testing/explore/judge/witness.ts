@@ -1,6 +1,6 @@
 // Stands between a run and the judge, and passes on only what can be seen from outside.
 import type { ModelRequest } from "../../../interfaces/model.js";
-import { statusOf } from "../../../machine/engine/status.js";
+import { statusOf } from "../../../machine/view/status.js";
 import type { Decision, ModelCommand, TimedEvent } from "../../../machine/format/events.js";
 import type { RunState } from "../../../machine/format/snapshot.js";
 import { contextOf } from "../../../machine/format/transcript.js";

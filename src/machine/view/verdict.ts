@@ -3,7 +3,7 @@ import { listOf, quote } from "../../util/text.js";
 import type { Vote } from "../definition/types/scope.js";
 import type { Refusal, RefusalCode } from "../definition/types/status.js";
 import type { ChildSummary, Snapshot } from "../format/snapshot.js";
-import type { Delivery } from "./inbox.js";
+import type { Delivery } from "./messages.js";
 import type { Intervention } from "./validate-intervention.js";
 
 export type InputVerdict =

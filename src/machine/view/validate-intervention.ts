@@ -4,12 +4,11 @@ import { copy, own, type Fields } from "../../util/json.js";
 import { listOf, messageOf, quote } from "../../util/text.js";
 import type { Definition } from "../definition/definition.js";
 import { leadsBack } from "../definition/graph.js";
-import { fieldsOf, type Parsed } from "../definition/schema.js";
+import { kindOf } from "../definition/kinds/kind.js";
+import { fieldsOf, type Parsed, parseData } from "../definition/schema.js";
 import { isPaused, type Snapshot } from "../format/snapshot.js";
 import type { InputBody, InputName } from "../format/wire.js";
-import { kindOf } from "../definition/kinds/kind.js";
-import { parseData } from "./data.js";
-import { isRepeat } from "./inbox.js";
+import { isRepeat } from "./messages.js";
 import { summarize } from "./status.js";
 import { childWith, refuse, unentitled, type InputVerdict } from "./verdict.js";
 

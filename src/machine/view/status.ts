@@ -15,7 +15,7 @@ import {
 } from "../format/snapshot.js";
 import { addUsage } from "../format/usage.js";
 import { LIMITS } from "../format/wire.js";
-import { shownOf, textOf } from "./inbox.js";
+import { shownOf, textOf } from "./messages.js";
 
 const SHOWN_ITEMS = 20;
 const SHOWN_CHARACTERS = 500;

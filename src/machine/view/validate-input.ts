@@ -11,7 +11,7 @@ import type { Schema } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
 import { isInDoubt, isPaused, type OpenApproval, type Snapshot } from "../format/snapshot.js";
 import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../format/wire.js";
-import { isRepeat, isScreening, nameOf, openQuestions, sizeOf, type Delivery } from "./inbox.js";
+import { isRepeat, isScreening, nameOf, openQuestions, sizeOf, type Delivery } from "./messages.js";
 import { blockIdOf, blockIdsOf, ownBlocks, rolesOf, summarize } from "./status.js";
 import { validateIntervention, type Intervention } from "./validate-intervention.js";
 import { childWith, refuse, unentitled, type InputVerdict } from "./verdict.js";

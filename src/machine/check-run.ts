@@ -1,21 +1,21 @@
 // Compares a machine with one open run: what would a deploy do to it?
-import { equal, own } from "../../util/json.js";
-import { messageOf, quote } from "../../util/text.js";
-import { error, warning } from "../definition/check/problem.js";
-import { toolOf, type Definition } from "../definition/definition.js";
-import { leadsBack } from "../definition/graph.js";
-import { parse, parseStart } from "../definition/schema.js";
-import type { Problem } from "../definition/types/contract.js";
-import { childrenOf, toolsOf } from "../definition/uses.js";
-import type { Call, Snapshot } from "../format/snapshot.js";
-import { migrate } from "../format/migrate.js";
-import { KINDS } from "../states/kinds.js";
-import { assertRequirements, restore } from "./detours.js";
-import { RunDraft } from "./draft.js";
-import { edgeOf } from "./exits.js";
-import { denial } from "./gate.js";
-import { undoOf } from "./undo.js";
-import { lostCollector, upgradeState, upgradeWork } from "./upgrade.js";
+import { equal, own } from "../util/json.js";
+import { messageOf, quote } from "../util/text.js";
+import { error, warning } from "./definition/check/problem.js";
+import { toolOf, type Definition } from "./definition/definition.js";
+import { leadsBack } from "./definition/graph.js";
+import { parse, parseStart } from "./definition/schema.js";
+import type { Problem } from "./definition/types/contract.js";
+import { childrenOf, toolsOf } from "./definition/uses.js";
+import { assertRequirements, restore } from "./engine/detours.js";
+import { RunDraft } from "./engine/draft.js";
+import { edgeOf } from "./engine/exits.js";
+import { denial } from "./engine/gate.js";
+import { undoOf } from "./engine/undo.js";
+import { lostCollector, upgradeState, upgradeWork } from "./engine/upgrade.js";
+import { migrate } from "./format/migrate.js";
+import type { Call, Snapshot } from "./format/snapshot.js";
+import { KINDS } from "./states/kinds.js";
 
 /** It works on a copy, with the same code that would carry the run over. */
 export function checkRun(machine: Definition, stored: Snapshot, now: number): Problem[] {

@@ -1,0 +1,71 @@
+// What the log of inputs says: which messages are unread, which call for an answer, and what people are shown of them.
+import { bytes, digest } from "../../util/json.js";
+import { hash } from "../format/keys.js";
+import type { Input, OpenApproval, Snapshot } from "../format/snapshot.js";
+import { LIMITS } from "../format/wire.js";
+
+export type Delivery = Pick<Input, "name" | "payload" | "files" | "by" | "id">;
+
+/** `name` is that of the input, followed for an event by its own. Earlier formats told only messages from the rest. */
+export function isRepeat({ seen, keyFormat }: Snapshot, name: string, id: string | undefined): boolean {
+  const isOld = keyFormat !== undefined && seen.includes(digest([name === "message", id]));
+  return id !== undefined && (isOld || seen.includes(hash([name, id])));
+}
+
+export function nameOf({ name }: Delivery): string {
+  return name === "message" ? name : `event ${name}`;
+}
+
+export function sizeOf({ payload, files }: Delivery): number {
+  return bytes(payload) + bytes(files);
+}
+
+/** The `askUser` approvals that a message sent at this time answers. */
+export function openQuestions({ visit, approvals }: Snapshot, at: number): OpenApproval[] {
+  return Object.values(visit.side ? {} : approvals).filter(
+    ({ reader, userAnswer, requestedAt, askedAt = requestedAt, deadline = Infinity }) =>
+      reader !== undefined && !userAnswer && askedAt < at && at < deadline,
+  );
+}
+
+/** Whether a message that came before this time is still with the guardrail. Later events, writes and deadlines wait for it. */
+export function isScreening({ inbox }: Snapshot, before = Infinity): boolean {
+  return inbox.some(({ place, at }) => place === "guardrail" && at < before);
+}
+
+/** The messages that this run's states can see. */
+export function messagesOf({ inbox }: Snapshot, ...statuses: Input["status"][]): Input[] {
+  return inbox.filter(
+    ({ name, place, status }) => name === "message" && place !== "guardrail" && statuses.includes(status),
+  );
+}
+
+/** The messages that must be read before a write. */
+export function unreadOf(run: Snapshot): Input[] {
+  return messagesOf(run, "unread", "stopped", "refused");
+}
+
+export function objectionOf(run: Snapshot): Input | undefined {
+  return messagesOf(run, "objection")[0];
+}
+
+/** What approvals and blocks show. */
+export function shownOf(run: Snapshot): Input[] {
+  return messagesOf(run, "unread", "stopped", "refused", "objection").slice(-LIMITS.shownMessages);
+}
+
+export function isShownWhole(input: Input): boolean {
+  return textOf(input).length <= LIMITS.shownText;
+}
+
+export function textOf({ payload, files = [] }: Pick<Input, "payload" | "files">): string {
+  return [payload, ...files.map(({ name, mediaType }) => `(${name ?? mediaType})`)].filter(Boolean).join(" ");
+}
+
+/** Whether a message calls for a model's turn. One whose answer was stopped does so only before a write. */
+export function awaitsAnswer(run: Snapshot, isWriteDue = false): boolean {
+  const isTimely = ({ place, at }: Input): boolean =>
+    place === "transcript" ||
+    (place === "inbox" && (run.visit.kind !== "model" || at < (run.visit.deadline ?? Infinity)));
+  return messagesOf(run, "unread", "read", ...(isWriteDue ? (["stopped"] as const) : [])).some(isTimely);
+}
