@@ -53,6 +53,8 @@ export const refund = agent({
       effect: "idempotent",
       input: z.object({ orderId: z.string(), cents: z.int().positive() }),
       output: z.object({ receipt: z.string() }),
+      // An order is refunded once, even if a later run is started for it.
+      idempotencyKey: ({ orderId }) => orderId,
     }),
   },
 }).machine({

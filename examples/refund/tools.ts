@@ -33,9 +33,10 @@ export function refundHandlers(path: string) {
     },
     pay({ orderId, cents }, { idempotencyKey }) {
       const payment = payOnce.immediate(orderId, cents, idempotencyKey);
-      // A retry of this call has the same key, and gets the same receipt. Another key is another run's.
+      // Every call for this order has the same key, and gets the same receipt. Another key is another system's.
       if (payment?.idempotencyKey !== idempotencyKey) {
-        throw new ToolError(`Order ${orderId} has already been refunded.`, { code: "refunded" });
+        // The ledger shows that no attempt under this key has paid, so the refusal is definitive.
+        throw new ToolError(`Order ${orderId} has already been refunded.`, { code: "refunded", definitive: true });
       }
       return { receipt: payment.receipt };
     },

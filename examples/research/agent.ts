@@ -64,6 +64,7 @@ export const research = agent({
     note: tool({
       description: "Keep a fact from a page that you have fetched.",
       effect: "idempotent",
+      harmless: true,
       input: Note,
       output: z.string(),
     }),

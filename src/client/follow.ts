@@ -79,7 +79,15 @@ async function* eventsAfter(
 export async function status(link: Link, id: string): Promise<Status> {
   const { value, cutShort } = await link.readWithClosure<Status>(id, { what: "status" });
   return cutShort
-    ? { ...value, phase: "failed", settled: true, approvals: [], blocked: undefined, output: undefined }
+    ? {
+        ...value,
+        phase: "failed",
+        settled: true,
+        approvals: [],
+        blocked: undefined,
+        held: undefined,
+        output: undefined,
+      }
     : value;
 }
 

@@ -43,6 +43,7 @@ export function toolsFor<Shape extends z.ZodRawShape>(shape: Shape): MemoryTools
     remember: tool({
       description: "Keep something for later conversations: a note, fields of the profile, or both.",
       effect: "idempotent",
+      harmless: true,
       input: z.object({
         note: z.string().max(LIMITS.note).describe("One fact, in a sentence that stands by itself.").optional(),
         profile: profile.describe("Only the fields that are new or have changed.").optional(),

@@ -57,6 +57,8 @@ export const expense = agent({
       args: ({ data: { purpose, dollars } }) => ({ purpose, dollars }),
       update: ({ result }) => ({ receipt: result.receipt }),
       next: "paid",
+      // Taken if the user withdraws the claim before the payment has begun.
+      rejected: "declined",
     },
     paid: { kind: "final", output: ({ data }) => ({ paid: true, receipt: data.receipt }) },
     declined: { kind: "final", output: () => ({ paid: false }) },

@@ -5,7 +5,12 @@ import { expense } from "./agent.js";
 /** A SCRIPTED stand-in, so that the project runs with no key. It shows nothing about a real model. */
 const scripted: Model = {
   name: "scripted",
-  async generate({ messages }) {
+  async generate({ messages, tools, run }) {
+    // Before the payment, a model is asked about any message that has come since the claim.
+    if (tools[0]?.name === "objection") {
+      const answer = /^thank/i.test(String(run.data.messages)) ? "none" : "objects";
+      return { text: "", calls: [{ name: "objection", args: { answer } }] };
+    }
     const said = messages.findLast((message) => message.role === "user" && !message.note)?.content ?? "";
     const [, purpose, amount] = /^(.+?)\W*\$(\d[\d,]*(?:\.\d+)?)/.exec(said) ?? [];
     if (!amount) return { text: "Please write it like this: Train to Oslo, $240" };

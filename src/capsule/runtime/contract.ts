@@ -66,6 +66,9 @@ export type Data = z.output<typeof Data>;
 
 export const Output = z.object({ status: z.enum(["done", "paused"]), role: z.string(), commit: z.string() });
 
+/** These change only the task's work tree, which git can restore. A person's approval lets the task go on, and covers no one call. */
+const IN_GIT = { effect: "idempotent", harmless: true } as const;
+
 export const FILE_TOOLS = {
   list: tool({
     description: "List the files that you may read.",
@@ -87,20 +90,20 @@ export const FILE_TOOLS = {
   }),
   write: tool({
     description: "Create or replace a text file.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ path, text: z.string() }),
     output: z.string(),
   }),
   edit: tool({
     description: "Replace text that occurs exactly once in a file.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ path, old: z.string().min(1), new: z.string() }),
     output: z.string(),
   }),
-  remove: tool({ description: "Delete a file.", effect: "idempotent", input: z.object({ path }), output: z.string() }),
+  remove: tool({ description: "Delete a file.", ...IN_GIT, input: z.object({ path }), output: z.string() }),
   run: tool({
     description: "Run one of the commands that must pass before you are done.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ name: z.string().describe("The command's name, not its text.") }),
     output: z.object({ exit_code: z.int(), output: z.string() }),
   }),
@@ -110,31 +113,31 @@ export const FILE_TOOLS = {
 export const TASK_TOOLS = {
   capsule_open: tool({
     description: "Find where the task stands.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: Input.pick({ task: true, goal: true }),
     output: Position,
   }),
   capsule_play: tool({
     description: "Have a command play the role.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ turn: z.int(), diagnosis: z.string().optional() }),
     output: z.object({ report: Played.optional(), diagnosis: z.string().optional() }),
   }),
   capsule_handoff: tool({
     description: "Check a role's work and commit the handoff, or say what is wrong.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ turn: z.int(), report: Played }),
     output: z.object({ position: Position, diagnosis: z.string().optional() }),
   }),
   capsule_stop: tool({
     description: "Record that the task waits for a person.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ reason: z.string() }),
     output: Position,
   }),
   capsule_resume: tool({
     description: "Record a person's decision to go on.",
-    effect: "idempotent",
+    ...IN_GIT,
     input: z.object({ by: z.string(), text: z.string() }),
     output: Position,
   }),

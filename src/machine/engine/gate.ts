@@ -7,16 +7,7 @@ import { toolOf } from "../definition/definition.js";
 import { leadsBack } from "../definition/graph.js";
 import { isChat } from "../definition/inheritance.js";
 import { hash } from "../format/keys.js";
-import {
-  ANYONE,
-  isInDoubt,
-  isPaused,
-  POLICY,
-  type Call,
-  type Grant,
-  type Input,
-  type Why,
-} from "../format/snapshot.js";
+import { ANYONE, isPaused, POLICY, type Call, type Grant, type Input, type Why } from "../format/snapshot.js";
 import { isScreening, isShownWhole, objectionOf, shownOf, unreadOf } from "../view/messages.js";
 import { forkWarning } from "../view/status.js";
 import { madeFrom, putBack } from "./data.js";
@@ -48,7 +39,7 @@ const GO: Ruling = { is: "go" };
 export function mayWrite(draft: RunDraft, call: Call): Ruling {
   if (isPaused(draft.run)) return { is: "wait", why: why(call, "paused", "The run is paused.") };
   if (call.undoes !== undefined) return GO;
-  if (isInDoubt(call)) return stillReading(draft, call) ?? unseenAtBlock(draft, call) ?? GO;
+  if (call.attempts) return stillReading(draft, call) ?? unseenAtBlock(draft, call) ?? GO;
   if (!isGuardedCall(draft, call)) return denial(draft, call) ?? policyApproval(draft, call) ?? GO;
   return (
     overtaken(draft, call) ??
@@ -223,7 +214,7 @@ function stillReading(draft: RunDraft, call: Call): Ruling | undefined {
   if (hold === "writes" || (hold === "stopping" && !run.cancel)) return wait("The parent run is reading a message.");
   if (isScreening(run)) return wait("A message from the user is still with the guardrail.");
   const isReading = run.visit.asking ?? Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
-  const isOwed = isInDoubt(call) ? run.visit.side : owesAnswer(draft, true);
+  const isOwed = call.attempts ? run.visit.side : owesAnswer(draft, true);
   return isReading || isOwed ? wait("A model is reading the user's latest message.") : undefined;
 }
 

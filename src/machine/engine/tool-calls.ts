@@ -65,11 +65,12 @@ export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOut
   }
 
   const isRead = call.effect === "read";
-  const message = "error" in outcome ? outcome.error : "unknown" in outcome ? outcome.unknown : "it was aborted";
+  const message =
+    "error" in outcome ? outcome.error : "unknown" in outcome ? outcome.unknown : "its retry was taken back.";
   if (call.undoes !== undefined)
     return block(draft, id, call, `${call.tool} could not undo call ${call.undoes}: ${message}`);
   // A refusal speaks for its own attempt, and an earlier one may have taken effect.
-  if ("error" in outcome && (isRead || outcome.attempts <= 1 || outcome.definitive))
+  if ("error" in outcome && (isRead || call.attempts <= 1 || outcome.definitive))
     return finish({ error: { kind: "tool", message, ...(outcome.code !== undefined && { code: outcome.code }) } });
   const cause = "error" in outcome ? `an attempt had no answer, and a later one was refused: ${message}` : message;
   if (!isRead) return block(draft, id, call, `It is not known whether ${call.tool} took effect: ${cause}`);

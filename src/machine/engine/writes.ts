@@ -8,6 +8,7 @@ import { ANYONE, isRunning, POLICY, type Call, type Visit, type Why } from "../f
 import { objectionOf } from "../view/messages.js";
 import { castVote, requestApproval } from "./approvals.js";
 import { isOverdue } from "./budget.js";
+import { madeFrom } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { addExit } from "./exits.js";
 import { denial, isGuardedCall, mayGoBackTo, mayWrite, policyApproval, type Ruling } from "./gate.js";
@@ -107,13 +108,29 @@ function ask(draft: RunDraft, id: string, call: Call, { of, why }: Extract<Rulin
   const state = found?.kind === "approval" ? found : undefined;
   const { reason: asked, reader, roles, exclude, quorum } = of.asked!;
   const approvers = state ?? { roles, exclude, quorum, askUser: reader === undefined ? undefined : { model: reader } };
-  // The user sees nothing but the question.
-  const reason = approvers.askUser ? draft.sentence("askAgain", { reason: asked, call: describeCall(call) }) : asked;
+  const [, today] = state ? madeFrom(draft, of, draft.run) : [];
+  const reason = reasonFor(
+    draft,
+    call,
+    why,
+    typeof today === "string" ? today : asked,
+    approvers.askUser !== undefined,
+  );
   requestApproval(draft, { ...request, gate: of.state, state: of.state, reason }, approvers, state?.timeout?.after);
 }
 
-export function describeCall({ tool, args }: Call): string {
-  return `${tool} ${clip(JSON.stringify(args), 2000)}`;
+/** The state's own `reason` describes only code's first call. Code's arguments may be private, so a user is never shown them. */
+function reasonFor(
+  { run, sentence }: RunDraft,
+  { tool, args }: Call,
+  why: Why,
+  reason: string,
+  isForUser: boolean,
+): string {
+  const call = `${tool} ${clip(JSON.stringify(args), 2000)}`;
+  if (run.visit.kind === "model")
+    return isForUser ? sentence("askAboutCall", { call }) : `The model asks to call ${call}`;
+  return why.reason === "repeat" ? sentence("askAboutRepeat", { reason }) : reason;
 }
 
 /** Opens the approvals of one model turn together. The gate is asked in full when each call's time comes. */
@@ -149,7 +166,7 @@ export function rejectForUser(draft: RunDraft, call?: Call): boolean {
 export function recheckWrites(draft: RunDraft): void {
   const { visit } = draft.run;
   const [id, call] = Object.entries(visit.calls).find(([, it]) => it.effect !== "read" && it.status !== "done") ?? [];
-  if (id === undefined || !call?.effect || call.attempts || visit.stop) return;
+  if (id === undefined || !call?.effect || visit.stop) return;
   if (call.status !== "running" && !(call.status === "new" && isGuardedCall(draft, call))) return;
   let ruling: Ruling | undefined;
   try {
@@ -157,7 +174,7 @@ export function recheckWrites(draft: RunDraft): void {
   } catch {
     // The run meets the same bug once the write is back.
   }
-  if (ruling?.is === "wait") hold(draft, call, ruling.why);
+  if (ruling?.is === "wait" && !call.attempts) hold(draft, call, ruling.why);
   if (ruling?.is === "go" || !isRunning(call)) return;
   call.status = "recalled";
   draft.commands.push({ type: "withdraw", id });

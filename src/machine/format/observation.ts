@@ -67,7 +67,7 @@ export function stillOpen(before: Opened, events: readonly TraceEvent[], run: st
     const [key, name] = [keyOf(event), nameOfOpening(event, run)];
     if (key === undefined) continue;
     if (name === undefined) delete opened[key];
-    else opened[key] = { seq: event.seq, at: event.at, name };
+    else opened[key] = { seq: event.seq, at: event.type === "approval" ? event.approval.requestedAt : event.at, name };
   }
   return opened;
 }

@@ -5,6 +5,7 @@ import { clip } from "../../util/text.js";
 import type { Approval, Blocked, Held, Phase, Status, Waiting } from "../definition/types/status.js";
 import {
   activeVisit,
+  isInDoubt,
   isPaused,
   isRunning,
   isWriting,
@@ -201,14 +202,19 @@ export function blockedOnGuardrail({ self, screening }: Snapshot): Blocked {
 
 export function blockedOn(run: Snapshot, id: string, call: Call): Blocked {
   const { block, tool, args } = call;
+  const replaces = blockIdsOf(id, call).slice(0, -1);
   return {
-    kind: "call",
-    run: run.self.id,
-    message: block!.message,
-    call: blockIdOf(id, call),
-    tool,
-    args,
-    ...unreadOf(run),
+    ...{
+      kind: "call",
+      run: run.self.id,
+      message: block!.message,
+      call: blockIdOf(id, call),
+      tool,
+      args,
+      ...unreadOf(run),
+    },
+    ...(!isInDoubt(call) && { notRun: true }),
+    ...(replaces.length > 0 && { replaces }),
   };
 }
 

@@ -91,6 +91,10 @@ export type Blocked = { run: string; message: string } &
         call: string;
         tool: string;
         args: unknown;
+        /** The call is not in doubt: it has not run, because of what the user has written. */
+        notRun?: true;
+        /** The ids that this block had before it came to show a new message. */
+        replaces?: string[];
         /** The user's messages that stand against the call, or that nobody has read. Read them before you answer `retry`. */
         unread?: string[];
       }
