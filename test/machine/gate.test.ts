@@ -223,6 +223,26 @@ describe("an approval is spent", () => {
     }
   });
 
+  test("an approver's edit is their decision, and the user's is not", () => {
+    const edited = (approval: object, id: string) => {
+      const run = start(
+        { review: { ...review, roles: ["finance"] }, pay },
+        { policies: { pay: { approval } } },
+      ).approve();
+      run.input("decide", { approval: run.asked.id, verdict: "approve", by: { id }, args: { cents: 900 } });
+      return run;
+    };
+    expect(edited({ reason: "Sure?" }, "bob").due).toEqual([{ cents: 900 }]);
+    const run = edited({ reason: "Sure?", askUser: true }, "user");
+    expect([run.due, run.asked]).toMatchObject([[], { roles: ["finance"], subject: { cents: 900 } }]);
+  });
+
+  test("people whom the tool's policy asks about a call are not asked about it twice", () => {
+    const work = { kind: "model", prompt: "Pay.", tools: ["pay"], next: "paid" };
+    const run = start({ review, pay: work }, { policies: { pay: { approval: { reason: "Sure?" } } } }).approve();
+    expect(run.model(["pay", { cents: 5000 }]).approve().due).toEqual([{ cents: 5000 }]);
+  });
+
   test("staff may move a run past an approval that no policy requires", () => {
     expect(start({ review, pay }).amend({ to: "pay" }).due).toHaveLength(1);
   });

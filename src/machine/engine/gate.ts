@@ -76,9 +76,12 @@ function differsFor(draft: RunDraft, basis: Pick<Grant, "was">): boolean {
 }
 
 function approvalStates(draft: RunDraft, call: Call): Ruling | undefined {
-  for (const grant of call.editedBy === undefined ? draft.run.grants : []) {
-    const again = call.approvedBy?.includes(grant.state) ? undefined : notCovered(draft, grant, call);
-    if (!again) continue;
+  const { editedBy, approvedBy = [] } = call;
+  // An approver's own edit is their decision. The user's is not, nor that of someone whom no role names.
+  if (editedBy !== undefined && editedBy !== "user" && !approvedBy.includes(ANYONE)) return undefined;
+  for (const grant of draft.run.grants) {
+    const again = approvedBy.includes(grant.state) ? undefined : notCovered(draft, grant, call);
+    if (!again || (again.reason === "uncovered" && isAskedByPolicy(draft, grant, call))) continue;
     // The approval's own routes may depend on what has changed. Had the run's own path made the change, it would make it again.
     const mayReturn = again.reason === "changed" && grant.changedBy !== undefined && mayGoBackTo(draft, grant);
     return mayReturn ? { is: "return", why: again, to: grant.state } : { is: "ask", why: again, of: grant };
@@ -89,7 +92,7 @@ function approvalStates(draft: RunDraft, call: Call): Ruling | undefined {
 function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined {
   const { run } = draft;
   const state = quote(grant.state);
-  const isByModel = run.visit.kind === "model";
+  const isByModel = run.visit.kind === "model" || call.editedBy !== undefined;
   if (grant.run !== run.self.key)
     return why(call, "uncovered", `${state} was approved for the run that this one is a fork of.`);
   if (!isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call))
@@ -104,6 +107,14 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
     "uncovered",
     `The model asks for a call to ${call.tool} that the approval in ${state} does not cover.`,
   );
+}
+
+/** Whether the tool's own policy puts this very call to the same people, who need not be asked twice. */
+function isAskedByPolicy(draft: RunDraft, { asked }: Grant, call: Call): boolean {
+  const { approval } = draft.policyOf(call.tool);
+  if (!approval || !(call.approvedBy?.includes(POLICY) || policyApproval(draft, call))) return false;
+  const { roles = [], exclude, quorum = 1, askUser } = approval;
+  return equal([roles, exclude, quorum, !askUser], [asked?.roles, asked?.exclude, asked?.quorum, !asked?.reader]);
 }
 
 /** An approval that has been used, and then followed by another, says nothing of the tools that it was not used for. */
@@ -158,8 +169,11 @@ function repeat(draft: RunDraft, call: Call): Ruling | undefined {
   const hasOwnGrant = run.grants.some((it) => it.run === run.self.key && it.asked?.reader === undefined);
   if (run.repeats?.includes(tool) && !isApprovedByStaff && !hasOwnGrant)
     return { is: "ask", of: ANYONE, why: why(call, "repeat", forkWarning([tool])) };
-  const gates = draft.policyOf(tool).after?.map((state) => own(run.passed, state) ?? 0) ?? [];
-  const isSame = (own(run.writes, tool)?.args ?? hash(call.args)) === hash(call.args);
+  // An earlier format kept neither the arguments of a write, nor whether its `after` states have been passed since.
+  const last = own(run.writes, tool)?.args;
+  const gates =
+    last === undefined ? [] : (draft.policyOf(tool).after ?? []).map((state) => own(run.passed, state) ?? 0);
+  const isSame = last === undefined || last === hash(call.args);
   const passedAt = Math.max(-Infinity, ...gates, ...run.grants.map(({ step }) => step));
   if (approvedBy.length > 0 || !isRepeatedByStaff(draft, call, passedAt) || !isSame) return undefined;
   return { is: "ask", of: ANYONE, why: why(call, "repeat", `Staff have moved the run, and ${tool} would run again.`) };

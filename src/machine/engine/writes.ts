@@ -175,6 +175,7 @@ export function recheckWrites(draft: RunDraft): void {
     // The run meets the same bug once the write is back.
   }
   if (ruling?.is === "wait" && !call.attempts) hold(draft, call, ruling.why);
+  else if (call.held) delete call.held;
   if (ruling?.is === "go" || !isRunning(call)) return;
   call.status = "recalled";
   draft.commands.push({ type: "withdraw", id });

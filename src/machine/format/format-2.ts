@@ -71,11 +71,12 @@ export function fromFormat2(old: Snapshot2): Snapshot {
   const taken = inbox.filter(({ status }) => status === "taken").map(({ number }) => number);
   const isApproved = old.visit.kind === "approval" && old.visit.verdict?.outcome === "approved";
   // Only the machine can tell which of these are approval states: see `raiseGrants`.
-  const grants = [...old.passed, ...(isApproved ? [old.state] : [])].map((state, step) => ({
+  const grants = [...old.passed, ...(isApproved ? [old.state] : [])].map((state) => ({
     state,
     // A fork had yet to ask again for this one. Its open approval now stands in for it, or else the gate asks.
     run: reasked && !reasked.includes(state) ? "" : old.self.key,
-    step,
+    // Before every write, since any of them may have been made on it.
+    step: -1,
     consent: consent?.approval.state === state && !consent.approval.call ? consentOf(old) : undefined,
     spent: {},
   }));
