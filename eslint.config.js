@@ -2,6 +2,7 @@ import { dirname, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
+import { createNodeResolver, importX } from "eslint-plugin-import-x";
 import tseslint from "typescript-eslint";
 
 const root = dirname(fileURLToPath(import.meta.url));
@@ -102,5 +103,26 @@ export default defineConfig(
     files: ["src/**/*.{ts,tsx}", "examples/**/*.{ts,tsx,js,mjs}"],
     plugins: { stateline: { rules: { layers } } },
     rules: { "stateline/layers": "error" },
+  },
+  {
+    files: ["src/machine/**/*.ts"],
+    plugins: { "import-x": importX },
+    settings: {
+      "import-x/extensions": [".ts"],
+      "import-x/resolver-next": [createNodeResolver({ extensionAlias: { ".js": [".ts", ".js"] } })],
+    },
+    rules: {
+      "import-x/no-cycle": ["error", { ignoreExternal: true }],
+      "import-x/no-self-import": "error",
+      // `import { type A }` and `export { type A } from` still load their module, yet `no-cycle` passes them.
+      "@typescript-eslint/no-import-type-side-effects": "error",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: 'ExportNamedDeclaration[source][exportKind="value"]:not(:has(ExportSpecifier[exportKind="value"]))',
+          message: "Write `export type { … }`, which loads nothing at run time.",
+        },
+      ],
+    },
   },
 );

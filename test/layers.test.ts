@@ -1,5 +1,8 @@
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
 import { ESLint } from "eslint";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 
 const eslint = new ESLint();
 
@@ -35,3 +38,38 @@ it.each([
 ])("allows in %s: %s", async (file, code) => {
   expect(await objections(file, code)).toEqual([]);
 });
+
+/** The rules that are broken in a `src/machine` of three files, where `a` imports `b`, and `b` imports `c`. */
+async function cycleRules(c: string) {
+  const cwd = mkdtempSync(join(tmpdir(), "stateline-cycle-"));
+  onTestFinished(() => rmSync(cwd, { recursive: true }));
+  mkdirSync(join(cwd, "src/machine/deep"), { recursive: true });
+  const files = {
+    "a.ts": 'import { b } from "./b.js"; export const a = b;',
+    "b.ts": 'import { c } from "./deep/c.js"; export const b = c;',
+    "deep/c.ts": c,
+  };
+  for (const [name, code] of Object.entries(files))
+    writeFileSync(join(cwd, "src/machine", name), `${code} export type T = 1;`);
+  const results = await new ESLint({ cwd, overrideConfigFile: resolve("eslint.config.js") }).lintFiles("src");
+  expect(results.map(({ fatalErrorCount }) => fatalErrorCount)).toEqual([0, 0, 0]);
+  return [...new Set(results.flatMap(({ messages }) => messages.map(({ ruleId }) => ruleId)))];
+}
+
+it.each([
+  ['import { a } from "../a.js"; export const c = (): unknown => a;', "import-x/no-cycle"],
+  ['export { a as c } from "../a.js";', "import-x/no-cycle"],
+  ['export * from "../a.js";', "import-x/no-cycle"],
+  ['import "../a.js";', "import-x/no-cycle"],
+  ['export const c = import("../a.js");', "import-x/no-cycle"],
+  ['import "./c.js";', "import-x/no-self-import"],
+  ['import { type T as A } from "../a.js"; export const c: A = 1;', "@typescript-eslint/no-import-type-side-effects"],
+  ['export { type T as A } from "../a.js";', "no-restricted-syntax"],
+])("refuses a cycle in src/machine that is closed by: %s", async (code, rule) => {
+  expect(await cycleRules(code)).toEqual([rule]);
+});
+
+it.each(['import type { T as A } from "../a.js"; export const c: A = 1;', 'export type { T as A } from "../a.js";'])(
+  "allows a cycle of types in src/machine: %s",
+  async (code) => expect(await cycleRules(code)).toEqual([]),
+);
