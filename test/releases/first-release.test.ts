@@ -1,35 +1,18 @@
 // The first release's own code, taken from git, beside today's. The model is scripted.
-import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import { implement } from "stateline/worker";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { project, TEST_COMMAND, WORK } from "../capsule/repo.js";
-import { inRepo, launch } from "../cli/cli.js";
 import { startRig } from "../support/rig.js";
+import { checkOut, isAbsent, type Checkout } from "./checkout.js";
 import { handlers, model, parked, PLACES } from "./parked.fixture.js";
 
 const RELEASE = "4bfbce2";
-/** Under CI a clone that lacks it is a failure. */
-const IS_ABSENT = spawnSync("git", ["cat-file", "-e", RELEASE], { cwd: inRepo("") }).status !== 0 && !process.env.CI;
-if (IS_ABSENT) console.warn(`Skipping the tests of the first release: this copy lacks the commit ${RELEASE}.`);
 
-describe.skipIf(IS_ABSENT)("what the first release began", () => {
-  let old: string;
-  beforeAll(() => {
-    // Inside the checkout, so that its packages are found.
-    mkdirSync(inRepo(".stateline"), { recursive: true });
-    old = mkdtempSync(inRepo(".stateline/release-"));
-    execFileSync(
-      "git",
-      ["archive", "--output", join(old, "all.tar"), RELEASE, "src", "package.json", "tsconfig.json"],
-      { cwd: inRepo("") },
-    );
-    execFileSync("tar", ["xf", "all.tar"], { cwd: old });
-    for (const name of ["parked.fixture.ts", "old-program.fixture.ts"])
-      cpSync(new URL(name, import.meta.url), join(old, name));
-  });
-  afterAll(() => rmSync(old, { recursive: true }));
+describe.skipIf(isAbsent(RELEASE))("what the first release began", () => {
+  let old: Checkout;
+  beforeAll(() => void (old = checkOut(RELEASE)));
+  afterAll(() => old.remove());
 
   it("finishes on today's worker from each kind of state, driven by that release's client", async () => {
     const agents = new URL("./parked.fixture.ts", import.meta.url);
@@ -39,11 +22,7 @@ describe.skipIf(IS_ABSENT)("what the first release began", () => {
       tools: [implement(parked, handlers)],
       idle: true,
     });
-    const script = relative(inRepo(""), join(old, "old-program.fixture.ts"));
-    const program = launch(script, [JSON.stringify(rig.target)], {
-      cwd: old,
-      env: { TSX_TSCONFIG_PATH: join(old, "tsconfig.json") },
-    });
+    const program = old.launch("old-program.fixture.ts", [JSON.stringify(rig.target)]);
     onTestFinished(() => (program.child.kill(), rig.close()));
     const [phases] = (await program.waitFor("Parked.")).split("\n");
     expect(new Set(JSON.parse(phases!))).toEqual(
@@ -62,7 +41,7 @@ describe.skipIf(IS_ABSENT)("what the first release began", () => {
 
   it("holds as a capsule, with the evidence that it recorded", async () => {
     const [{ create }, { advance }] = await Promise.all(
-      ["create", "advance"].map((name) => import(join(old, `src/capsule/${name}.ts`))),
+      ["create", "advance"].map((name) => import(join(old.folder, `src/capsule/${name}.ts`))),
     );
     const c = project();
     const { file } = await create(c.repo, "t", { test: TEST_COMMAND });
