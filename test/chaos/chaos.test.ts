@@ -12,12 +12,12 @@ describe("runs under kills, stalls, outages, a faulty model, a deploy and its ro
   beforeAll(async () => {
     // The deploy and its rollback kill each of the three workers twice.
     const faults = { kills: 0, restarts: 1, pauses: { times: 1, ms: 6000 }, outageMs: 6000, deploy: true };
-    report = await chaos({ seed: 1, runs: 21, atOnce: 7, ...faults, limitMs });
+    report = await chaos({ seed: 1, runs: 24, atOnce: 7, ...faults, limitMs });
   }, SLOW);
 
   test("all end as planned, with every message handled and no effect repeated or unapproved", () => {
     expect(report.breaches).toEqual([]);
-    expect(report.counts).toMatchObject({ "runs completed": 14, "runs failed": 2, "runs cancelled": 5, children: 6 });
+    expect(report.counts).toMatchObject({ "runs completed": 16, "runs failed": 2, "runs cancelled": 6, children: 6 });
   });
 
   test("met the faults", () => {

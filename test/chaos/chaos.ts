@@ -9,18 +9,21 @@ import { withStore } from "../../src/store/store.js";
 import { startPrivateTemporal } from "../../src/testing/temporal.js";
 import { audit } from "./audit.js";
 import { diceOf, type Dice } from "./dice.js";
-import { drive, type World } from "./driver.js";
+import { drive } from "./driver.js";
 import { SLOTS, startFleet } from "./fleet.js";
 import { judge, type Breach } from "./judge.js";
 import { startLedger } from "./ledger.js";
 import { startModel } from "./model.js";
-import { plansOf, type Plan } from "./plans.js";
+import { plansOf, type Kind, type Plan } from "./plans.js";
+import type { World } from "./sending.js";
 import { startStallingProxy } from "./stall.js";
 import { takeStoreDown } from "./store.js";
 
 export interface ChaosOptions {
   seed: number;
   runs: number;
+  /** All kinds of run if left out. */
+  kinds?: Kind[];
   /** The runs under way at one time. */
   atOnce: number;
   /** Beside the six kills of a deploy and its rollback. */
@@ -60,7 +63,7 @@ const ROLLOUT = [
 export async function chaos(options: ChaosOptions) {
   const { seed, runs, atOnce, limitMs, pauses, outageMs, log = () => undefined } = options;
   const dice = diceOf(seed);
-  const plans = plansOf(runs, dice);
+  const plans = plansOf(runs, dice, options.kinds);
   const counts: Record<string, number> = {};
   const count = (what: string) => void (counts[what] = (counts[what] ?? 0) + 1);
   const closers: (() => unknown)[] = [];
@@ -71,7 +74,7 @@ export async function chaos(options: ChaosOptions) {
     const server = keep(await startPrivateTemporal({ database: join(folder, "temporal.db") }), (it) => it.kill());
     const ledger = keep(await startLedger(dice), (it) => it.close());
     let downUntil = 0;
-    const model = keep(await startModel(dice, count, () => Date.now() < downUntil), (it) => it.close());
+    const model = keep(await startModel(dice, ledger, count, () => Date.now() < downUntil), (it) => it.close());
     const proxy = keep(await startStallingProxy(server.address), (it) => it.close());
     const target = { address: proxy.address, namespace: server.namespace, taskQueue: "chaos" };
     const env = {

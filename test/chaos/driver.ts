@@ -1,27 +1,24 @@
 // Plays the user, the approver and the operator of one run. It never calls `retry`: a run must unblock itself.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client as TemporalClient } from "@temporalio/client";
-import { RefusedError, RunError, UnavailableError, type Client, type Run, type Status } from "stateline/client";
-import type { Dice } from "./dice.js";
-import type { Ledger } from "./ledger.js";
+import { RunError, UnavailableError, type Run, type Status } from "stateline/client";
+import { disturbPayout, heeds, voteOnPayout } from "./payout-driver.js";
 import type { Plan } from "./plans.js";
+import {
+  deliver,
+  firstApproval,
+  insist,
+  POLL_MS,
+  release,
+  STAFF,
+  unlessAnswered,
+  unlessEnded,
+  type World,
+} from "./sending.js";
 
-export interface World {
-  client: Client;
-  temporal: TemporalClient;
-  ledger: Ledger;
-  dice: Dice;
-  count(what: string): void;
-  /** Aborts when the run's time is up. */
-  signal: AbortSignal;
-}
-
-const POLL_MS = 1000;
 const LONGEST_POLL_MS = 8000;
 const SIGNAL_TIMEOUT_MS = 20_000;
 /** The time that a paused run is given to break its pause. */
 const PAUSE_MS = 3000;
-const STAFF = { id: "staff" };
 
 export async function drive(plan: Plan, world: World) {
   const { client, ledger } = world;
@@ -35,6 +32,7 @@ export async function drive(plan: Plan, world: World) {
   if (plan.agent === "order") await insist(world, () => run.send("close", null, { id: "close" }));
 
   if (plan.twist) await disturbClaim(plan, run, world);
+  if (plan.disturbance) await disturbPayout(plan, run, world);
 
   const ended = new AbortController();
   const outcome = run.result().then(
@@ -60,11 +58,9 @@ export async function drive(plan: Plan, world: World) {
 /** Brings a claim to its approval, and then sends the vote right beside the twist. */
 async function disturbClaim({ id, twist }: Plan, run: Run, world: World) {
   const { ledger, count } = world;
-  const send = (work: () => Promise<void>) =>
-    release(run, world).then(() => insist(world, () => work().catch(unlessAnswered)));
+  const send = (work: () => Promise<void>) => deliver(run, world, work);
   await send(() => run.say("Pay a.", { id: "first" }));
-  let approval: string | undefined;
-  while (!(approval = (await insist(world, () => run.status())).approvals[0]?.id)) await sleep(POLL_MS);
+  const { id: approval } = await firstApproval(run, world);
 
   if (twist === "fraud alert") await send(() => run.send("fraud", null, { id: twist }));
   if (twist === "giving up") await send(() => run.say("Stop.", { id: twist }));
@@ -78,14 +74,6 @@ async function disturbClaim({ id, twist }: Plan, run: Run, world: World) {
   count(`claims: ${twist}`);
 }
 
-/** Lets any worker take the run's next task, not only the one that has it cached. So runs keep moving between versions. */
-async function release(run: Run, { temporal }: World) {
-  const request = { namespace: temporal.options.namespace, execution: { workflowId: run.id } };
-  const reset = () => temporal.workflowService.resetStickyTaskQueue(request);
-  // The run may have ended, or the server may be down.
-  await temporal.withDeadline(Date.now() + POLL_MS, reset).catch(() => undefined);
-}
-
 /** By update or by plain signal. Its id makes it safe to send again. */
 async function say(run: Run, text: string, { dice, temporal }: World) {
   if (dice.roll(`${run.id} ${text}`) < 0.5) return run.say(text, { id: text }).catch(unlessEnded);
@@ -95,15 +83,12 @@ async function say(run: Run, text: string, { dice, temporal }: World) {
   });
 }
 
-/** A chat ends on its last message, so a second sending may find it over. The judge still wants that message handled. */
-function unlessEnded(error: unknown) {
-  if (!(error instanceof RefusedError && error.code === "ended")) throw error;
-}
-
-async function attend(plan: Plan, run: Run, { approvals, blocked, paused }: Status, { ledger, count }: World) {
+async function attend(plan: Plan, run: Run, { approvals, blocked, paused }: Status, world: World) {
+  const { ledger, count } = world;
   const whatOf = (tool = "ship", args: unknown) => `${tool} ${(args as { ref: string }).ref}`;
   if (paused) await run.resume({ by: STAFF }).catch(unlessEnded);
   if (approvals[0]?.human) return run.release({ by: STAFF, id: approvals[0].id }).catch(unlessEnded);
+  if (plan.disturbance && approvals[0]) await voteOnPayout(plan, run, approvals[0], world).catch(unlessAnswered);
   for (const { id, tool, subject } of approvals) {
     const verdict = plan.answers[(subject as { ref: string }).ref];
     if (verdict === "approve") ledger.write({ type: "approved", what: whatOf(tool, subject) });
@@ -113,26 +98,12 @@ async function attend(plan: Plan, run: Run, { approvals, blocked, paused }: Stat
   if (blocked?.kind !== "call") return;
   const what = whatOf(blocked.tool, blocked.args);
   const done = ledger.inquire(what);
-  if (!done) ledger.write({ type: "retried", what });
+  if (!done && heeds(plan, blocked.unread))
+    return run
+      .resolve(blocked.call, { error: "The user objects." })
+      .then(() => count("blocked calls answered: give it up"), unlessAnswered);
+  if (!done) ledger.write({ type: "retried", what, run: plan.id, shown: blocked.unread ?? [] });
   await run
     .resolve(blocked.call, done ? { result: blocked.args } : { retry: true })
     .then(() => count(`blocked calls answered: ${done ? "it took effect" : "run it again"}`), unlessAnswered);
-}
-
-/** An answer whose sending timed out may have been accepted all the same. */
-function unlessAnswered(error: unknown) {
-  if (!(error instanceof RefusedError && error.code === "decided")) unlessEnded(error);
-}
-
-/** `UnavailableError` is the only error that an outage may cause. */
-async function insist<T>({ signal }: World, work: () => Promise<T>): Promise<T> {
-  for (;;) {
-    signal.throwIfAborted();
-    try {
-      return await work();
-    } catch (error) {
-      if (!(error instanceof UnavailableError)) throw error;
-      await sleep(POLL_MS);
-    }
-  }
 }

@@ -1,5 +1,6 @@
 // Compares the ledger with the plans. It knows nothing of Temporal or the workers.
 import { TIMER_MS } from "./agents/shared.js";
+import { judgePayout } from "./judge-payouts.js";
 import type { Entry } from "./ledger.js";
 import type { Plan } from "./plans.js";
 
@@ -15,7 +16,12 @@ export function judge(plans: Plan[], entries: Entry[]): Breach[] {
   const writes = all("request").filter(({ effect }) => effect !== "read");
   const done = (what: string) => writes.filter((it) => it.what === what && it.applied);
 
-  for (const { id, agent, outcome, writes: wanted, gated } of plans) {
+  for (const plan of plans) {
+    const { id, agent, gated } = plan;
+    const isStopped = plan.outcome === "either" && plan.writes.every((what) => done(what).length === 0);
+    const outcome = plan.outcome === "either" ? (isStopped ? "cancelled" : "completed") : plan.outcome;
+    const wanted = isStopped ? [] : plan.writes;
+    if (plan.disturbance) breaches.push(...judgePayout(plan, entries));
     for (const what of gated) {
       const asked = entries.findIndex((it) => it.type === "request" && it.what === what);
       const approved = entries.findIndex((it) => it.type === "approved" && it.what === what);

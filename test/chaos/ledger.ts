@@ -10,16 +10,23 @@ export interface Request {
   what: string;
   effect: "read" | "idempotent" | "once";
   key: string;
+  /** Of a payment. */
+  cents?: number;
   /** When Temporal scheduled this attempt. */
   scheduledAt: number;
 }
 
 export type Entry = { at: number } & (
   | ({ type: "request"; applied: boolean } & Request)
-  /** Written before the vote or the answer is sent. */
-  | { type: "approved" | "retried"; what: string }
+  /** Written before the vote or the answer is sent. `shown` has the unread messages that the person saw. */
+  | { type: "approved"; what: string }
+  | { type: "signed"; run: string; cents: number; shown: string[] }
+  | { type: "retried"; what: string; run: string; shown: string[] }
   /** Written once the run has accepted it. */
-  | { type: "message"; run: string; text: string }
+  | { type: "message" | "said"; run: string; text: string }
+  | { type: "stale vote taken"; run: string }
+  /** Written when the model answers a request that holds what was said. */
+  | { type: "read"; run: string; text: string }
   /** Written once the run has accepted the pause, and before the resume is sent. */
   | { type: "paused" | "resumed"; run: string }
   | { type: "ended"; run: string; outcome: string; heard: string[] }

@@ -1,18 +1,30 @@
 // A scripted model behind an unreliable HTTP server. It answers from the request alone, so a retry gets the same answer.
 import { startModelServer, type ChatBody, type ReplyTurn } from "../support/model-server.js";
 import type { Dice } from "./dice.js";
+import type { Ledger } from "./ledger.js";
+import { OBJECTION, THANKS } from "./payout-plans.js";
 import { LAST_MESSAGE } from "./plans.js";
 
 const FAULTS = ["429", "500", "half stream"] as const;
 const FAULT_RATE = 0.2;
 
-export function startModel(dice: Dice, count: (fault: string) => void, isDown: () => boolean) {
+export function startModel(dice: Dice, ledger: Ledger, count: (fault: string) => void, isDown: () => boolean) {
   const tries = new Map<string, number>();
   return startModelServer((body) => {
     if (isDown()) return (count("model: 503"), { status: 503 });
-    const ref = /"ref":"([^"]+)"/.exec(userText(body))![1]!;
+    const isQuestion = body.tools?.[0]?.function.name === "objection";
+    // The short question has no note of the data.
+    const ref = (isQuestion ? /(run-\d+)/ : /"ref":"([^"]+)"/).exec(userText(body))![1]!;
     tries.set(ref, (tries.get(ref) ?? 0) + 1);
     const fault = FAULTS[Math.floor((dice.roll(`model ${ref} ${tries.get(ref)}`) / FAULT_RATE) * FAULTS.length)];
+    if (!fault && (isQuestion || body.messages[0]!.content!.startsWith("Aside."))) {
+      const said = [OBJECTION, THANKS]
+        .map((text) => `${text} (${ref})`)
+        .filter((text) => userText(body).includes(text));
+      for (const text of said) ledger.write({ type: "read", run: ref, text });
+      count(isQuestion ? "short questions answered" : "side chat turns of payouts");
+      return isQuestion ? objection(body) : aside(body);
+    }
     if (!fault && body.messages[0]!.content!.startsWith("Claim.")) return claim(body);
     if (!fault) return body.messages[0]!.content!.startsWith("Talk.") ? talk(body) : bill(body, ref);
     count(`model: ${fault}`);
@@ -41,6 +53,17 @@ function claim(body: ChatBody): ReplyTurn {
   const payee = text.includes("Pay b.") ? "b" : "a";
   const recorded = [...text.matchAll(/payee(?:":| is now )"(\w)"/g)].at(-1)?.[1];
   return recorded === payee ? { text: "Noted." } : { calls: [{ name: "record", args: { payee } }] };
+}
+
+function objection(body: ChatBody): ReplyTurn {
+  const objects = [OBJECTION, "Stop.", "Pay b."].some((text) => userText(body).includes(text));
+  return { calls: [{ name: "objection", args: { answer: objects ? "objects" : "none" } }] };
+}
+
+function aside(body: ChatBody): ReplyTurn {
+  const hasWithdrawn = body.messages.some(({ tool_calls }) => JSON.stringify(tool_calls ?? []).includes("$withdraw"));
+  const withdraws = userText(body).includes(OBJECTION) && !hasWithdrawn;
+  return withdraws ? { calls: [{ name: "choose", args: { to: "$withdraw", reason: "" } }] } : { text: "Noted." };
 }
 
 function bill({ messages }: ChatBody, ref: string): ReplyTurn {

@@ -1,16 +1,21 @@
 // What each run is asked to do, and what must come of it.
 import type { Outcome } from "stateline";
 import type { Dice } from "./dice.js";
+import { payoutPlan, type Disturbance } from "./payout-plans.js";
 
 export interface Plan {
   id: string;
-  agent: "order" | "batch" | "reminder" | "chat" | "claim";
+  agent: "order" | "batch" | "reminder" | "chat" | "claim" | "payout" | "attendedPayout";
   /** What happens to a claim just as it is approved. */
   twist?: (typeof TWISTS)[number];
+  disturbance?: Disturbance;
+  /** The sums of which a payout may pay one. */
+  cents?: number[];
   messages: string[];
   /** The answer to the approval for each ref. With none, it is left to expire. */
   answers: Record<string, "approve" | "reject" | "cancel">;
-  outcome: Outcome;
+  /** With "either", an objection races the write: the run completes with it, or is cancelled without it. */
+  outcome: Outcome | "either";
   /** Every write that must happen, as "tool ref". No other may. */
   writes: string[];
   /** The writes that may happen only after an approval. */
@@ -29,19 +34,25 @@ const KINDS = [
   "claim",
   "claim",
   "claim",
+  "payout",
+  "payout",
+  "payout",
+  "payout",
 ] as const;
+export type Kind = (typeof KINDS)[number];
 const TWISTS = ["fraud alert", "giving up", "correction", "pause", "detour"] as const;
 
 /** The kinds take turns, so that a handful of runs has them all. */
-export function plansOf(count: number, dice: Dice): Plan[] {
-  let claims = 0;
+export function plansOf(count: number, dice: Dice, kinds: readonly Kind[] = KINDS): Plan[] {
+  let [claims, payouts] = [0, 0];
   return Array.from({ length: count }, (_, index): Plan => {
-    const kind = KINDS[index % KINDS.length]!;
+    const kind = kinds[index % kinds.length]!;
     const id = `run-${index}`;
     const messages = Array.from({ length: dice.pick(`${id} messages`, [1, 2, 3]) }, (_, n) => `Note ${n} of ${id}.`);
     const plain = { id, messages: [], answers: {}, outcome: "completed" as const, writes: [], gated: [] };
     const of = (...tools: string[]) => tools.map((tool) => `${tool} ${id}`);
 
+    if (kind === "payout") return payoutPlan(id, payouts++);
     if (kind === "chat") return { ...plain, agent: kind, messages: [...messages, LAST_MESSAGE] };
     if (kind === "reminder") return { ...plain, agent: kind, writes: of("reserve", "ship"), gated: of("charge") };
     if (kind === "claim") {

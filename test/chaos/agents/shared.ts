@@ -18,6 +18,7 @@ export const tools = {
   release: declare("idempotent"),
   charge: declare("idempotent"),
   ship: declare("once"),
+  pay: tool({ description: "A payment.", effect: "once", input: Ref.extend({ cents: z.int() }), output: Ref }),
 };
 
 export const TIMER_MS = 1500;
