@@ -228,7 +228,7 @@ function stillReading(draft: RunDraft, call: Call): Ruling | undefined {
   if (hold === "writes" || (hold === "stopping" && !run.cancel)) return wait("The parent run is reading a message.");
   if (isScreening(run)) return wait("A message from the user is still with the guardrail.");
   const isReading = run.visit.asking ?? Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
-  const isOwed = call.attempts ? run.visit.side : owesAnswer(draft, true);
+  const isOwed = call.attempts ? run.visit.side && !run.visit.stop : owesAnswer(draft, true);
   return isReading || isOwed ? wait("A model is reading the user's latest message.") : undefined;
 }
 

@@ -166,7 +166,7 @@ export function rejectForUser(draft: RunDraft, call?: Call): boolean {
 export function recheckWrites(draft: RunDraft): void {
   const { visit } = draft.run;
   const [id, call] = Object.entries(visit.calls).find(([, it]) => it.effect !== "read" && it.status !== "done") ?? [];
-  if (id === undefined || !call?.effect || visit.stop) return;
+  if (id === undefined || !call?.effect || (visit.stop && !call.attempts)) return;
   if (call.status !== "running" && !(call.status === "new" && isGuardedCall(draft, call))) return;
   let ruling: Ruling | undefined;
   try {

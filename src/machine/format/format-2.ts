@@ -132,7 +132,9 @@ function inputsOf({ inbox, unscreened = [], unread, unanswered, approvals, visit
     ...(unread ?? (unanswered ? [untold] : [])).map((it) =>
       message(it, "transcript", unanswered ? "unread" : "stopped"),
     ),
-    ...(answer !== undefined || isAnswering ? [message(answer ?? untold, "transcript", "taken")] : []),
+    ...(answer === undefined ? [] : [message(answer, "transcript", "taken")]),
+    // That side chat's model has no way to withdraw the request, so the message is read again before a write.
+    ...(isAnswering ? [message(untold, "transcript", "stopped")] : []),
     ...inbox.map(({ duringApproval: _, ...item }) => ({ ...item, place: "inbox", status: "unread" }) as const),
     ...unscreened.map(({ text, ...rest }) => ({ ...message(text, "guardrail", "unread"), ...rest })),
   ].map((input, index) => ({ ...input, number: index + 1 }));

@@ -61,7 +61,7 @@ function amendmentProblem(
   const name = entryOf(machine, to ?? own(machine.renamed, run.state) ?? run.state);
   const state = own(machine.states, name);
   if (!state)
-    return `There is no state ${quote(name)}. Give one of these as \`to\`: ${listOf(Object.keys(machine.states))}.`;
+    return `There is no state ${quote(name)}. Give one of these as \`to\`: ${listOf(Object.keys(machine.states))}.${to === undefined ? " If this worker is older than the run, send the amendment again instead." : ""}`;
   const unset = state.requires?.find((field) => own(parsed.value, field) === undefined);
   if (unset !== undefined) return `The state ${quote(name)} requires data.${unset}. Give it in \`data\`.`;
   const isDetour = to !== undefined && !run.detours && leadsBack(machine, name);

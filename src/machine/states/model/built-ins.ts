@@ -148,9 +148,13 @@ function choose(draft: RunDraft, state: ModelDef, args: unknown): Judgement {
   const { to, reason } = parsed.value;
   const options = optionsOf(draft, state);
   const option = options.find(({ name }) => name === to);
+  // What was on offer may have changed while the model wrote. A wish to give up holds either way.
+  const givesUp =
+    own(draft.machine.states, to.split("#")[0]!)?.kind === "final" && options.some(({ name }) => name === WITHDRAW);
+  if (state.chat && (to === WITHDRAW || (!option && givesUp))) return withdraw(draft);
   if (!option) return { bad: draft.sentence("unknownWay", { ways: listOf(options.map(({ name }) => name)) }) };
   const { edge, branch, owner } = option;
-  if (to === WITHDRAW || to === PROCEED) return to === WITHDRAW ? withdraw(draft) : proceed(draft);
+  if (to === PROCEED) return proceed(draft);
   if (owner === undefined)
     return { said: draft.sentence("chosen"), leave: () => take(draft, edge, { via: "choose", branch }, { reason }) };
   const leaves = addExit(draft, { why: "edge", to: edge.to, via: "choose", branch, owner, extra: { reason } });
