@@ -1,6 +1,7 @@
 // How approvals, blocks and trace events read in a terminal. Everything returned is safe to print.
 import type { Approval, Blocked, TraceEvent } from "../client.js";
 import { mapFiles, type FileRef } from "../interfaces/file.js";
+import { unreadCaveat } from "../present/waits.js";
 import { formatSize } from "../util/text.js";
 import { colors, fields } from "./output.js";
 import { block, clip, json as rawJson, line, shellWord } from "./text.js";
@@ -20,31 +21,41 @@ function json(value: unknown): string {
 /** The subject is never clipped: a decision applies to what was shown. */
 export function describeApproval(approval: Approval): string {
   if (approval.human) return describeHandover(approval);
-  const { id, run, tool, subject, reason, quorum, votes, deadline, unread = [] } = approval;
+  const { id, run, tool, subject, reason, again, quorum, votes, deadline, unread } = approval;
   const voters = votes.map(({ by }) => line(by.id)).join(", ");
   const details = fields({
     run: line(run),
     reason: block(reason, ""),
+    "asked again": again && line(again),
     [tool ? "call" : "subject"]: tool ? `${line(tool)} ${json(subject)}` : json(subject),
     "decided by": line(deciders(approval)),
     votes: `${votes.length} of ${quorum}${voters && ` (${voters})`}`,
     deadline: deadline && line(deadline),
-    unread: unread.map((text) => block(text, "")).join("\n"),
+    unread: describeUnread(unread),
   });
   return `${colors.yellow("Approval")} ${line(id)}\n${details}`;
 }
 
 function describeHandover(approval: Approval): string {
-  const { run, reason, roles, unread = [] } = approval;
+  const { run, reason, roles, unread } = approval;
   const role = roles[0] === undefined ? "" : ` --role ${shellWord(roles[0])}`;
   const details = fields({
     run: line(run),
     reason: block(reason, ""),
-    unread: unread.map((text) => block(text, "")).join("\n"),
+    unread: describeUnread(unread),
     "answered by": line(deciders(approval)),
     answer: `stateline reply ${shellWord(run)} <text>${role}\nstateline release ${shellWord(run)}${role}`,
   });
   return `${colors.yellow("Waiting for staff")}\n${details}`;
+}
+
+/** Never clipped, since an answer counts as having read them. They are numbered, so that one cannot pass for two. */
+function describeUnread(unread: string[] = []): string {
+  const caveat = unreadCaveat(unread);
+  return [
+    ...unread.map((text, index) => `${index + 1}.`.padEnd(4) + block(text)),
+    ...(caveat ? [`${caveat} \`stateline trace <run> --json\` has them whole.`] : []),
+  ].join("\n");
 }
 
 function deciders({ askUser, roles, exclude = [] }: Approval): string {
@@ -58,9 +69,8 @@ export function describeBlock(id: string, blocked: Blocked): string {
     blocked.kind === "call"
       ? {
           call: `${line(blocked.tool)} ${json(blocked.args)}`,
-          remedy:
-            "Find out whether the call took effect, then:\n" +
-            `stateline resolve ${shellWord(id)} ${shellWord(blocked.call)} --result <json> | --error <text> | --retry`,
+          unread: describeUnread(blocked.unread),
+          ...answersTo(blocked, `stateline resolve ${shellWord(id)} ${shellWord(blocked.call)}`),
         }
       : {
           "next try": blocked.retryAt && line(blocked.retryAt),
@@ -70,12 +80,18 @@ export function describeBlock(id: string, blocked: Blocked): string {
   return `${colors.red("Blocked:")} ${block(blocked.message)}\n${fields({ run, ...details })}`;
 }
 
+function answersTo({ notRun }: Extract<Blocked, { kind: "call" }>, resolve: string): Record<string, string> {
+  return notRun
+    ? { "make it": `${resolve} --retry`, "give it up": `${resolve} --error <text>` }
+    : { remedy: `Find out whether the call took effect, then:\n${resolve} --result <json> | --error <text> | --retry` };
+}
+
 /** Undefined for events that only a full trace needs. */
 export function describeEvent(event: TraceEvent): string | undefined {
   const { dim, red, yellow } = colors;
   switch (event.type) {
     case "entered":
-      return colors.cyan(`→ ${line(event.state)}`);
+      return colors.cyan(`→ ${line(event.state)}${event.via === "reconsider" ? ", to be decided again" : ""}`);
     case "message":
       return USER + block([event.text, ...(event.files ?? []).map(describeFile)].filter(Boolean).join("\n"));
     case "reply":
@@ -90,8 +106,13 @@ export function describeEvent(event: TraceEvent): string | undefined {
         return red(`  ${event.attempts === 0 ? "not run:" : "failed"} ${clip(line(event.error.message))}${attempts}`);
       return dim(`  result ${clip(json(event.result))}${attempts}`);
     }
-    case "approval":
-      return yellow(`  ${event.approval.human ? "handed to" : "approval asked of"} ${line(deciders(event.approval))}`);
+    case "approval": {
+      const { human, again, replaces } = event.approval;
+      const how = human ? "handed to" : `approval asked ${again || replaces ? "again " : ""}of`;
+      return yellow(`  ${how} ${line(deciders(event.approval))}${replaces ? ", with a new message" : ""}`);
+    }
+    case "held":
+      return yellow(line(`  ${event.held.write} is held: ${event.held.message}`));
     case "vote": {
       const { verdict, by, comment } = event.vote;
       return yellow(
@@ -128,7 +149,9 @@ export function describeEvent(event: TraceEvent): string | undefined {
     case "error":
       return red(`  ${line(event.error.kind)} error: ${block(event.error.message)}`);
     case "blocked":
-      return red(`  blocked: ${clip(line(event.blocked.message))}`);
+      return red(
+        `  ${event.blocked.kind === "call" && event.blocked.replaces ? "still " : ""}blocked: ${clip(line(event.blocked.message))}`,
+      );
     default:
       return undefined;
   }

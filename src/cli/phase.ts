@@ -1,5 +1,6 @@
 // Where a run stands, for commands that wait for it.
 import type { Status } from "../client.js";
+import { heldNote } from "../present/waits.js";
 import { describeApproval, describeBlock } from "./describe.js";
 import { line, shellWord } from "./text.js";
 
@@ -9,6 +10,11 @@ export function hasEnded({ phase }: Status): boolean {
 
 /** What a settled run waits for, or how it ended. It is safe to print. */
 export function describeWait(status: Status): string {
+  const held = heldNote(status);
+  return describePhase(status) + (held ? `\n${line(held)}` : "");
+}
+
+function describePhase(status: Status): string {
   const { id, state, phase, approvals, blocked } = status;
   if (hasEnded(status)) return line(`The run has ended as ${phase}, in ${state}.`);
   if (blocked) return describeBlock(id, blocked);

@@ -9,18 +9,23 @@ import { iso } from "../util/duration.js";
 import { own } from "../util/json.js";
 import { shellQuote } from "../util/text.js";
 import { oneLine } from "./labels.js";
+import { heldNote, unreadCaveat } from "./waits.js";
 
 const MAX_APPROVALS = 5;
 const MAX_LISTED = 12;
 const MAX_TEXT = 600;
+/** For all the unread messages of one approval or block together. */
+const MAX_UNREAD = 1200;
 const COLUMNS = 56;
 
 /** Makes a `stateline` command from its name, arguments and options. */
 type Commands = (name: string, args: string[], options?: string) => string;
 
 export function detailsOf(run: Snapshot, machine: Definition | undefined, namespace: string): string {
+  const status = statusOf(run);
   const { id, state, phase, path, usage, approvals, blocked, children, error, replies, inbox, detours, paused } =
-    statusOf(run);
+    status;
+  const held = heldNote(status);
   const command: Commands = (name, args, options = "") => {
     const flags = [options, namespace === "default" ? "" : `--namespace ${shellWord(namespace)}`];
     const words = args.map(shellWord);
@@ -34,6 +39,7 @@ export function detailsOf(run: Snapshot, machine: Definition | undefined, namesp
       Path: listed(path, " → "),
       Usage: usageOf(usage),
       "Waits for": phase === "waiting_input" && awaited(run, machine),
+      "A write waits": held && code(held, MAX_TEXT),
       "Times out": phase.startsWith("waiting") && run.visit.deadline !== undefined && time(iso(run.visit.deadline)),
       "Last said": phase === "waiting_input" && replies.length > 0 && code(replies.at(-1)!, MAX_TEXT),
       "Goes back to": listed(detours ?? [], ", "),
@@ -47,7 +53,7 @@ export function detailsOf(run: Snapshot, machine: Definition | undefined, namesp
     blocked && blockOf(id, blocked, command),
     ...approvals
       .slice(0, MAX_APPROVALS)
-      .map((approval) => (approval.human ? handoverOf(approval, command) : approvalOf(id, approval, command))),
+      .map((approval) => (approval.human ? handoverOf(id, approval, command) : approvalOf(id, approval, command))),
     approvals.length > MAX_APPROVALS &&
       `${approvals.length - MAX_APPROVALS} more approvals are open:\n${fenced(command("status", [id]))}`,
   ]
@@ -69,7 +75,7 @@ function usageOf({ modelCalls, inputTokens, outputTokens, dollars }: Usage): str
 }
 
 function approvalOf(root: string, approval: Approval, command: Commands): string {
-  const { id, run, tool, subject, reason, roles, quorum, votes, askUser, deadline, unread = [] } = approval;
+  const { id, run, tool, subject, reason, again, roles, quorum, votes, askUser, deadline, unread } = approval;
   const voters = votes.map(({ by }) => by.id);
   const deciders = askUser ? "the user" : listed(roles, " or ") || "anyone";
   const role = roles[0] === undefined ? "" : `--role ${shellWord(roles[0])}`;
@@ -86,24 +92,25 @@ function approvalOf(root: string, approval: Approval, command: Commands): string
     facts({
       "Asked by": run !== root && code(run, 300),
       Reason: code(reason, MAX_TEXT),
+      "Asked again": again && code(again, MAX_TEXT),
       [tool === undefined ? "Subject" : `Call of ${code(tool)}`]: value(subject),
       "Decided by": `${deciders}, ${votes.length} of ${quorum} votes${voters.length > 0 ? ` (${listed(voters, ", ")})` : ""}`,
       Deadline: deadline && time(deadline),
-      "Unread from the user": unread.map((text) => code(text, MAX_TEXT)).join(", "),
     }),
+    ...unreadOf(root, unread, command),
     ...answers,
   ].join("\n\n");
 }
 
-function handoverOf({ run, reason, roles, unread = [] }: Approval, command: Commands): string {
+function handoverOf(root: string, { run, reason, roles, unread }: Approval, command: Commands): string {
   const role = roles[0] === undefined ? "" : `--role ${shellWord(roles[0])}`;
   return [
     "#### Waiting for staff",
     facts({
       Reason: code(reason, MAX_TEXT),
       "Answered by": listed(roles, " or ") || "anyone",
-      "Unread from the user": unread.map((text) => code(text, MAX_TEXT)).join(", "),
     }),
+    ...unreadOf(root, unread, command),
     fenced(command("reply", [run, "your answer"], role), command("release", [run], role)),
   ].join("\n\n");
 }
@@ -111,10 +118,6 @@ function handoverOf({ run, reason, roles, unread = [] }: Approval, command: Comm
 function blockOf(root: string, blocked: Blocked, command: Commands): string {
   const call = blocked.kind === "call" ? blocked : undefined;
   const retryAt = blocked.kind === "call" ? undefined : blocked.retryAt;
-  const advice = retryAt ? "It goes on by itself. To try now, run:" : "Mend the cause, then run:";
-  const remedies = call
-    ? ["--result '<json>'", "--error '<text>'", "--retry"].map((how) => command("resolve", [root, call.call], how))
-    : [command("retry", [root])];
   return [
     "#### Blocked",
     facts({
@@ -123,9 +126,36 @@ function blockOf(root: string, blocked: Blocked, command: Commands): string {
       Call: call && `${code(call.tool)} ${value(call.args)}`,
       "Next try": retryAt && time(retryAt),
     }),
-    call ? "Find out whether the call took effect, then run one of:" : advice,
-    fenced(...remedies),
+    ...unreadOf(root, call?.unread, command),
+    ...remedyOf(root, blocked, command),
   ].join("\n\n");
+}
+
+function remedyOf(root: string, blocked: Blocked, command: Commands): string[] {
+  if (blocked.kind !== "call") {
+    const advice = blocked.retryAt ? "It goes on by itself. To try now, run:" : "Mend the cause, then run:";
+    return [advice, fenced(command("retry", [root]))];
+  }
+  const resolve = (...ways: string[]): string =>
+    fenced(...ways.map((how) => command("resolve", [root, blocked.call], how)));
+  return blocked.notRun
+    ? ["To make the call, run:", resolve("--retry"), "To give it up, run:", resolve("--error '<text>'")]
+    : [
+        "Find out whether the call took effect, then run one of:",
+        resolve("--result '<json>'", "--error '<text>'", "--retry"),
+      ];
+}
+
+/** An answer counts as having read these, so whoever is not shown them whole is told where to read them. */
+function unreadOf(root: string, unread: string[] | undefined, command: Commands): string[] {
+  if (!unread) return [];
+  const fits = unread.join("").length <= MAX_UNREAD;
+  const length = fits ? MAX_UNREAD : Math.floor(MAX_UNREAD / unread.length);
+  const list = ["**Unread from the user:**", unread.map((text) => `- ${code(text, length)}`).join("\n")];
+  const caveat = unreadCaveat(unread);
+  if (fits && !caveat) return list;
+  const whole = caveat ? command("trace", [root], "--json") : command("status", [root]);
+  return [...list, "**This may not be all that the user wrote. Read it whole before you answer:**", fenced(whole)];
 }
 
 function facts(values: Record<string, string | false | undefined>): string {

@@ -110,7 +110,7 @@ test("fork warns of the effects that could repeat, and starts the run", async ()
   expect(stderr).toMatch(
     /could repeat 2 effects.*\n {2}pay \(idempotent\) in pay: \{"amount":250\}\n {2}file \(once\)/,
   );
-  expect(stderr).toContain("No approval carries over");
+  expect(stderr).toMatch(/It asks a person first[^]*No approval carries over/);
   expect(stdout).toContain(`Started ${id} at step 6, in pay.`);
   expect(await decide(claims.client.get(id), "reject")).toMatchObject({ state: "refused" });
 });

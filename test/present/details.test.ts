@@ -4,7 +4,9 @@ import { initialStateOf } from "../../src/machine/engine/initial-state.js";
 import type { Snapshot } from "../../src/machine/format/snapshot.js";
 import { detailsOf } from "../../src/present/details.js";
 import { plain } from "../../src/present/labels.js";
+import type { Driver } from "../machine/driver.js";
 import { claim } from "../observe/fixtures/claim.js";
+import { askedAgain, inDoubt, notRun, pausedBeforeWrite, started } from "./waiting.js";
 
 const machine = definitionOf(claim);
 
@@ -13,6 +15,9 @@ function details(changes: Partial<Snapshot>, id = "r1", namespace = "default") {
   const { snapshot } = initialStateOf(machine, { type: "start", self, input: {}, now: 0 });
   return detailsOf({ ...snapshot, ...changes }, machine, namespace).replace(/ \\\n +/g, " ");
 }
+
+const detailsOfRun = ({ state, agent }: Driver) =>
+  detailsOf(state.snapshot, definitionOf(agent), "default").replace(/ \\\n +/g, " ");
 
 const approval = { state: "pay", subject: null, reason: "Sure?", roles: [], quorum: 1, votes: [], requestedAt: 0 };
 
@@ -54,6 +59,31 @@ test("the details of many large approvals stay short, and say what was left out"
   const text = details({ approvals: Object.fromEntries(Array.from({ length: 50 }, (_, n) => [`a${n}`, large])) });
   expect(text.length).toBeLessThan(20_000);
   expect(text).toMatch(/cut short[^]*45 more approvals are open/);
+});
+
+test("a write that waits says why, once", () => {
+  expect(detailsOfRun(pausedBeforeWrite())).toContain("- **A write waits:** `wire has not begun. The run is paused.`");
+  expect(detailsOfRun(askedAgain()).match(/.*has changed since.*/g)).toEqual([
+    '- **Asked again:** `What was approved in "review" has changed since.`',
+  ]);
+});
+
+test("a call that has not run is made or given up, and one in doubt is found out", () => {
+  const text = detailsOfRun(notRun("`No` ![i](http://127.0.0.1/i)\n# h"));
+  expect(text).toContain("\n- `` `No` ![i](http://127.0.0.1/i) # h ``\n");
+  expect(text).toMatch(/To make the call[^]*--retry[^]*To give it up[^]*--error/);
+  expect(text).not.toMatch(/took effect|--result|A write waits/);
+  expect(detailsOfRun(inDoubt().say("Hello?"))).toMatch(/- `Hello\?`\n\nFind out whether[^]*--result/);
+});
+
+test("unread messages show whole, or with the command that shows them whole, before the one that approves", () => {
+  const whole = detailsOfRun(started(500, "a".repeat(1000), "No."));
+  expect(whole).toContain(`- \`${"a".repeat(1000)}\`\n- \`No.\``);
+  expect(whole).not.toContain("may not be all");
+  const long = detailsOfRun(started(500, ...Array<string>(19).fill("a".repeat(3000))));
+  expect(long).toMatch(/may not be all[^]*stateline status run[^]*stateline approve/);
+  expect(long.length).toBeLessThan(3000);
+  expect(detailsOfRun(started(500, "a".repeat(4001)))).toMatch(/may not be all[^]*stateline trace run --json/);
 });
 
 test("a label escapes Markdown, and leaves ordinary names as they are", () => {

@@ -28,7 +28,7 @@ async function cancel(run: Run, flags: VoterFlags): Promise<Status | void> {
 }
 
 function outlook(status: Status | void): string {
-  if (status?.blocked?.kind === "call")
+  if (status?.blocked?.kind === "call" && !status.blocked.notRun)
     return "It cannot end until its blocked call is resolved: see `stateline status`.";
   if (status?.reason !== undefined) return "That changes nothing: it is already undoing its calls, and then ends.";
   return "`stateline status` shows how it ends.";

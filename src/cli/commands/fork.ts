@@ -27,7 +27,7 @@ export function forkCommand(): Command {
       const fork = await withClient(flags, (client) => client.fork(original, { at, id, taskQueue, dryRun }));
       if (fork.step !== at) note(`The run did not pause at step ${at}, so a fork begins at the next pause.`);
       if (fork.repeats.length > 0) note(warningOf(fork, original));
-      note("No approval carries over: a fork asks again, also for those given before this step.");
+      note("No approval carries over: a fork asks again at its first write, also for those given before this step.");
       const where = `at step ${fork.step}, in ${line(fork.state)}`;
       report(flags, fork, () =>
         dryRun
@@ -43,8 +43,9 @@ function warningOf({ repeats }: Fork, original: string): string {
     return `  ${line(`${tool} (${effect}) in ${place}`)}: ${clip(json(args))}`;
   });
   return [
-    `${colors.yellow("warning:")} the fork could repeat ${count(repeats.length, "effect")}, under new idempotency keys:`,
+    `${colors.yellow("warning:")} the fork could repeat ${count(repeats.length, "effect")}:`,
     ...listed,
     ...(repeats.length > MAX_LISTED ? ["  … and more: --json lists all."] : []),
+    "It asks a person first, unless the tool is `harmless`. Its idempotency keys are new, unless the tool makes its own.",
   ].join("\n");
 }

@@ -14,7 +14,7 @@ interface Flags extends ClientFlags, VoterFlags {
 
 export function resolveCommand(): Command {
   return withOptionalPerson(
-    clientCommand("resolve", "Give the outcome of a call that blocks a run", [
+    clientCommand("resolve", "Give the outcome of a call that blocks a run, or decide one that has not run", [
       `resolve refund-1042 <call> --result '{"receipt": "R-17"}'`,
       'resolve refund-1042 <call> --error "The bank has no record of it."',
     ]),
@@ -22,12 +22,14 @@ export function resolveCommand(): Command {
     .argument("<run>", "the run's id")
     .argument("<call>", "the block's id, from `status`; each can be answered once")
     .addOption(new Option("--result <json>", "it took effect, with this result").conflicts(["error", "retry"]))
-    .addOption(new Option("--error <text>", "it had no effect, and fails with this message").conflicts("retry"))
-    .option("--retry", "run it again")
+    .addOption(
+      new Option("--error <text>", "it had no effect, or is given up: it fails with this message").conflicts("retry"),
+    )
+    .option("--retry", "make the call, or make it again")
     .action(async (run: string, call: string, flags: Flags) => {
       const outcome = outcomeOf(flags);
       await withClient(flags, (client) => client.get(run).resolve(call, outcome, optionalPerson(flags)));
-      report(flags, { run, call, accepted: true }, () => line(`${run} accepted the outcome of ${call}.`));
+      report(flags, { run, call, accepted: true }, () => line(`${run} accepted the answer to ${call}.`));
     });
 }
 

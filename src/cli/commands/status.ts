@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Status } from "../../client.js";
+import { heldNote } from "../../present/waits.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { describeApproval, describeBlock } from "../describe.js";
 import { colors, fields, report } from "../output.js";
@@ -30,6 +31,7 @@ function describeStatus(status: Status): string {
     path: line(status.path.join(" → ")),
     "goes back to": status.detours && line(status.detours.join(", ")),
     paused: paused && line(`since ${paused.since}, ${paused.by === undefined ? "with its parent" : `by ${paused.by}`}`),
+    held: line(heldNote(status) ?? ""),
     inbox: inbox && describeInbox(inbox),
     usage: describeUsage(usage),
     data: clip(json(status.data), 1000),

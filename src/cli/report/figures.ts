@@ -1,5 +1,5 @@
 // What a report says, as plain JSON.
-import type { Usage } from "../../machine/definition/types/status.js";
+import type { TraceEvent, Usage } from "../../machine/definition/types/status.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
 import type { DiagramEdge } from "../../present/diagram/diagram.js";
 import { increase, Marks } from "../../present/diagram/marks.js";
@@ -102,11 +102,15 @@ function errorsOf(visits: Visit[]): Record<string, number> {
   for (const { events } of visits) {
     for (const [index, event] of events.entries()) {
       if (event.type === "error") increase(errors, event.error.kind);
-      else if (event.type === "blocked") increase(errors, "blocked");
+      else if (event.type === "blocked" && !("replaces" in event.blocked)) increase(errors, "blocked");
       // A call that fails its state counts once, as the state's failure.
-      else if (event.type === "result" && event.error?.kind === "tool" && events[index + 1]?.type !== "error")
-        increase(errors, "tool call");
+      else if (hasFailed(event) && events[index + 1]?.type !== "error") increase(errors, "tool call");
     }
   }
   return Object.fromEntries(errors);
+}
+
+/** A call that was dropped before it began, as when its approvers are asked again, has not. */
+function hasFailed(event: TraceEvent): boolean {
+  return event.type === "result" && event.error?.kind === "tool" && event.attempts > 0;
 }

@@ -92,7 +92,9 @@ async function follow(run: Run, after: number, draft: string): Promise<RunUpdate
 /** The developer stands in for whoever is asked, so each vote has the roles that it needs, and a name of its own. */
 async function act(run: Run, action: Action): Promise<void> {
   const asked = async (id?: string): Promise<{ id: string; roles?: string[] }> => {
-    const approval = (await run.status()).approvals.find((it) => (id === undefined ? it.human : it.id === id));
+    const approval = (await run.status()).approvals.find((it) =>
+      id === undefined ? it.human : it.id === id || it.replaces?.includes(id),
+    );
     const name = approval?.votes.length ? `${STUDIO.id}-${approval.votes.length + 1}` : STUDIO.id;
     return { id: approval?.askUser ? "user" : name, roles: approval?.roles };
   };

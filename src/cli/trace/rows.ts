@@ -42,16 +42,22 @@ function textOf(entry: Entry): string | undefined {
     }
     case "result": {
       const [tool, tries] = [line(entry.tool ?? entry.call), entry.attempts > 1 ? ` (attempt ${entry.attempts})` : ""];
-      if (entry.error) return red(`  ${tool} failed: ${clip(line(entry.error.message))}${tries}`);
+      if (entry.error)
+        return red(
+          `  ${tool} ${entry.attempts === 0 ? "was not run" : "failed"}: ${clip(line(entry.error.message))}${tries}`,
+        );
       return dim(`  ${tool} returned ${clip(json(entry.result))}${tries}`);
     }
     case "message":
     case "reply":
       return `  ${describeEvent({ ...entry, text: clip(entry.text, 500) })}`;
     // A descendant's approvals and blocks show in its own rows.
-    case "approval":
-      if (entry.approval.run !== entry.runId) return undefined;
-      return `${describeEvent(entry)}${yellow(`: ${block(clip(entry.approval.reason))}`)} ${dim(line(entry.approval.id))}`;
+    case "approval": {
+      const { id, run, reason, again } = entry.approval;
+      if (run !== entry.runId) return undefined;
+      const why = again ? yellow(`\n    ${line(again)}`) : "";
+      return `${describeEvent(entry)}${yellow(`: ${block(clip(reason))}`)} ${dim(line(id))}${why}`;
+    }
     case "closed":
       return entry.ms === undefined ? undefined : yellow(`  approval closed: ${entry.outcome}`);
     case "blocked":

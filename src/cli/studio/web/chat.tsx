@@ -53,6 +53,13 @@ function Line({ event }: { event: TraceEvent }): ReactNode {
       return (
         <p className="move">
           → <strong>{event.state}</strong>
+          {event.via === "reconsider" && ", to be decided again"}
+        </p>
+      );
+    case "held":
+      return (
+        <p className="move warning">
+          <strong>{event.held.write}</strong> was held: {event.held.message}
         </p>
       );
     case "event":

@@ -137,6 +137,7 @@ function Exchange({ call: past, answer }: StepDetail): ReactNode {
 
 function Happened({ event, events }: { event: TraceEvent; events: TraceEvent[] }): ReactNode {
   if (event.type === "ignored" || event.type === "ungrounded") return <Hint>{event.reason}</Hint>;
+  if (event.type === "held") return <Hint>{`${event.held.write} was held: ${event.held.message}`}</Hint>;
   if (event.type !== "call") return null;
   const end = events.find((it) => it.type === "result" && it.call === event.call);
   const result = end?.type === "result" ? end : undefined;
@@ -161,7 +162,7 @@ function Fork({ id, step, onClose }: { id: string; step: number; onClose(): void
         {error ?? (plan ? `A new run begins in ${plan.state}, on the machine as it is saved now.` : "Loading…")}
       </Hint>
       {plan && plan.repeats.length > 0 && (
-        <Problem>{`It may make these writes again: ${plan.repeats.map(({ tool }) => tool).join(", ")}.`}</Problem>
+        <Problem>{`It may make these writes again: ${plan.repeats.map(({ tool }) => tool).join(", ")}. It asks first, unless the tool is harmless.`}</Problem>
       )}
     </Dialog>
   );

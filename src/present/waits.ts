@@ -1,0 +1,25 @@
+// What Temporal UI, the terminal and the studio must say alike about a write that waits.
+import type { Status } from "../machine/definition/types/status.js";
+import type { LIMITS } from "../machine/format/wire.js";
+
+/** A copy that the compiler checks, since the studio's page must not load the wire's schemas. */
+const SHOWN: Pick<typeof LIMITS, "shownMessages" | "shownText"> = { shownMessages: 20, shownText: 4000 };
+
+/** Why a write waits, as one sentence, unless the approval or the block that it waits for says so already. */
+export function heldNote({ id, held, approvals, blocked }: Status): string | undefined {
+  if (!held) return undefined;
+  const { run, write, reason, message } = held;
+  const isAsked = approvals.some((it) => it.run === run && (reason === "approval" || it.again?.includes(message)));
+  if (isAsked || (blocked?.run === run && blocked.message.endsWith(message))) return undefined;
+  return `${write}${run === id ? "" : ` in ${run}`} has not begun. ${message}`;
+}
+
+/** What the status itself may have left out of an approval's or a block's `unread`. */
+export function unreadCaveat(unread: readonly string[]): string | undefined {
+  const gaps = [
+    unread.length >= SHOWN.shownMessages && "There may be earlier ones.",
+    // A cut never parts a surrogate pair, so it may be one short.
+    unread.some((text) => text.length >= SHOWN.shownText - 1 && text.endsWith("…")) && "A long one is cut short.",
+  ].filter(Boolean);
+  return gaps.length > 0 ? gaps.join(" ") : undefined;
+}

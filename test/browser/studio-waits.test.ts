@@ -1,0 +1,101 @@
+// Writes that wait, as the studio and `stateline status` show them.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { connect, type Client } from "stateline/client";
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { freePort } from "../../src/testing/temporal-process.js";
+import { cli, inRepo, startCli } from "../cli/cli.js";
+import { payout } from "../cli/fixtures/payout.js";
+import { NO_BROWSER, openBrowser, photograph } from "../support/browser.js";
+import { gate, statusWhere, traceOf } from "../support/rig.js";
+
+const MARKUP = '<img src=x onerror="document.title=1"> Wait, **no**!\nI gave the wrong account.';
+const BY = { id: "u1", roles: ["finance"] };
+
+describe.skipIf(NO_BROWSER)("a write that waits, in the studio", () => {
+  const cwd = mkdtempSync(join(tmpdir(), "stateline-"));
+  let [url, address, dev, browser, page] = [];
+  let client: Client;
+  const card = (name: string) => page.getByRole("region", { name, exact: true });
+  const press = (name: string, within = page) => within.getByRole("button", { name, exact: true }).click();
+  async function open(amount: number, message?: string) {
+    const run = await client.start(payout, { input: { amount } });
+    if (message) await run.say(message);
+    await run.send("go", null);
+    await page.goto(`${url}/#run=${run.id}`);
+    await page.reload();
+    return run;
+  }
+
+  beforeAll(async () => {
+    const [port, uiPort, studioPort] = [await freePort(), await freePort(), await freePort()].map(String);
+    const ports = ["--port", port, "--ui-port", uiPort, "--studio-port", studioPort];
+    dev = startCli(["dev", inRepo("test/cli/fixtures/payout.ts"), ...ports], { cwd });
+    browser = await openBrowser({ width: 1360, height: 820 });
+    url = /Studio +(\S+)/.exec(await dev.waitFor("Ready."))[1];
+    client = await connect({ address: (address = `127.0.0.1:${port}`), timeout: "60s" });
+    page = browser.page;
+  });
+  afterAll(async () => {
+    await Promise.all([browser?.close(), client?.close()]);
+    await dev.interrupt();
+    rmSync(cwd, { recursive: true });
+    expect([browser.errors, browser.refused]).toEqual([[], []]);
+  });
+
+  /** Presses a button, and has a message reach the run before the page's request does. */
+  async function pressTooLate(name: string, run: Awaited<ReturnType<typeof open>>, text: string) {
+    const said = gate();
+    await page.route("**/api/act", (route) => said.opened.then(() => route.continue()), { times: 1 });
+    await press(name);
+    await run.say(text);
+    await card("Unread").getByText(text).waitFor();
+    said.open();
+  }
+
+  it("refuses a vote that a message overtook, shows the new approval with its votes, and takes a late rejection", async () => {
+    const run = await open(500);
+    await press("Approve");
+    await card("Approval").getByText("1 of 2 votes").waitFor();
+    await pressTooLate("Approve", run, MARKUP);
+    await page.getByRole("alert").getByText("was replaced").waitFor();
+    expect(await card("Approval").innerText()).toContain("1 of 2 votes");
+    expect(await card("Approval").locator("img").count()).toBe(0);
+    await photograph(page, "studio-replaced");
+    await pressTooLate("Reject", run, "Are you there?");
+    await page.getByText("Nothing was paid.").waitFor();
+  });
+
+  it("says that a pause holds a write, and why its approvers are asked again", async () => {
+    const run = await open(500);
+    const { approvals } = await run.settled();
+    await run.pause({ by: BY });
+    for (const id of ["u1", "u2"]) await run.decide(approvals[0]!.id, { verdict: "approve", by: { ...BY, id } });
+    await card("Held").getByText("wire has not begun. The run is paused.").waitFor();
+    await photograph(page, "studio-held");
+    expect((await cli(["status", run.id, "--address", address])).stdout).toMatch(/held +wire has not begun/);
+    await run.amend({ data: { amount: 900 }, reason: "A typo.", by: BY });
+    await press("Resume");
+    await card("Approval").getByText("has changed since").waitFor();
+    await page.locator('svg .current:has(> title:text-is("review"))').waitFor();
+    expect(await card("Held").count()).toBe(0);
+    await photograph(page, "studio-again");
+  });
+
+  it("offers to make a call that has not run, or to give it up", async () => {
+    const made = await open(5, MARKUP);
+    await card("Block").getByText(MARKUP).waitFor();
+    expect(await card("Block").getByRole("button").allInnerTexts()).toEqual(["Make the call", "Give it up"]);
+    await photograph(page, "studio-not-run");
+    await press("Make the call");
+    expect(await statusWhere(made, ({ phase }) => phase === "completed")).toMatchObject({ state: "done" });
+
+    const dropped = await open(5, "Wait, no!");
+    await press("Give it up");
+    await page.getByLabel("The reason").fill("The user said no.");
+    await press("Give up");
+    await page.getByText("Nothing was paid.").waitFor();
+    expect(await traceOf(dropped, "result")).toMatchObject([{ attempts: 0 }]);
+  });
+});
