@@ -32,6 +32,9 @@ export function messagesOf(history: Update[]): Message[] {
   const open = new Map<string, ToolPart[]>();
   const show = ({ id, tool, args }: Call, rest: Pick<ToolPart, "state" | "approval">): void => {
     const part = { type: `tool-${tool}`, toolCallId: id, input: args, providerExecuted: true, ...rest };
+    // A call that is confirmed twice in one turn has one part, as in the client.
+    const shown = open.get(id)?.find((it) => answer.parts.includes(it));
+    if (shown) return void Object.assign(shown, part);
     open.set(id, [...(open.get(id) ?? []), part]);
     answer.parts.push(part);
   };

@@ -77,7 +77,9 @@ export class Conversation {
   settle(): Update[] {
     const updates = this.write("");
     // A client sends its answer again for as long as an approved call has no outcome.
-    for (const [id, { isApproved }] of this.calls) if (isApproved) updates.push(...this.finish(id, { result: {} }));
+    const askedAgain = new Set([...this.questions.values()].map(({ call }) => call));
+    for (const [id, { isApproved }] of this.calls)
+      if (isApproved && !askedAgain.has(id)) updates.push(...this.finish(id, { result: {} }));
     for (const approval of this.questions.values()) {
       if (this.asked.has(approval.id)) continue;
       this.asked.add(approval.id);
@@ -112,9 +114,11 @@ export class Conversation {
         return [{ type: "call", call: { id, tool, args: this.view.ofCall(tool, "args", event.args) } }];
       }
       case "result": {
-        const { error, call } = event;
+        const { error, call, attempts } = event;
         const result = this.view.ofCall(this.calls.get(call)?.tool ?? "", "result", event.result);
-        return this.finish(call, !error ? { result } : DENIALS.includes(error.kind) ? "denied" : "failed");
+        // A call that the gate took back before it began has not failed.
+        const isDenied = error && (DENIALS.includes(error.kind) || (error.code === "cancelled" && attempts === 0));
+        return this.finish(call, !error ? { result } : isDenied ? "denied" : "failed");
       }
       case "settled":
       case "ended":

@@ -28,6 +28,12 @@ export function asHttpError(error: unknown, report: (error: unknown) => void): H
   if (error instanceof Error && error.name === "RefusedError") {
     if (code === "invalid") return new HttpError(400, code, error.message);
     if (code === "full") return new HttpError(429, code, "Too many messages are waiting. Send it again later.");
+    if (code === "unheard")
+      return new HttpError(
+        409,
+        code,
+        "Your message was not sent: nobody can read messages in this conversation any more.",
+      );
     if (code === "ended") return new HttpError(409, code, "This conversation has ended.");
   }
   report(error);

@@ -53,6 +53,8 @@ function outlineOf(event: TraceEvent): object | undefined {
       return { child: event.run };
     case "blocked":
       return { error: event.blocked.kind };
+    case "held":
+      return { tool: event.held.write, reason: event.held.reason };
     case "result":
     case "error":
       return event.error && { error: event.error.kind };

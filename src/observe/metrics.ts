@@ -1,6 +1,6 @@
 // No attribute holds a run's id or anything that was said, so the number of series stays small.
 import { metrics, type Histogram } from "@opentelemetry/api";
-import { chatAttributes, SCOPE, type Listener } from "./moment.js";
+import { chatAttributes, isDropped, isShownAnew, SCOPE, type Listener } from "./moment.js";
 import type { TelemetryOptions } from "./options.js";
 
 /** The first two are the GenAI conventions' own. */
@@ -15,6 +15,11 @@ export function meter({ meterProvider = metrics.getMeterProvider(), provider }: 
   const entries = source.createCounter("stateline.state.entries", { description: "States entered", unit: "{entry}" });
   const errors = source.createCounter("stateline.state.errors", { description: "States failed", unit: "{error}" });
   const blocks = source.createCounter("stateline.run.blocks", { description: "Runs blocked", unit: "{block}" });
+  const holds = source.createCounter("stateline.write.holds", { description: "Writes held", unit: "{hold}" });
+  const renewals = source.createCounter("stateline.approval.renewals", {
+    description: "Approvals given a new id to show a message",
+    unit: "{renewal}",
+  });
   const cost = source.createCounter("stateline.model.cost", { description: "Spent on models", unit: "{USD}" });
   const runs = histogram("stateline.run.duration", "From a run's start to its end", "s", WAIT_BUCKETS);
   const visits = histogram("stateline.state.duration", "Time in a state", "s", WAIT_BUCKETS);
@@ -23,15 +28,18 @@ export function meter({ meterProvider = metrics.getMeterProvider(), provider }: 
   const calls = histogram("gen_ai.client.operation.duration", "GenAI operation duration", "s", CALL_BUCKETS);
   const tokens = histogram("gen_ai.client.token.usage", "Input and output tokens used", "{token}", TOKEN_BUCKETS);
 
-  return ({ self, startedAt, event, opening, unanswered }) => {
+  return (moment) => {
+    const { self, startedAt, event, opening, unanswered } = moment;
     const agent = { "gen_ai.agent.name": self.agent };
     const here = { ...agent, "stateline.state": event.state };
     const since = (start: number): number => (Date.parse(event.at) - start) / 1000;
 
     if (event.type === "entered") entries.add(1, here);
     else if (event.type === "error") errors.add(1, { ...here, "error.type": event.error.kind });
-    else if (event.type === "blocked" && event.blocked.run === self.id)
+    else if (event.type === "blocked" && event.blocked.run === self.id && !("replaces" in event.blocked))
       blocks.add(1, { ...here, "error.type": event.blocked.kind });
+    else if (event.type === "held")
+      holds.add(1, { ...here, "gen_ai.tool.name": event.held.write, "stateline.reason": event.held.reason });
     else if (event.type === "ended") runs.record(since(startedAt), { ...agent, "stateline.outcome": event.outcome });
     else if (event.type === "model") {
       const call = { ...here, ...chatAttributes(event.model, provider) };
@@ -42,10 +50,11 @@ export function meter({ meterProvider = metrics.getMeterProvider(), provider }: 
       if (event.usage.dollars !== undefined) cost.add(event.usage.dollars, call);
     }
 
-    if (!opening) return;
+    if (!opening || isDropped(moment)) return;
     const seconds = since(Date.parse(opening.at));
     if (event.type === "entered" || event.type === "ended")
       visits.record(seconds, { ...agent, "stateline.state": opening.name });
+    else if (isShownAnew(moment)) renewals.add(1, here);
     else if (event.type === "closed") waits.record(seconds, { ...here, "stateline.outcome": event.outcome });
     else if (event.type === "result") {
       const failure = event.error && { "error.type": event.error.kind };

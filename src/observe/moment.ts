@@ -23,6 +23,16 @@ export interface Moment {
 
 export type Listener = (moment: Moment) => void;
 
+/** Whether an approval closes only to show a message under a new id. It is one wait for people, which goes on. */
+export function isShownAnew({ event, next }: Moment): boolean {
+  return event.type === "closed" && next?.type === "approval" && next.approval.replaces?.at(-1) === event.approval;
+}
+
+/** Whether a call is taken back before it has begun, as when its approvers are asked again. Its tool has not failed. */
+export function isDropped({ event }: Moment): boolean {
+  return event.type === "result" && event.attempts === 0 && event.error?.kind === "tool";
+}
+
 /** Ids follow from the run, so that all workers agree on them and none need be stored. Children share the root's. */
 export function traceIdOf({ namespace, self }: Moment): string {
   return hash([namespace, self.rootId], 32);

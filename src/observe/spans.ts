@@ -2,7 +2,17 @@
 import { ROOT_CONTEXT, SpanKind, SpanStatusCode, trace, TraceFlags, type Attributes } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
 import { clip } from "../util/text.js";
-import { chatAttributes, childSpanIdOf, SCOPE, spanIdOf, traceIdOf, type Listener, type Moment } from "./moment.js";
+import {
+  chatAttributes,
+  childSpanIdOf,
+  isDropped,
+  isShownAnew,
+  SCOPE,
+  spanIdOf,
+  traceIdOf,
+  type Listener,
+  type Moment,
+} from "./moment.js";
 import type { TelemetryOptions } from "./options.js";
 
 const MAX_CONTENT = 16_000;
@@ -79,7 +89,18 @@ function* finishedBy(
       },
       error: unanswered === undefined ? undefined : { type: unanswered },
     };
-  } else if (begun && event.type === "result") {
+  } else if (event.type === "held") {
+    // No event marks the end of a hold, so its span has no length.
+    const { write, reason } = event.held;
+    const attributes = { "gen_ai.tool.name": write, "stateline.reason": reason };
+    yield {
+      name: `held ${write}`,
+      id: spanIdOf(moment, event.seq),
+      parent: inVisit,
+      start: Date.parse(event.at),
+      attributes,
+    };
+  } else if (begun && event.type === "result" && !isDropped(moment)) {
     const { call, attempts, result, error } = event;
     yield {
       ...begun,
@@ -96,7 +117,7 @@ function* finishedBy(
       error: error && { type: error.kind, message: error.message },
     };
     args.delete(call);
-  } else if (begun && event.type === "closed") {
+  } else if (begun && event.type === "closed" && !isShownAnew(moment)) {
     const attributes = { "stateline.approval.id": event.approval, "stateline.outcome": event.outcome };
     yield { ...begun, name: `approval ${opening.name}`, attributes };
   } else if (begun && event.type === "child") {

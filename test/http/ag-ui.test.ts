@@ -6,10 +6,10 @@ import { until } from "../support/rig.js";
 import { call } from "../support/scripts.js";
 import { choose, held, PNG, startSite, use } from "./site.js";
 
-const { rig, script, origin, asOwner, writes, errors, wire } = await startSite();
+const { rig, script, stopAtGuardrail, amendAfter, origin, asOwner, writes, errors, wire } = await startSite();
 
 afterEach(() => {
-  expect(wire.join("")).not.toContain("secret");
+  expect(wire.join("")).not.toMatch(/secret|"held"|has changed since|does not cover|run is paused/);
   expect(errors).toEqual([]);
 });
 
@@ -104,4 +104,45 @@ it("raises no interrupt for staff's approval, and joins an answer that is under 
   last.open();
   await running;
   expect(again.shown()).toEqual(["Refund.", "It is refunded."]);
+});
+
+const yes = (chat: ReturnType<typeof open>, approved = true) =>
+  chat.run(undefined, {
+    resume: [{ interruptId: chat.agent.pendingInterrupts[0].id, status: "resolved", payload: { approved } }],
+  });
+
+it("gives no answer to a message that is stopped at the guardrail, and answers the next", async () => {
+  const chat = open(script.add("Hello."), { url: `${origin}/agui-guarded` });
+  await stopAtGuardrail("/agui-guarded", chat.id, () => chat.run("Hi."));
+  expect(script.requestsOf(chat.id)).toEqual([]);
+  await chat.run("Now.");
+  await expectAlsoOnReconnecting(chat, ["Hi.", "Now.", "Hello."]);
+});
+
+it("interrupts again when what was confirmed has changed, and refuses a message that nobody would read", async () => {
+  const chat = open(script.add(), { url: `${origin}/agui-till` });
+  await chat.run("Buy.");
+  await amendAfter(chat.id, () => yes(chat));
+  await chat.run();
+  expect(chat.agent.pendingInterrupts).toMatchObject([{ message: "A Cup?" }]);
+  expect(writes).not.toContain(chat.id);
+  await yes(chat);
+  expect(chat.shown().slice(-6)).toEqual(["A Cup?", "confirm", "{}", "buy", "{}", "Ordered."]);
+  expect(chat.shown().join()).not.toContain("failed");
+  await expect(chat.run("Hello?")).rejects.toThrow(/409.*Your message was not sent/);
+});
+
+it("gives a call that is confirmed twice the outcome of the second answer", async () => {
+  const gold = call("buy", { item: "Gold" });
+  const chat = open(script.add(gold, gold, "As you wish."), { url: `${origin}/agui-till` });
+  await chat.run("Any.");
+  // The mug, the first call, and the second by its policy. The gate then asks about the repeat.
+  for (let times = 0; times < 3; times++) await yes(chat);
+  const [{ toolCallId, message }] = chat.agent.pendingInterrupts;
+  expect(message).toContain('buy {"item":"Gold"}');
+  await yes(chat, false);
+  expect(chat.agent.messages.filter((it) => it.toolCallId === toolCallId)).toMatchObject([
+    { content: '{"error":"The call was denied."}' },
+  ]);
+  expect(writes.filter((id) => id === chat.id)).toHaveLength(1);
 });

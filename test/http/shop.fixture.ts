@@ -57,3 +57,45 @@ const shopOf = (name: string, isGuarded: boolean) =>
 
 export const shop = shopOf("httpShop", false);
 export const guardedShop = shopOf("httpGuardedShop", true);
+
+/** Asks the user about the item, and then has its model buy one. Nothing reads a message after that. */
+export const till = agent({
+  name: "httpTill",
+  input: z.object({}),
+  data: z.object({ item: z.string(), photo: file().optional() }),
+  output: z.null(),
+  events: { shipped: z.null() },
+  tools: {
+    lookUp: tool({ ...call, effect: "read" }),
+    buy: tool({ ...call, effect: "once", input: z.object({ item: z.string() }), output: z.unknown() }),
+  },
+}).machine({
+  init: () => ({ item: "Mug" }),
+  initial: "greet",
+  policies: {
+    buy: { approval: { askUser: true, reason: "It is dear. Sure?", when: ({ args }) => args.item === "Gold" } },
+  },
+  states: {
+    greet: { kind: "wait", on: { message: [{ to: "confirm", when: ({ text }) => text === "Buy." }, { to: "shop" }] } },
+    confirm: {
+      kind: "approval",
+      askUser: true,
+      reason: ({ data }) => `A ${data.item}?`,
+      subject: ({ data }) => ({ item: data.item }),
+      approved: "pay",
+      rejected: "done",
+    },
+    pay: { kind: "action", tool: "buy", args: ({ data }) => ({ item: data.item }), next: "ship" },
+    shop: {
+      kind: "approval",
+      askUser: true,
+      reason: "A Mug?",
+      subject: ({ data }) => ({ item: data.item }),
+      approved: "pick",
+      rejected: "done",
+    },
+    pick: { kind: "model", prompt: "Buy it.", tools: ["buy"], next: "ship" },
+    ship: { kind: "wait", reply: "Ordered.", on: { shipped: "done" } },
+    done: { kind: "final", output: () => null },
+  },
+});

@@ -5,10 +5,10 @@ import { getRequestListener } from "@hono/node-server";
 import { localBus } from "stateline/client";
 import { agUiHandler, chatHandler } from "stateline/http";
 import { implement, ToolError } from "stateline/worker";
-import { afterAll } from "vitest";
-import { gate, startRig } from "../support/rig.js";
+import { afterAll, expect } from "vitest";
+import { gate, startRig, until } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
-import { guardedShop, shop } from "./shop.fixture.js";
+import { guardedShop, shop, till } from "./shop.fixture.js";
 
 export const use = (tool: string, item = "Mug") => call(tool, { item, margin: "secret margin" });
 export const choose = (to: string) => call("choose", { to, reason: "secret thought" });
@@ -30,7 +30,11 @@ export async function startSite() {
   const [script, writes, errors, wire] = [scripts({ attempts: 2 }), [] as string[], [] as unknown[], [] as string[]];
   const echo = (args) => (args.item === "Gone" ? Promise.reject(new ToolError("secret cause")) : args);
   const write = (args, { run }) => (writes.push(run.id), args);
-  const screen = ({ text }) => (text.includes("rude") ? { refuse: "Be kind." } : { text });
+  const checks = new Map<string, Promise<void>>();
+  const screen = async ({ text }, { run }) => {
+    await checks.get(run.id);
+    return text.includes("rude") ? { refuse: "Be kind." } : { text };
+  };
   const handlers = { lookUp: echo, audit: echo, buy: write, refund: write, screen };
   const local = localBus();
   const subscriptions = new Set();
@@ -45,7 +49,7 @@ export async function startSite() {
   const rig = await startRig({
     agents: new URL("./shop.fixture.ts", import.meta.url),
     models: { default: script.model },
-    tools: [implement(shop, handlers), implement(guardedShop, handlers)],
+    tools: [implement(shop, handlers), implement(guardedShop, handlers), implement(till, { lookUp: echo, buy: write })],
     bus,
     failover: "4s",
     client: { bus },
@@ -68,6 +72,9 @@ export async function startSite() {
     text: chatHandler({ ...options, basePath: "/text", drafts: "text" }),
     guarded: chatHandler({ ...options, basePath: "/guarded", agent: guardedShop }),
     agui: agUiHandler({ ...options, basePath: "/agui" }),
+    "agui-guarded": agUiHandler({ ...options, basePath: "/agui-guarded", agent: guardedShop }),
+    till: chatHandler({ ...options, basePath: "/till", agent: till }),
+    "agui-till": agUiHandler({ ...options, basePath: "/agui-till", agent: till }),
   };
   const route = (request: Request) => mounted[new URL(request.url).pathname.split("/")[1]!](request);
   const server = createServer(getRequestListener(route, { overrideGlobalObjects: false })).listen(0, "127.0.0.1");
@@ -93,5 +100,35 @@ export async function startSite() {
       body: JSON.stringify(body),
       headers: { "content-type": "application/json", ...headers },
     });
-  return { rig, script, origin, asOwner, post, writes, errors, wire, subscriptions };
+
+  /** Sends a run's first message, and stops it while the guardrail is checking it. */
+  async function stopAtGuardrail(api: string, id: string, send: () => Promise<unknown>) {
+    const { open, opened } = gate();
+    checks.set(id, opened);
+    const sending = send();
+    await until(
+      async () =>
+        (
+          await rig.client
+            .get(id)
+            .status()
+            .catch(() => undefined)
+        )?.inbox,
+    );
+    expect((await post(`${api}/${id}/stop`, {})).status).toBe(204);
+    open();
+    await sending;
+  }
+
+  /** Has staff change the item of a `till` between the user's yes and its write. */
+  async function amendAfter(id: string, sayYes: () => Promise<unknown>) {
+    const [run, by] = [rig.client.get(id), { id: "secret clerk" }];
+    await run.pause({ by });
+    await sayYes();
+    expect((await run.status()).held).toMatchObject({ reason: "paused" });
+    await run.amend({ data: { item: "Cup" }, reason: "secret reason", by });
+    await run.resume({ by });
+    await run.settled();
+  }
+  return { rig, script, stopAtGuardrail, amendAfter, origin, asOwner, post, writes, errors, wire, subscriptions };
 }

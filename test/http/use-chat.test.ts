@@ -6,10 +6,10 @@ import { traceOf, until } from "../support/rig.js";
 import { call } from "../support/scripts.js";
 import { choose, held, PNG, startSite, use } from "./site.js";
 
-const { rig, script, asOwner, post, writes, errors, wire } = await startSite();
+const { rig, script, stopAtGuardrail, amendAfter, asOwner, post, writes, errors, wire } = await startSite();
 
 afterEach(() => {
-  expect(wire.join("")).not.toContain("secret");
+  expect(wire.join("")).not.toMatch(/secret|"held"|has changed since|does not cover|run is paused/);
   expect(errors).toEqual([]);
 });
 
@@ -167,6 +167,51 @@ describe.each([
     await chat.sendMessage({ text: "Other.", messageId: chat.messages[0].id });
     expect(chat.error?.message).toMatch(/cannot be edited/);
     expect(await traceOf(rig.client.get(chat.id), "message")).toMatchObject([{ by: "owner" }, { text: "Second." }]);
+  });
+
+  it("gives no answer to a message that is stopped at the guardrail, and answers the next", async () => {
+    const chat = await open(script.add("Hello."), "/guarded");
+    await stopAtGuardrail("/guarded", chat.id, () => chat.sendMessage({ text: "Hi." }));
+    expect([chat.status, script.requestsOf(chat.id)]).toEqual(["ready", []]);
+    await chat.sendMessage({ text: "Now." });
+    const expected = [["Hi."], ["Now."], ["Hello."]];
+    expect(shown(chat).filter((parts) => parts.length > 0)).toEqual(expected);
+    expect(shown(await open(chat.id, "/guarded"))).toEqual(expected);
+  });
+
+  it("asks again when what was confirmed has changed, and refuses a message that nobody would read", async () => {
+    const first = await open(script.add(), "/till");
+    await first.sendMessage({ text: "Buy." });
+    await amendAfter(first.id, () => answer(first, "tool-confirm", true));
+    const chat = await open(first.id, "/till");
+    expect(writes).not.toContain(chat.id);
+    await answer(chat, "tool-confirm", true);
+    const confirmed = "tool-confirm output-available";
+    // The call for the mug, and the one for the cup that nobody had confirmed.
+    const dropped = ["tool-buy output-denied", "tool-buy output-denied"];
+    await expectAlsoAfterReload(
+      chat,
+      [["Buy."], ["A Mug?", confirmed, ...dropped, "A Cup?", confirmed, "tool-buy output-available", "Ordered."]],
+      "/till",
+    );
+    await chat.sendMessage({ text: "Hello?" });
+    expect(chat.error?.message).toMatch(/^Your message was not sent/);
+    const response = await post("/till", { id: chat.id, messages: chat.messages.slice(-1) });
+    expect([response.status, response.headers.get("x-stateline-error")]).toEqual([409, "unheard"]);
+  });
+
+  it("shows a call that is confirmed twice as one, which has no outcome until the second answer", async () => {
+    const chat = await open(script.add(call("buy", { item: "Gold" }), call("buy", { item: "Gold" })), "/till");
+    await chat.sendMessage({ text: "Any." });
+    for (const tool of ["tool-confirm", "tool-buy", "tool-buy"]) {
+      const { id } = partOf(chat, tool).approval;
+      await chat.addToolApprovalResponse({ id, approved: true });
+      const isAsked = (part) => part?.state === "approval-requested" && part.approval.id !== id;
+      await until(() => chat.error ?? (chat.status === "ready" && isAsked(partOf(chat, "tool-buy"))));
+    }
+    const first = ["A Mug?", "tool-confirm output-available", "It is dear. Sure?", "tool-buy output-available"];
+    const repeat = ["It is dear. Sure?", "tool-buy approval-requested", expect.stringContaining("Gold")];
+    await expectAlsoAfterReload(chat, [["Any."], [...first, ...repeat]], "/till");
   });
 
   it("waits for a guardrail, and shows its refusal", async () => {
