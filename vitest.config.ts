@@ -17,6 +17,7 @@ const UNIT = [
   "test/{dialogues,machine,present,util}/*.test.ts",
   "test/activities/kept.test.ts",
   "test/cli/text.test.ts",
+  "test/gate/orders.test.ts",
   "test/mcp/schemas.test.ts",
   "test/models/{ai-sdk,constrained,constrained-mends,requests,schemas}.test.ts",
   "test/testing/simulate.test.ts",

@@ -167,3 +167,16 @@ it("cannot make the runtime break its own promises", async () => {
   });
   expect(report.unreachedStates.filter((state) => !state.includes(":"))).toEqual([]);
 });
+
+it("amends the data and moves the run, unless it is told not to", async () => {
+  const amendments = async (amend) => {
+    const kinds = new Set();
+    const note = ({ trace }) => {
+      for (const { action, to } of trace) if (action === "amend") kinds.add(to ?? "data");
+    };
+    await explore(payer, { inputs: [{ amount: 100 }], walks: 100, amend, invariants: { note } });
+    return [...kinds].sort();
+  };
+  expect(await amendments(undefined)).toEqual(["data", "pay", "tell"]);
+  expect(await amendments(false)).toEqual([]);
+});

@@ -18,8 +18,9 @@ export class Coverage {
     }
   }
 
-  note(machine: Definition, event: TraceEvent): void {
-    if (event.type !== "entered") return;
+  /** What a run reaches only after an amendment does not count. */
+  note(machine: Definition, event: TraceEvent, isAmended = false): void {
+    if (event.type !== "entered" || isAmended) return;
     const { state, from, back } = event;
     this.states.delete(this.label(machine, state));
     if (from !== undefined) this.edges.delete(this.edge(machine, { ...event, from, to: back ? BACK : state }));

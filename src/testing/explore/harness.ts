@@ -1,5 +1,6 @@
 // What the hostile model, tools and user share during one walk.
 import { clip } from "../../util/text.js";
+import type { Judge } from "./judge/judge.js";
 import type { Random } from "./random.js";
 import type { Values } from "./values.js";
 
@@ -14,6 +15,7 @@ export interface Harness {
   /** The weight of `choose` beside another tool. A model that is quick to leave a state never finishes one. */
   chooseWeight: number;
   held: Set<HeldCall>;
+  judge: Judge;
   /** The values of grounded fields that the user last said. */
   spoken?: Record<string, unknown>;
   /** Adds a line to the path. */

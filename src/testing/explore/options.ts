@@ -4,6 +4,8 @@ import type { Status, TraceEvent } from "../../machine/definition/types/status.j
 import type { Implementation } from "../../worker/implement.js";
 import type { ExploredCall } from "./tools.js";
 
+export const START = new Date("2030-01-01T00:00:00Z");
+
 /** Returns false, or throws, where it does not hold. */
 export type Invariant<C extends Contract = Contract, N extends string = string> = (
   run: Status<C, N> & {
@@ -27,6 +29,14 @@ export interface ExploreOptions<C extends Contract = Contract, N extends string 
   memo?: Record<string, string>;
   /** When each walk starts; 2030-01-01 if left out. */
   now?: Date;
+  /** Staff amend the data, and move the run to states that write, unless this is false. */
+  amend?: boolean;
+  /** Takes every order of up to this many moves, in place of seeded walks. */
+  depth?: number;
+  /** With `depth`: how many inputs that the run is not waiting for may come in one order; any number if left out. */
+  surprises?: number;
+  /** With `depth`: how often the same such input may come in one order; 1 if left out. */
+  repeats?: number;
   /** 1 if left out. */
   seed?: number;
   /** 200 if left out. */
@@ -38,9 +48,12 @@ export interface ExploreOptions<C extends Contract = Contract, N extends string 
 }
 
 export interface Exploration<N extends string = string> {
+  /** 0 with `depth`. */
   walks: number;
   moves: number;
-  /** How many walks ended in each way. `open` ones ran out of moves, or had none left. */
+  /** With `depth`: the distinct states of the run that were reached, ids and times aside. Otherwise 0. */
+  states: number;
+  /** How many walks ended in each way, or with `depth` how many states. `open` ones ran out of moves, or had none left. */
   outcomes: Record<"completed" | "failed" | "cancelled" | "open", number>;
   /** A child's are written `agent: state`. */
   unreachedStates: (N | `${string}: ${string}`)[];

@@ -4,14 +4,16 @@ import { toolOf, type Definition } from "../../machine/definition/definition.js"
 import { file } from "../../machine/definition/file.js";
 import { meanwhileOf, ownersOf } from "../../machine/definition/inheritance.js";
 import { toJsonSchema } from "../../machine/definition/schema.js";
-import type { Approval, Blocked } from "../../machine/definition/types/status.js";
-import { blockIdOf, ownBlocks, statusOf } from "../../machine/view/status.js";
-import { idempotencyKeyOf } from "../../machine/format/keys.js";
+import type { Approval, Blocked, Status } from "../../machine/definition/types/status.js";
+import { statusOf } from "../../machine/view/status.js";
 import type { InputName } from "../../machine/format/wire.js";
-import { kindOf } from "../../machine/definition/kinds/kind.js";
+import { own } from "../../util/json.js";
 import type { SimulatedRun, World } from "../world/world.js";
+import { changesTo } from "./amendments.js";
 import { sayValues } from "./grounded.js";
 import { show, type Harness } from "./harness.js";
+import { writingStates } from "./judge/authored.js";
+import type { ExploreOptions } from "./options.js";
 import type { ExploredCall } from "./tools.js";
 
 export type Move = readonly [weight: number, play: () => Promise<void> | void];
@@ -23,7 +25,7 @@ const ANY_FILE = file();
 const OPERATOR = { id: "operator" };
 
 export class People {
-  /** Open or not, for late and repeated votes. */
+  /** As each was first shown, whether or not it is still open, for stale, late and repeated votes. */
   private readonly approvals = new Map<string, Approval>();
 
   constructor(
@@ -31,7 +33,7 @@ export class People {
     private readonly world: World,
     private readonly root: SimulatedRun,
     private readonly calls: Map<string, ExploredCall>,
-    private readonly messages: readonly string[] = MESSAGES,
+    private readonly options: ExploreOptions,
   ) {}
 
   moves(): Move[] {
@@ -40,7 +42,7 @@ export class People {
     const open = [...this.world.runs.values()].filter(({ state }) => !state.snapshot.ended);
     const moves: Move[] = [];
     for (const approval of approvals) {
-      this.approvals.set(approval.id, approval);
+      if (!this.approvals.has(approval.id)) this.approvals.set(approval.id, approval);
       const asker = this.world.runs.get(approval.run)!;
       if (approval.human) moves.push([4, () => this.actAsStaff(asker, approval)]);
       else moves.push([6, () => (approval.askUser ? this.say(asker) : this.vote(approval))]);
@@ -49,20 +51,20 @@ export class People {
       moves.push([8 * hostility, () => this.voteOddly(random.pick([...this.approvals.values()]))]);
 
     for (const run of open) {
-      const { snapshot } = run.state;
-      const state = run.machine.states[snapshot.state];
-      const wanted =
-        state && !snapshot.visit.asking && !("round" in snapshot.visit) ? (kindOf(state).awaits?.(state) ?? []) : [];
+      const status = statusOf(run.state.snapshot);
+      const wanted = awaited(run.machine, status);
       for (const name of wanted) moves.push([6 / wanted.length, () => this.deliver(run, name)]);
       // What the machine hears in any state comes seldom, or no walk would get far.
-      for (const name of state ? overheard(run.machine, snapshot.state) : [])
+      for (const name of overheard(run.machine, status.state))
         if (!wanted.includes(name)) moves.push([name === "message" ? 1.5 : 0.4, () => this.deliver(run, name)]);
-      if (snapshot.paused)
+      if (status.paused?.by !== undefined)
         moves.push([6, () => this.send(run, "resume", { by: OPERATOR }, "the operator resumes the run")]);
-      for (const { blocked } of ownBlocks(snapshot)) moves.push([6, () => this.unblock(run, blocked)]);
+      const { blocked } = status;
+      if (blocked?.run === status.id) moves.push([6, () => this.unblock(blocked)]);
     }
     moves.push(
       [4 * hostility, () => this.interrupt(random.pick(open))],
+      [this.options.amend === false ? 0 : 2 * hostility, () => this.amend(random.pick(open))],
       [hostility, () => this.cancel(random.pick(open))],
       [hostility, () => this.send(random.pick(open), "stop", {}, "the user stops the answer")],
       [hostility, () => this.send(random.pick(open), "pause", { by: OPERATOR }, "the operator pauses the run")],
@@ -70,19 +72,21 @@ export class People {
     return moves;
   }
 
-  /** As an update, or now and then as a signal, which nothing screens beforehand. */
-  private send(run: SimulatedRun, name: InputName, body: unknown, what: string): void {
-    const { random, hostility, log } = this.harness;
+  /** As an update, or now and then as a signal, which nothing screens beforehand. `shown` is on the sender's page. */
+  private send(run: SimulatedRun, name: InputName, body: unknown, what: string, shown?: string[]): void {
+    const { random, hostility, judge, log } = this.harness;
     const line = run === this.root ? what : `${what}, to ${run.self.id}`;
     const isSignal = random.chance(hostility);
     log(isSignal ? `${line}, as a signal` : line);
-    if (isSignal) return this.world.post(run, { type: "input", name, body, via: "signal" });
-    const refusal = this.world.update(run, name, body);
+    judge.looked(shown);
+    if (isSignal) this.world.post(run, { type: "input", name, body, via: "signal" });
+    const refusal = isSignal ? undefined : this.world.update(run, name, body);
+    judge.looked();
     if (refusal) log(`  refused (${refusal.code})`);
   }
 
   private say(run: SimulatedRun): void {
-    const text = sayValues(this.harness, run.machine) ?? this.harness.random.pick(this.messages);
+    const text = sayValues(this.harness, run.machine) ?? this.harness.random.pick(this.options.messages ?? MESSAGES);
     const { random, values } = this.harness;
     const attaches = JSON.stringify(toJsonSchema(run.machine.contract.data)).includes(FILE) && random.chance(0.3);
     const files = attaches ? [values.valid(ANY_FILE, "a file")] : undefined;
@@ -121,6 +125,24 @@ export class People {
     this.world.post(run, { type: "cancel" });
   }
 
+  /** A field with samples takes another of them, and any other number is doubled. */
+  private amend(run: SimulatedRun): void {
+    const { samples } = this.options;
+    const changes = changesTo(
+      run.state.snapshot.data,
+      (name, value) => own(samples, name) ?? (typeof value === "number" ? [2 * value] : undefined),
+    );
+    const amendments = [...changes.map((data) => ({ data })), ...writingStates(run.machine).map((to) => ({ to }))];
+    if (amendments.length === 0) return;
+    const amendment = this.harness.random.pick(amendments);
+    this.send(
+      run,
+      "amend",
+      { ...amendment, by: OPERATOR, reason: "A test." },
+      `the operator amends ${show(amendment)}`,
+    );
+  }
+
   private actAsStaff(run: SimulatedRun, { roles }: Approval): void {
     const { random } = this.harness;
     const by = { id: random.pick(PEOPLE), roles };
@@ -139,6 +161,7 @@ export class People {
       "decide",
       { approval: approval.id, verdict, by, args },
       `${show(by)} votes to ${verdict} ${approval.id}${edit}`,
+      approval.unread,
     );
   }
 
@@ -152,20 +175,30 @@ export class People {
   }
 
   /** The operator is honest about a write that took effect; a machine could not survive one who is not. */
-  private unblock(run: SimulatedRun, blocked: Blocked): void {
+  private unblock(blocked: Blocked): void {
     if (blocked.kind !== "call")
       return this.send(this.root, "resolve", { retry: true }, "the operator retries the run");
     const { call, tool } = blocked;
-    const [id, { key }] = Object.entries(run.state.snapshot.visit.calls).find((it) => blockIdOf(...it) === call)!;
-    const { result } = this.calls.get(idempotencyKeyOf(run.self, { id, key })) ?? {};
+    // The id of a block is that of its call, and then a number.
+    const { result } = this.calls.get(call.split(".")[0]!) ?? {};
     const outcome =
       result === undefined ? this.harness.random.pick([{ retry: true }, { error: "It did not happen." }]) : { result };
-    this.send(this.root, "resolve", { call, ...outcome }, `the operator resolves ${tool} with ${show(outcome)}`);
+    const what = `the operator resolves ${tool} with ${show(outcome)}`;
+    this.send(this.root, "resolve", { call, by: OPERATOR, ...outcome }, what, blocked.unread);
   }
+}
+
+/** The events that the run is waiting for, with "message" for the user's messages. */
+function awaited(machine: Definition, { state: name, phase }: Status): string[] {
+  const state = own(machine.states, name);
+  if (state?.kind === "wait") return Object.keys(state.on ?? {});
+  const listens = state?.kind === "model" && state.chat && phase === "waiting_input";
+  return listens || state?.kind === "human" ? ["message"] : [];
 }
 
 /** The events that a state's handlers take, inherited ones too, and "message" if a side chat answers in it. */
 function overheard(machine: Definition, state: string): string[] {
+  if (!own(machine.states, state)) return [];
   const owners = [machine.states[state]!, ...ownersOf(machine, state).map(([, owner]) => owner)];
   const events = owners.flatMap(({ on = {} }) => Object.keys(on));
   return [...new Set([...events, ...(meanwhileOf(machine, state) ? ["message"] : [])])];

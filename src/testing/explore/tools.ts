@@ -40,16 +40,16 @@ export function generatedTools(
   return { agent: contract.name, served, queues: {} };
 }
 
+/** `calls` are kept by their ids. */
 export function hostileTools(harness: Harness, calls: Map<string, ExploredCall>): AroundTool {
-  const { random, values, log } = harness;
-  return ({ tool: { name }, args, context: { attempt, signal, run, idempotencyKey } }, perform) => {
-    const call = calls.get(idempotencyKey) ?? { run: run.id, state: run.state, tool: name, args };
-    calls.set(idempotencyKey, call);
+  const { random, values, judge, log } = harness;
+  return ({ call: id, tool: { name }, args, context: { attempt, signal, run } }, perform) => {
+    const call = calls.get(id) ?? { run: run.id, state: run.state, tool: name, args };
+    calls.set(id, call);
+    if (attempt === 1) judge.began(run.id, id, name, args);
     return hold(harness, signal, async () => {
       const who = `${name}(${show(args)})`;
-      // A refusal promises that nothing was done, so none follows a result.
-      const faults = ["fails", "crashes", ...("result" in call ? [] : ["refuses"])];
-      const fault = random.chance(harness.hostility) ? random.pick(faults) : undefined;
+      const fault = random.chance(harness.hostility) ? random.pick(["fails", "crashes", "refuses"]) : undefined;
       if (fault === "refuses" || fault === "fails") log(`${who} ${fault}`);
       if (fault === "refuses") return { attempts: attempt, error: "A made-up refusal." };
       if (fault === "fails") throw new Error("A made-up failure.");

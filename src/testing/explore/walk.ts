@@ -3,26 +3,27 @@ import type { ToolSpec } from "../../interfaces/model.js";
 import type { Definition } from "../../machine/definition/definition.js";
 import { toJsonSchema } from "../../machine/definition/schema.js";
 import type { Agent, Outcome } from "../../machine/definition/types/contract.js";
-import type { TraceEvent } from "../../machine/definition/types/status.js";
 import { modelsOf } from "../../machine/definition/uses.js";
 import { statusOf } from "../../machine/view/status.js";
 import { iso } from "../../util/duration.js";
-import { deepFreeze, digest } from "../../util/json.js";
-import { messageOf, quote } from "../../util/text.js";
+import { digest } from "../../util/json.js";
 import { partsOf } from "../../worker/implement.js";
 import { VirtualClock } from "../world/clock.js";
 import { machinesOf } from "../world/lookup.js";
-import { World, type SimulatedRun } from "../world/world.js";
-import { routeOf, type Coverage } from "./coverage.js";
+import { World } from "../world/world.js";
+import type { Coverage } from "./coverage.js";
+import { faultOf, firstBroken, type Fault } from "./faults.js";
 import { show, type Harness } from "./harness.js";
+import { Judge } from "./judge/judge.js";
+import { witness } from "./judge/witness.js";
 import { hostileModel } from "./model.js";
-import type { ExploreOptions } from "./options.js";
+import { START, type ExploreOptions } from "./options.js";
+import { lineOf } from "./path.js";
 import { People, type Move } from "./people.js";
 import { Random } from "./random.js";
 import { generatedTools, hostileTools, type ExploredCall } from "./tools.js";
 import { Values } from "./values.js";
 
-const START = new Date("2030-01-01T00:00:00Z");
 const HOSTILITIES = [0, 0.03, 0.1, 0.1, 0.25, 0.6];
 const OVER = new Error("The walk is over.");
 
@@ -30,7 +31,7 @@ export interface Walked {
   moves: number;
   outcome?: Outcome;
   path: string[];
-  fault?: { message: string; cause?: unknown };
+  fault?: Fault;
 }
 
 export async function walk(
@@ -49,6 +50,7 @@ export async function walk(
     hostility: random.pick(HOSTILITIES),
     chooseWeight: random.pick([0.02, 0.1, 1]),
     held: new Set(),
+    judge: new Judge(machinesOf(agent), options.memo),
     log: (line) => void path.push(line),
   };
   const clock = new VirtualClock((options.now ?? START).getTime());
@@ -56,7 +58,7 @@ export async function walk(
   const machines = [...machinesOf(agent).values()];
   const model = hostileModel(harness, machines.flatMap(specsOf));
   const real = ((await options.tools?.()) ?? []).map(partsOf);
-  let bug: string | undefined;
+  let isAmended = false;
 
   const world: World = new World(agent, {
     clock,
@@ -65,10 +67,11 @@ export async function walk(
     models: Object.fromEntries(machines.flatMap(modelsOf).map((key) => [key, model])),
     tools: [...real, ...machines.map((machine) => generatedTools(harness, machine, (error) => world.fail(error)))],
     aroundTool: hostileTools(harness, calls),
+    onDecision: (event, decision, { state }) => void witness(harness.judge, event, decision, state),
     onTrace(event, { machine, self }) {
-      coverage.note(machine, event);
-      if (event.type === "blocked" && event.blocked.kind === "bug") bug ??= event.blocked.message;
-      const line = describe(event);
+      if (event.type === "intervention" && event.action === "amend") isAmended = true;
+      coverage.note(machine, event, isAmended);
+      const line = lineOf(event);
       if (line) path.push(`  ${self.parent === undefined ? "" : `${self.id} `}${line}`);
     },
   });
@@ -78,25 +81,22 @@ export async function walk(
     values.remember(input);
     path.push(`the run starts with ${show(input)}`);
     const root = world.start(agent.contract.name, input);
-    const people = new People(harness, world, root, calls, options.messages);
+    const people = new People(harness, world, root, calls, options);
 
     for (let moves = 0; ; moves++) {
       await world.flush();
       const { ended, ending } = root.state.snapshot;
-      const { settled } = statusOf(root.state.snapshot);
-      const isStuck = !settled && harness.held.size === 0 && clock.next === undefined;
+      const status = statusOf(root.state.snapshot);
+      const isIdle = harness.held.size === 0 && clock.next === undefined;
       const fault =
-        (bug === undefined ? undefined : { message: `The machine has a bug. ${bug}` }) ??
-        (isStuck
-          ? { message: "The run is stuck, with no call or timer to wait for. This is a fault in Stateline." }
-          : undefined) ??
-        (await firstBroken(options, root, calls));
+        faultOf(status, harness.judge, isIdle, isAmended) ??
+        (await firstBroken(options, status, () => [...root.trace], calls.values()));
       if (fault) return { moves, path, fault };
       if (ended) return { moves, path, outcome: ending?.outcome };
 
       const choices: Move[] = [
         ...[...harness.held].map((release): Move => [10, release]),
-        ...timeMoves(harness, clock, settled),
+        ...timeMoves(harness, clock, status.settled),
         ...people.moves(),
       ].filter(([weight]) => weight > 0);
       if (moves >= limit || choices.length === 0) return { moves, path };
@@ -121,52 +121,10 @@ function timeMoves({ random, held, hostility, log }: Harness, clock: VirtualCloc
   ];
 }
 
-async function firstBroken(
-  { invariants = {} }: ExploreOptions,
-  root: SimulatedRun,
-  calls: Map<string, ExploredCall>,
-): Promise<Walked["fault"]> {
-  const run = {
-    ...deepFreeze(statusOf(root.state.snapshot)),
-    trace: [...root.trace],
-    calls: [...calls.values()].map((call) => ({ ...call })),
-  };
-  for (const [name, holds] of Object.entries(invariants)) {
-    const message = `The invariant ${quote(name)} does not hold`;
-    try {
-      if ((await holds(run)) === false) return { message: `${message}.` };
-    } catch (cause) {
-      return { message: `${message}: ${messageOf(cause)}`, cause };
-    }
-  }
-  return undefined;
-}
-
 function specsOf({ contract: { tools = {} } }: Definition): ToolSpec[] {
   return Object.entries(tools).map(([name, { description, input }]) => ({
     name,
     description,
     parameters: toJsonSchema(input),
   }));
-}
-
-function describe(event: TraceEvent): string | undefined {
-  switch (event.type) {
-    case "entered":
-      return `→ ${event.state} (${routeOf(event.via, event.branch)})`;
-    case "corrected":
-      return `corrects ${event.field} to ${show(event.value)}`;
-    case "call":
-      return `calls ${event.tool}(${show(event.args)})`;
-    case "approval":
-      return event.approval.human ? "asks for staff" : `asks for approval ${event.approval.id}`;
-    case "error":
-      return `fails (${event.error.kind}): ${show(event.error.message)}`;
-    case "blocked":
-      return `is blocked (${event.blocked.kind})`;
-    case "ended":
-      return `ends as ${event.outcome}`;
-    default:
-      return undefined;
-  }
 }

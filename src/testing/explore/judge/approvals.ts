@@ -1,9 +1,9 @@
 // Follows the trace, to know what people have approved and what the run has done since.
-import { closure, edgesOf, isInterrupt } from "../../../machine/definition/graph.js";
+import { isInterrupt } from "../../../machine/definition/graph.js";
 import type { Vote } from "../../../machine/definition/types/scope.js";
 import type { Approval, TraceEvent } from "../../../machine/definition/types/status.js";
 import { equal, isRecord, own, type Fields } from "../../../util/json.js";
-import { isWrite, updatesOf, viewOf } from "./authored.js";
+import { isWrite, statesAhead, updatesOf, viewOf } from "./authored.js";
 import type { Case, Passage } from "./memory.js";
 
 type Entered = Extract<TraceEvent, { type: "entered" }>;
@@ -40,6 +40,8 @@ export function noteEntered(at: Case, event: Entered, votes: Vote[], done: Field
   if (via === "approved") notePassage(at, { state: from!, via, branch, extra: { votes } });
   else if (isOwnStep) notePassage(at, { state: from!, via, branch, extra: left.tool ? { result: null, ...done } : {} });
 
+  // The user may take back a yes after its approval has closed.
+  if (via === "rejected") run.grants = run.grants.filter((it) => it.isInherited || it.state !== from);
   if (via === "amend") noteMove(at, from ?? run.state);
   else if (left?.kind !== "action" && via !== "reconsider") forgetMoves(at);
   run.writes = run.writes.map((write) => {
@@ -59,9 +61,9 @@ function notePassage({ run, machine }: Case, passage: Passage): void {
 }
 
 /** A move by staff is a person's decision for the approval states that it skips, but not for what has been written. */
-function noteMove({ run, machine }: Case, from: string): void {
-  const onward = edgesOf(machine).filter((edge) => !isInterrupt(edge));
-  const ahead = closure([from, ...run.detours], onward, "from", "to");
+function noteMove(at: Case, from: string): void {
+  const { run, machine } = at;
+  const ahead = statesAhead(at, from, (edge) => !isInterrupt(edge));
   const required = Object.values(machine.policies ?? {}).flatMap(({ after = [] }) => after);
   run.grants = run.grants.filter(
     ({ state, isInherited }) => isInherited || !ahead.has(state) || required.includes(state),
@@ -73,7 +75,7 @@ function noteMove({ run, machine }: Case, from: string): void {
 }
 
 /** Once a person or a model has had a say, a repeat is no longer the doing of a move by staff. */
-function forgetMoves({ run }: Pick<Case, "run">): void {
+export function forgetMoves({ run }: Pick<Case, "run">): void {
   if (run.writes.some(({ movedPast }) => movedPast))
     run.writes = run.writes.map((it) => ({ ...it, movedPast: undefined }));
 }

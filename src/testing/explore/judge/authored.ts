@@ -1,14 +1,35 @@
 // The machine as its author wrote it: the judge calls its functions, on data of its own choosing.
 import { toolOf, type Definition, type Fn } from "../../../machine/definition/definition.js";
-import { edgesOfRoute } from "../../../machine/definition/graph.js";
+import { closure, edgesOf, edgesOfRoute, type GraphEdge } from "../../../machine/definition/graph.js";
 import { parse } from "../../../machine/definition/schema.js";
+import { toolsOf } from "../../../machine/definition/uses.js";
 import { deepFreeze, type Fields } from "../../../util/json.js";
 import type { Case, Passage } from "./memory.js";
 
 /** Whether the rules hold this tool back. */
 export function isWrite(machine: Definition, name: string): boolean {
   const tool = toolOf(machine, name);
-  return tool !== undefined && tool.effect !== "read" && !("harmless" in tool && tool.harmless);
+  return tool !== undefined && tool.effect !== "read" && !tool.harmless;
+}
+
+/** The states that call such a tool, or start children. */
+export function writingStates(machine: Definition): string[] {
+  return Object.entries(machine.states).flatMap(([name, state]) => {
+    const startsChildren = state.kind === "child" || state.kind === "parallel";
+    return startsChildren || toolsOf(state).some((tool) => isWrite(machine, tool)) ? name : [];
+  });
+}
+
+const graphs = new WeakMap<Definition, GraphEdge[]>();
+
+/** The states that the run can get to from where it is, or from those that it will go back to. */
+export function statesAhead(
+  { run, machine }: Case,
+  from: string,
+  mayTake = (_edge: GraphEdge): boolean => true,
+): Set<string> {
+  if (!graphs.has(machine)) graphs.set(machine, edgesOf(machine));
+  return closure([from, ...run.detours], graphs.get(machine)!.filter(mayTake), "from", "to");
 }
 
 /** Undefined if the function throws, as it may on data that its author never meant it for. */

@@ -3,7 +3,7 @@ import type { ModelRequest } from "../../../interfaces/model.js";
 import type { Status, TraceEvent } from "../../../machine/definition/types/status.js";
 import { isRecord } from "../../../util/json.js";
 import { show } from "../harness.js";
-import { isWrite } from "./authored.js";
+import { isWrite, statesAhead, writingStates } from "./authored.js";
 import type { Breach, Case, RunMemory, Unread } from "./memory.js";
 import { choicesIn, targetOf } from "./truth.js";
 
@@ -107,7 +107,7 @@ export function noteRequest(at: Case, call: string, request: ModelRequest): void
   const canWithdraw = choicesIn(request).some(
     (to) => to === "$withdraw" || to === "$proceed" || targetOf(machine, to)?.kind === "final",
   );
-  if (!question && !isOwn && !canWithdraw) return;
+  if (!question && !isOwn && !canWithdraw && isWriteAhead(at)) return;
   run.asking = { ...run.asking, [call]: question ?? (isOwn ? "own" : "side") };
   const isHeld = ({ stage, text }: Unread): boolean => stage === "refused" || texts.some((it) => holds(it, text));
   for (const each of lineage)
@@ -139,6 +139,12 @@ export function noteReply(at: Case, call: string, reply: Reply | undefined): voi
       : kind === "side" && name === "choose" && to === "$withdraw" && typeof reason === "string";
   if (objects) run.hasObjection = true;
   else if (kind !== "side" || JSON.stringify(calls).includes('"$proceed"')) settleObjection(at);
+}
+
+/** Where none is, there is no request to withdraw. Only staff can then bring a write about. */
+function isWriteAhead(at: Case): boolean {
+  const ahead = statesAhead(at, at.run.state);
+  return writingStates(at.machine).some((name) => ahead.has(name));
 }
 
 function settleObjection({ lineage }: Case): void {

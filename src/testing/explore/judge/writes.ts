@@ -12,7 +12,8 @@ export function judgeWrite(at: Case, write: Write): Breach | undefined {
   const { run } = at;
   const isExact = ({ tool, subject }: Asked): boolean => tool === write.tool && equal(subject, write.args);
   const signed = run.signed.filter(isExact);
-  const isEdited = signed.length > 0 && run.edits.some((args) => standsIn(write.args, args));
+  // An edit by the user is no decision by staff.
+  const isEdited = signed.some(({ askUser }) => !askUser) && run.edits.some((args) => standsIn(write.args, args));
   const breach = isEdited ? undefined : (againstPolicy(at, write, signed) ?? againstGrants(at, write, signed));
   // One turn of a model may have had the same call approved several times, by each set of approvers.
   const used = signed.filter((it, index) => signed.findIndex(({ state }) => state === it.state) === index);
