@@ -4,9 +4,11 @@ import { memory } from "stateline/memory";
 import { z } from "zod";
 import { dollars } from "./money.js";
 
-const Order = z.object({ item: z.string(), cents: z.int() });
+const Order = z.object({ order: z.string(), item: z.string(), cents: z.int() });
 const Payout = z.enum(["card", "voucher"]).describe("How the customer wants their money back.");
-export const Refund = z.object({ item: z.string(), cents: z.int().positive(), payout: Payout });
+export const Refund = z.object({ order: z.string(), item: z.string(), cents: z.int().positive(), payout: Payout });
+
+export const ALREADY_REFUNDED = "already-refunded";
 
 /** What is kept of each customer, apart for each shop. */
 export const customer = memory({ scope: ["tenant", "user"], profile: z.object({ payout: Payout }) });
@@ -40,6 +42,8 @@ export const claim = agent({
       description: "Pay money back.",
       effect: "idempotent",
       input: Refund,
+      // Every claim for this item of this order has the same key, whatever its amount, so only one of them can pay.
+      idempotencyKey: ({ order, item }) => JSON.stringify([order, item]),
       output: z.object({ cents: z.int() }),
     }),
   },
@@ -54,9 +58,9 @@ export const claim = agent({
       after: ["confirm"],
       // This also holds for an amount that staff have edited.
       deny: ({ data, args }) =>
-        args.item === data.item && args.cents <= priceOf(data)
+        args.order === orderOf(data)?.order && args.item === data.item && args.cents <= priceOf(data)
           ? undefined
-          : "A refund cannot be more than the price of the item.",
+          : "A refund is for the item that was claimed, and cannot be more than the price of it.",
       approval: {
         reason: ({ args }) => `Refund ${dollars(args.cents)}?`,
         roles: ({ memo }) => [staffRole(memo.tenant)],
@@ -145,10 +149,16 @@ export const claim = agent({
       requires: ["item", "payout"],
       reply: "Thank you. A colleague will look at your claim, and the answer will appear here.",
       tool: "refund",
-      args: ({ data }) => ({ item: data.item, cents: priceOf(data), payout: data.payout }),
+      args: ({ data }) => ({
+        order: orderOf(data)?.order ?? "",
+        item: data.item,
+        cents: priceOf(data),
+        payout: data.payout,
+      }),
       update: ({ result }) => ({ paidCents: result.cents }),
       next: "saveMemory",
       rejected: "refused",
+      onError: [{ to: "refused", when: ({ error }) => error.code === ALREADY_REFUNDED }, { to: "failed" }],
     },
     saveMemory: {
       kind: "action",
@@ -186,6 +196,15 @@ export function staffRole(tenant: string): string {
   return `${tenant}:staff`;
 }
 
-function priceOf({ orders, item }: { orders: readonly z.output<typeof Order>[]; item?: string }): number {
-  return orders.find((order) => order.item === item)?.cents ?? 0;
+interface Claimed {
+  orders: readonly z.output<typeof Order>[];
+  item?: string;
+}
+
+function orderOf({ orders, item }: Claimed): z.output<typeof Order> | undefined {
+  return orders.find((order) => order.item === item);
+}
+
+function priceOf(claimed: Claimed): number {
+  return orderOf(claimed)?.cents ?? 0;
 }

@@ -2,15 +2,19 @@
 import Database from "better-sqlite3";
 
 const SCHEMA = `
-  CREATE TABLE IF NOT EXISTS orders (user TEXT, item TEXT, cents INTEGER NOT NULL, PRIMARY KEY (user, item));
+  CREATE TABLE IF NOT EXISTS orders (
+    id TEXT, user TEXT NOT NULL, item TEXT, cents INTEGER NOT NULL, PRIMARY KEY (id, item)
+  );
   CREATE TABLE IF NOT EXISTS claims (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, user TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS refunds (
-    user TEXT, item TEXT, cents INTEGER NOT NULL, payout TEXT NOT NULL, idempotencyKey TEXT NOT NULL,
-    PRIMARY KEY (user, item)
+    idempotencyKey TEXT PRIMARY KEY, claim TEXT NOT NULL,
+    orderId TEXT NOT NULL, item TEXT NOT NULL, cents INTEGER NOT NULL, payout TEXT NOT NULL
   );
   INSERT OR IGNORE INTO orders VALUES
-    ('kitchen-customer', 'kettle', 4500), ('kitchen-customer', 'teapot', 2800), ('kitchen-customer', 'blender', 8900),
-    ('cycle-customer', 'helmet', 7900), ('cycle-customer', 'lamp', 2400), ('cycle-customer', 'saddle', 5500);
+    ('K-1', 'kitchen-customer', 'kettle', 4500), ('K-1', 'kitchen-customer', 'teapot', 2800),
+    ('K-2', 'kitchen-customer', 'blender', 8900),
+    ('C-1', 'cycle-customer', 'helmet', 7900), ('C-1', 'cycle-customer', 'lamp', 2400),
+    ('C-2', 'cycle-customer', 'saddle', 5500);
 `;
 
 export type Shops = Database.Database;

@@ -9,4 +9,4 @@ mkdirSync(".stateline", { recursive: true });
 
 export const agents = new URL("./agent.ts", import.meta.url);
 export const models = { default: realModelOr(scriptedModel) };
-export const tools = [claimTools(openShops(".stateline/support.db"))];
+export const tools = [claimTools(openShops(".stateline/support-shops.db"))];

@@ -15,13 +15,18 @@ const WAIT_MS = 25_000;
 const Action = z.discriminatedUnion("do", [
   z.object({ do: z.literal("approve"), approval: z.string(), refund: Refund }),
   z.object({ do: z.literal("reject"), approval: z.string() }),
+  z.object({ do: z.enum(["makeCall", "giveUp"]), call: z.string() }),
   z.object({ do: z.literal("reply"), text: z.string() }),
   z.object({ do: z.enum(["takeOver", "handBack"]) }),
 ]);
 
 export type Action = z.input<typeof Action>;
 export type InboxItem = RunSummary & { user?: string; unread: number };
-export type Case = Status<typeof claim.contract> & { messages: Extract<TraceEvent, { text: string }>[] };
+export type Case = Status<typeof claim.contract> & {
+  messages: Extract<TraceEvent, { text: string }>[];
+  /** The call that staff are asked to approve. */
+  refund?: z.output<typeof Refund>;
+};
 
 export function staffRoutes(services: Services) {
   const { client, shops } = services;
@@ -38,7 +43,8 @@ export function staffRoutes(services: Services) {
     const [status, messages] = [await run.status(), [] as Case["messages"]];
     for await (const event of run.events({ follow: false }))
       if (event.type === "message" || event.type === "reply") messages.push(event);
-    return { ...status, messages };
+    const asked = status.approvals.find(({ tool, askUser }) => tool === "refund" && !askUser);
+    return { ...status, messages, refund: asked && Refund.parse(asked.subject) };
   }
 
   return new Hono()
@@ -50,8 +56,9 @@ export function staffRoutes(services: Services) {
         needed.set(run, unread.length);
       for await (const run of client.list({ ...filter, open: true })) {
         // A run also waits for an approval when it asks the customer to confirm.
-        const item = { ...run, waiting: needed.has(run.id) ? run.waiting : undefined };
-        if (needed.has(run.id) || items.length < INBOX_SIZE)
+        const isNeeded = needed.has(run.id) || run.waiting === "blocked";
+        const item = { ...run, waiting: isNeeded ? run.waiting : undefined };
+        if (isNeeded || items.length < INBOX_SIZE)
           items.push({ ...item, user: ownerOf(shops, run.id)?.user, unread: needed.get(run.id) ?? 0 });
       }
       return c.json(items);
@@ -81,6 +88,8 @@ export function staffRoutes(services: Services) {
       const by = { id: c.var.account.id, roles: [staffRole(c.var.account.tenant)] };
       if (action.do === "approve") await run.decide(action.approval, { verdict: "approve", by, args: action.refund });
       else if (action.do === "reject") await run.decide(action.approval, { verdict: "reject", by });
+      else if (action.do === "makeCall") await run.resolve(action.call, { retry: true }, { by });
+      else if (action.do === "giveUp") await run.resolve(action.call, { error: "Staff gave the call up." }, { by });
       else if (action.do === "reply") await run.reply(action.text, { by });
       else if (action.do === "handBack") await run.release({ by });
       else if ((await run.status()).state !== "desk") await run.send("takeOver", null, { by });

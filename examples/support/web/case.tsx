@@ -3,6 +3,7 @@ import { useRef, useState, type FormEvent } from "react";
 import type { FileRef } from "stateline";
 import { dollars } from "../money.js";
 import type { Action, Case } from "../staff.js";
+import { Decision } from "./decision.js";
 import { post, request, useAttempt, useRepeat } from "./http.js";
 import { Bubble, Empty, hasEnded, Log, Photo, Problem, Progress } from "./parts.js";
 
@@ -37,12 +38,6 @@ export function CaseView({ id }: { id: string }) {
     "The assistant's view": assessment,
     Refunded: paidCents && dollars(paidCents),
   };
-
-  function approve(event: FormEvent<HTMLFormElement>) {
-    event.preventDefault();
-    const cents = Math.round(Number(new FormData(event.currentTarget).get("amount")) * 100);
-    if (asked && item && payout) void act({ do: "approve", approval: asked.id, refund: { item, cents, payout } });
-  }
 
   return (
     <>
@@ -80,37 +75,7 @@ export function CaseView({ id }: { id: string }) {
               ),
           )}
         </dl>
-        {asked?.unread && (
-          <section className="notice" aria-label="Unread">
-            <strong>Not yet answered</strong>
-            {asked.unread.map((text, index) => (
-              <p key={index}>{text}</p>
-            ))}
-          </section>
-        )}
-        {asked?.tool && price && (
-          <form key={asked.id} onSubmit={approve}>
-            <label>
-              Amount to refund, in dollars{" "}
-              <input
-                name="amount"
-                type="number"
-                min="0.01"
-                step="0.01"
-                required
-                defaultValue={(price / 100).toFixed(2)}
-              />
-            </label>
-            <div className="buttons">
-              <button className="primary" disabled={isBusy}>
-                Approve
-              </button>
-              <button type="button" disabled={isBusy} onClick={() => act({ do: "reject", approval: asked.id })}>
-                Reject
-              </button>
-            </div>
-          </form>
-        )}
+        <Decision claim={claim} isBusy={isBusy} act={act} />
       </aside>
     </>
   );

@@ -20,12 +20,13 @@ export function Inbox() {
     <section aria-label={title}>
       <h2>{title}</h2>
       {!own?.length && <p className="muted">{own ? none : "Loading…"}</p>}
-      {own?.map(({ id, user, state, startedAt, unread }) => (
+      {own?.map(({ id, user, state, startedAt, unread, waiting }) => (
         <button key={id} className="item" aria-current={id === open} onClick={() => setOpen(id)}>
           <strong>{user}</strong>
           <small>{new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}</small>
           <span>
-            <Progress state={state} /> {unread > 0 && <span className="badge unread">{unread} unread</span>}
+            {waiting === "blocked" ? <span className="badge failed">Blocked</span> : <Progress state={state} />}{" "}
+            {unread > 0 && <span className="badge unread">{unread} unread</span>}
           </span>
         </button>
       ))}
