@@ -8,6 +8,7 @@ import { createApp } from "../../examples/support/app.js";
 import { openShops } from "../../examples/support/database.js";
 import { scriptedModel } from "../../examples/support/scripted-model.js";
 import { claimTools } from "../../examples/support/tools.js";
+import { startPrivateTemporal } from "../../src/testing/temporal.js";
 import { NO_BROWSER, openBrowser, photograph } from "../support/browser.js";
 import { startRig, statusWhere, traceOf } from "../support/rig.js";
 
@@ -17,7 +18,16 @@ const by = { id: "manager" };
 it.skipIf(NO_BROWSER)("shows an unread message, a hold, a block and a second asking, and pays once", async () => {
   const shops = openShops(":memory:");
   const agents = new URL("../../examples/support/agent.ts", import.meta.url);
-  const rig = await startRig({ agents, models: { default: scriptedModel }, tools: [claimTools(shops)] });
+  // On the shared server, another test's claims would be in the shop's inbox.
+  const temporal = await startPrivateTemporal({});
+  const { address, namespace } = temporal;
+  const rig = await startRig({
+    address,
+    namespace,
+    agents,
+    models: { default: scriptedModel },
+    tools: [claimTools(shops)],
+  });
   const { fetch } = await createApp({ client: rig.client, shops, isScripted: true });
   const server = serve({ fetch, hostname: "127.0.0.1", port: 0, overrideGlobalObjects: false });
   await once(server, "listening");
@@ -26,6 +36,7 @@ it.skipIf(NO_BROWSER)("shows an unread message, a hold, a block and a second ask
     await close();
     server.close();
     await rig.close();
+    await temporal.stop();
   });
   const press = (name: string | RegExp, within = page) => within.getByRole("button", { name }).click();
   const tells = (name: string, text: string) => page.getByRole("region", { name }).getByText(text).waitFor();
