@@ -16,6 +16,7 @@ import { startLedger } from "./ledger.js";
 import { startModel } from "./model.js";
 import { plansOf, type Kind, type Plan } from "./plans.js";
 import type { World } from "./sending.js";
+import { saveTrace } from "./save-trace.js";
 import { startStallingProxy } from "./stall.js";
 import { takeStoreDown } from "./store.js";
 
@@ -149,6 +150,8 @@ export async function chaos(options: ChaosOptions) {
       if (entry.type === "message") count("messages");
       if (entry.type === "ended") count(`runs ${entry.outcome}`);
     }
+    for (const id of new Set(breaches.flatMap(({ detail }) => /run-\d+/.exec(detail) ?? [])))
+      if (options.log) log(`The trace of ${id} is in ${await saveTrace(client.get(id), ledger.entries).catch(String)}`);
     if (breaches.length > 0) fleet.logs().forEach((text, slot) => text && log(`Worker ${slot} logged:\n${text}`));
     return { breaches, counts, plans, entries: ledger.entries };
   } finally {
