@@ -5,7 +5,7 @@ import type { RunEvent } from "../machine/format/events.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ACTIVITIES } from "../machine/format/wire.js";
 
-/** Each offer is taken by any worker that polls, this one included. The run's own timer makes only one. */
+/** Each offer is taken by any worker that polls, this one included. */
 const OFFERS = 5;
 
 export class HandOff {
@@ -18,7 +18,7 @@ export class HandOff {
   consider(event: RunEvent, before: Snapshot | undefined, { bug, format }: Snapshot): void {
     if (!bug || format < 2) return void (this.left = 0);
     if (!before?.bug || (event.type === "input" && event.name === "resolve")) this.left = OFFERS;
-    else if (bug.tries > before.bug.tries) this.left ||= 1;
+    else if (bug.tries > before.bug.tries) this.left = format < 3 ? this.left || 1 : OFFERS;
     if (this.left > 0 && !this.isUnderWay) void this.offer();
   }
 

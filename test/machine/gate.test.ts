@@ -291,6 +291,15 @@ describe("every message is read before a write", () => {
     expect([run.say("No.").say("No!").vote("reject", "ann", id), run.status.state]).toEqual([undefined, "no"]);
   });
 
+  test("a vote is stale also where the message came while the run was blocked on a bug", () => {
+    const run = start({ review, pay }, { on: { go: { update: () => ({ cents: "many" }) } } }).send("go");
+    const { id } = run.asked;
+    expect([run.say("Wait, no!").status.blocked?.kind, run.vote("approve", "ann", id)?.code]).toEqual([
+      "bug",
+      "decided",
+    ]);
+  });
+
   test("a message that is too long to show is not read by the approver", () => {
     const run = start({ review, pay })
       .say(`${"Well. ".repeat(1000)}Do not pay.`)

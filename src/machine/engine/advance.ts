@@ -6,7 +6,6 @@ import { kindOf, type StateDef } from "../definition/kinds/kind.js";
 import { parseStart } from "../definition/schema.js";
 import { hasBegun, isPaused, type Stop } from "../format/snapshot.js";
 import { isScreening } from "../view/messages.js";
-import { showMessages } from "./approvals.js";
 import {
   budgetDeadline,
   isOverdue,
@@ -26,7 +25,6 @@ import { handleEvent } from "./handlers.js";
 import { owesAnswer } from "./inbox.js";
 import { readUserAnswer } from "./reading.js";
 import { fail, hasStopped, stop } from "./stop.js";
-import { showMessagesAtBlocks } from "./tool-calls.js";
 import { enter, follow, takeExit } from "./transitions.js";
 import { advanceEnding, end } from "./undo.js";
 import { rejectForUser } from "./writes.js";
@@ -38,14 +36,10 @@ export function advance(draft: RunDraft): boolean {
   if (run.ended) return false;
   if (run.ending) return advanceEnding(draft, run.ending);
   // Children that are being stopped may still write, so messages are checked meanwhile.
-  if (visit.stop && !hasStopped(draft))
-    return (draft.definition !== undefined && screenInput(draft)) || showMessagesAtBlocks(draft);
+  if (visit.stop && !hasStopped(draft)) return draft.definition !== undefined && screenInput(draft);
   if (visit.stop) leaveStopped(draft, visit.stop);
   else if (run.start) start(draft, run.start.input);
-  else
-    return (
-      hearInputs(draft) || advanceState(draft) || stopIfDue(draft) || kinds.sideChat.advance(draft) || showUnread(draft)
-    );
+  else return hearInputs(draft) || advanceState(draft) || stopIfDue(draft) || kinds.sideChat.advance(draft);
   return true;
 }
 
@@ -57,11 +51,6 @@ function hearInputs(draft: RunDraft): boolean {
   // With nothing to wait for, the exit is taken in the same move. A bug on its edge then leaves the event in the inbox.
   if (run.visit.stop && hasStopped(draft)) leaveStopped(draft, run.visit.stop);
   return true;
-}
-
-/** People are the readers of what no model has taken. */
-function showUnread(draft: RunDraft): boolean {
-  return showMessages(draft) || showMessagesAtBlocks(draft);
 }
 
 function advanceState(draft: RunDraft): boolean {

@@ -8,7 +8,7 @@ import type { Vote } from "../definition/types/scope.js";
 import type { ApprovalOutcome } from "../definition/types/status.js";
 import { hash } from "../format/keys.js";
 import { ANYONE, POLICY, type Call, type Closed, type Consent, type OpenApproval } from "../format/snapshot.js";
-import { isScreening, isShownWhole, shownOf } from "../view/messages.js";
+import { isScreening, isShownWhole, shownOf, stillShown } from "../view/messages.js";
 import { approvalOf, rolesOf } from "../view/status.js";
 import { decidersOf } from "./deciders.js";
 import type { RunDraft } from "./draft.js";
@@ -50,19 +50,17 @@ export function open(draft: RunDraft, approval: OpenApproval): string {
   return id;
 }
 
-/** Gives each approval a new id if it shows a message that no side chat is to read, so that the deciding vote has seen it. */
-export function showMessages(draft: RunDraft): boolean {
+/** After each step: gives an approval a new id if it shows a message that no side chat is to read, so that the deciding vote has seen it. */
+export function showMessages(draft: RunDraft): void {
   const { run } = draft;
   const hasSideChat = meanwhileOf(draft.definition, run.state) !== undefined;
   const due = shownOf(run).filter(({ place, status }) => !hasSideChat || place === "parent" || status === "refused");
-  const stale = Object.entries(run.visit.kind === "human" ? {} : run.approvals).filter(
-    ([, { reader, shown }]) => reader === undefined && due.some(({ number }) => !shown?.includes(number)),
-  );
-  for (const [id, approval] of stale) {
+  for (const [id, approval] of Object.entries(run.visit.kind === "human" ? {} : run.approvals)) {
+    approval.shown &&= stillShown(run, approval.shown);
+    if (approval.reader !== undefined || due.every(({ number }) => approval.shown?.includes(number))) continue;
     close(draft, id, "replaced");
     open(draft, { ...approval, replaces: [...(approval.replaces ?? []), id].slice(-REMEMBERED) });
   }
-  return stale.length > 0;
 }
 
 /** Counts a vote that has been found valid. */

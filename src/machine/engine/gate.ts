@@ -99,7 +99,7 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
     return why(call, "changed", `What was approved in ${state} has changed since.`);
   if (!governs(draft, grant, call.tool)) return undefined;
   const spent = own(grant.spent, call.tool) ?? [];
-  if (spent.includes(hash(call.args)) || isRepeatedByStaff(draft, call, grant.step))
+  if (spent.includes(hash(call.args)) || isRepeatedByStaff(draft, own(run.writes, call.tool)?.step, grant.step))
     return why(call, "repeat", `${call.tool} has already run on the approval in ${state}, and would run again.`);
   if (!isByModel || isUnusedPart(draft, grant, call)) return undefined;
   return why(
@@ -123,7 +123,9 @@ function governs(draft: RunDraft, grant: Grant, tool: string): boolean {
   const latest = grants.at(-1)!;
   const usedBefore = (name: string): boolean => !own(latest.spent, name) || (writes[name]?.step ?? 0) < latest.step;
   const isSuperseded = grant !== latest && Object.keys(grant.spent).some(usedBefore);
-  return !isSuperseded || tool in grant.spent || Boolean(draft.policyOf(tool).after?.includes(grant.state));
+  return (
+    !isSuperseded || Object.hasOwn(grant.spent, tool) || Boolean(draft.policyOf(tool).after?.includes(grant.state))
+  );
 }
 
 /** Whether a model's arguments stood in the subject, still do, and come from a part of it that no call has used. */
@@ -155,10 +157,9 @@ export function mayGoBackTo({ run, machine }: RunDraft, { state, step, parent }:
   return isOnItsWay && isThere && writeSince(run, step) === undefined && followsDirectly(machine, state, run.state);
 }
 
-/** Whether staff have moved the run since this tool wrote, and that write came after the step. */
-function isRepeatedByStaff({ run }: RunDraft, { tool }: Pick<Call, "tool">, step: number): boolean {
-  const written = own(run.writes, tool)?.step ?? -Infinity;
-  return step < written && written <= (run.movedAt ?? -Infinity);
+/** Whether a write came after a gate was passed, and staff have moved the run since. Both are given by their step. */
+function isRepeatedByStaff({ run }: RunDraft, writtenAt: number | undefined, passedAt: number): boolean {
+  return writtenAt !== undefined && passedAt < writtenAt && writtenAt <= (run.movedAt ?? -Infinity);
 }
 
 /** A repeat that no approver has been asked about: in a fork, or after a move by staff. */
@@ -170,12 +171,11 @@ function repeat(draft: RunDraft, call: Call): Ruling | undefined {
   if (run.repeats?.includes(tool) && !isApprovedByStaff && !hasOwnGrant)
     return { is: "ask", of: ANYONE, why: why(call, "repeat", forkWarning([tool])) };
   // An earlier format kept neither the arguments of a write, nor whether its `after` states have been passed since.
-  const last = own(run.writes, tool)?.args;
-  const gates =
-    last === undefined ? [] : (draft.policyOf(tool).after ?? []).map((state) => own(run.passed, state) ?? 0);
-  const isSame = last === undefined || last === hash(call.args);
+  const { step, calls } = own(run.writes, tool) ?? {};
+  const gates = calls ? (draft.policyOf(tool).after ?? []).map((state) => own(run.passed, state) ?? 0) : [];
   const passedAt = Math.max(-Infinity, ...gates, ...run.grants.map(({ step }) => step));
-  if (approvedBy.length > 0 || !isRepeatedByStaff(draft, call, passedAt) || !isSame) return undefined;
+  if (approvedBy.length > 0 || !isRepeatedByStaff(draft, calls ? own(calls, hash(call.args)) : step, passedAt))
+    return undefined;
   return { is: "ask", of: ANYONE, why: why(call, "repeat", `Staff have moved the run, and ${tool} would run again.`) };
 }
 
@@ -189,7 +189,7 @@ export function denial(
   const { after = [], deny } = draft.policyOf(tool);
   const missing = after.find((state) => {
     const step = own(draft.run.passed, state);
-    return step === undefined || isRepeatedByStaff(draft, call, step);
+    return step === undefined || isRepeatedByStaff(draft, own(draft.run.writes, tool)?.step, step);
   });
   // It may be the same state under another version's name. To deny the call could fail a run that has done no wrong.
   if (missing !== undefined && draft.lostState !== undefined)

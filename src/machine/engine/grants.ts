@@ -1,5 +1,5 @@
 // Keeps the record of what has been approved and what has been written. gate.ts draws the conclusions.
-import { copy, equal, own } from "../../util/json.js";
+import { copy, equal, own, without } from "../../util/json.js";
 import { readerOf } from "../definition/definition.js";
 import { hash } from "../format/keys.js";
 import type { Call, Consent, Grant, OpenApproval, Snapshot } from "../format/snapshot.js";
@@ -55,9 +55,11 @@ export function partOf({ asked }: Grant, args: unknown): string {
 
 /** Notes a write that has taken effect, or children that may make one. */
 export function spend({ run }: RunDraft, { tool, args }: Pick<Call, "tool" | "args">): void {
-  run.writes = { ...run.writes, [tool]: { step: run.step, args: hash(args) } };
+  const call = hash(args);
+  const recent = Object.entries(without(own(run.writes, tool)?.calls ?? {}, call)).slice(1 - LIMITS.recentCalls);
+  run.writes = { ...run.writes, [tool]: { step: run.step, calls: Object.fromEntries([...recent, [call, run.step]]) } };
   for (const it of run.grants) {
-    const spent = new Set([...(own(it.spent, tool) ?? []), hash(args), partOf(it, args)]);
+    const spent = new Set([...(own(it.spent, tool) ?? []), call, partOf(it, args)]);
     it.spent = { ...it.spent, [tool]: [...spent].slice(-2 * LIMITS.spentCalls) };
   }
   delete run.known;

@@ -5,7 +5,7 @@ import { stricter, toolOf } from "../definition/definition.js";
 import type { ToolCommand, ToolOutcome } from "../format/events.js";
 import { claimCallKey, namedKey, plusOne } from "../format/keys.js";
 import { activeVisit, isRunning, modelVisit, type Call, type Visit } from "../format/snapshot.js";
-import { shownOf } from "../view/messages.js";
+import { shownOf, stillShown } from "../view/messages.js";
 import { blockedOn } from "../view/status.js";
 import type { Cause } from "./budget.js";
 import type { RunDraft } from "./draft.js";
@@ -86,14 +86,15 @@ export function block(draft: RunDraft, id: string, call: Call, message: string):
   draft.trace({ type: "blocked", blocked: blockedOn(draft.run, id, call) });
 }
 
-/** Has each blocked write show the messages that have come since, unless a side chat is reading them. */
-export function showMessagesAtBlocks(draft: RunDraft): boolean {
+/** After each step: has each blocked write show the messages that have come since, unless a side chat is reading them. */
+export function showMessagesAtBlocks(draft: RunDraft): void {
   const { run } = draft;
-  const isStale = ({ block, undoes }: Call): boolean =>
-    block !== undefined && !undoes && shownOf(run).some(({ number }) => !block.shown?.includes(number));
-  const stale = Object.entries(run.visit.calls).filter(([, call]) => isStale(call));
-  for (const [id, call] of stale) block(draft, id, call, call.block!.message);
-  return stale.length > 0;
+  for (const [id, call] of Object.entries(run.visit.calls)) {
+    if (!call.block || call.undoes) continue;
+    const shown = stillShown(run, call.block.shown);
+    if (shown.length < shownOf(run).length) block(draft, id, call, call.block.message);
+    else call.block = { ...call.block, shown };
+  }
 }
 
 export function finishCall(

@@ -85,8 +85,8 @@ export interface Snapshot {
 
   /** The approval states that have been approved, oldest first. */
   grants: Grant[];
-  /** The latest write of each tool: its `step`, and a hash of its arguments. */
-  writes: Record<string, { step: number; args?: string }>;
+  /** The latest write of each tool: its `step`. `calls` has the steps of its recent ones, by a hash of their arguments. */
+  writes: Record<string, { step: number; calls?: Record<string, number> }>;
   /** The `step` at which staff last moved the run. */
   movedAt?: number;
   /** In a fork: the tools with which the original went on to write. */

@@ -72,6 +72,8 @@ export const LIMITS = {
   readText: 20_000,
   /** The calls of one tool that an approval remembers having covered. */
   spentCalls: 10_000,
+  /** The calls of one tool that a run remembers, to know a repeat where no approval does. */
+  recentCalls: 200,
   /** Detours inside one another. */
   detours: 4,
   /** One value in history, with no store. Temporal's own limit is 2 MiB; the rest is room for a codec. */

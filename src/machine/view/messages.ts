@@ -54,6 +54,11 @@ export function shownOf(run: Snapshot): Input[] {
   return messagesOf(run, "unread", "stopped", "refused", "objection").slice(-LIMITS.shownMessages);
 }
 
+/** A message that a side chat has taken since is off the page, and counts as new if it comes back. */
+export function stillShown(run: Snapshot, numbers: number[] = []): number[] {
+  return shownOf(run).flatMap(({ number }) => (numbers.includes(number) ? number : []));
+}
+
 export function isShownWhole(input: Input): boolean {
   return textOf(input).length <= LIMITS.shownText;
 }
