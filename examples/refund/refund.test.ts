@@ -59,7 +59,7 @@ it("pays a large refund only after finance approves, and once for two requests",
   await first.run.decide(first.approvals[0]!.id, { verdict: "approve", by: finance });
   expect(await first.run.result()).toMatchObject({ refunded: true, cents: 24900 });
   await second.run.decide(second.approvals[0]!.id, { verdict: "approve", by: finance });
-  await expect(second.run.result()).rejects.toThrow("already been refunded");
+  expect(await second.run.result()).toEqual(await first.run.result());
   expect(readLedger(database)).toHaveLength(1);
 });
 

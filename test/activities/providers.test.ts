@@ -248,12 +248,13 @@ describe("with other settings", () => {
       handOver,
       { text: "Summed up." },
     ]);
-    const { approvals } = await run.settled();
+    await run.settled();
     const { runId } = await rig.temporal.workflow.getHandle(run.id).describe();
     await rig.startWorker({ rolloverAfter: 20 });
     for (const text of "abcd") await run.say(text);
     expect((await rig.temporal.workflow.getHandle(run.id).describe()).runId).not.toBe(runId);
 
+    const { approvals } = await run.settled();
     await run.decide(approvals[0]!.id, { verdict: "approve", by: { id: "u7" } });
     await run.result();
     const [, same, other] = requestsOf(run.id).map(({ body }) =>

@@ -244,10 +244,12 @@ describe.concurrent("a tool's approval", () => {
   test("is not decided by a message, nor reused for the same call later", async () => {
     const { run, approvals } = await chat(calls(["pay", 10]), calls(["pay", 10]));
     await run.say("Yes, approved.");
-    expect((await run.settled()).approvals).toEqual([{ ...approvals[0], unread: ["Yes, approved."] }]);
-    await run.decide(approvals[0]!.id, finance);
-    expect((await run.settled()).approvals).toHaveLength(1);
+    const [shown] = (await run.settled()).approvals;
+    expect(shown).toEqual({ ...approvals[0], id: shown!.id, unread: ["Yes, approved."], replaces: [approvals[0]!.id] });
     expect(await verdictOn(run.decide(approvals[0]!.id, finance))).toBe("decided");
+    await run.decide(shown!.id, finance);
+    expect((await run.settled()).approvals).toHaveLength(1);
+    expect(await verdictOn(run.decide(shown!.id, finance))).toBe("decided");
     expect(paid(run)).toEqual([10]);
     expect(lastRequest(run).messages).toMatchObject([
       { about: "data" },
@@ -311,7 +313,8 @@ describe.concurrent("a question to the user", () => {
 
   test("about a tool is not answered by a yes that came before it, and its answer joins the chat", async () => {
     const thinking = latch();
-    const id = script.add(async () => (await thinking.opened, calls(["order", 40])), verdict("yes"), "Ordered.");
+    const order = async () => (await thinking.opened, calls(["order", 40]));
+    const id = script.add(order, verdict("yes"), call("objection", { answer: "none" }), "Ordered.");
     const run = await client.start(clerk, { id, input: {} });
     await run.say("Yes.");
     thinking.open();
@@ -321,7 +324,12 @@ describe.concurrent("a question to the user", () => {
     await run.say("Yes, do.");
     expect((await run.settled()).replies).toEqual(["Ordered."]);
     expect(paid(run)).toEqual([40]);
-    expect((await traceOf(run, "model")).map(({ model }) => model)).toEqual(["scripted", "reader", "scripted"]);
+    expect((await traceOf(run, "model")).map(({ model }) => model)).toEqual([
+      "scripted",
+      "reader",
+      "reader",
+      "scripted",
+    ]);
     expect(
       lastRequest(run)
         .messages.slice(1)

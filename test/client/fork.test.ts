@@ -51,7 +51,7 @@ test("a fork at an approval asks once, and does not repeat the state's reply", a
 
 test("a fork just past an approval does nothing until it is approved again", async () => {
   const { run, status } = await forkAt("pay");
-  expect(status.approvals).toMatchObject([{ state: "pay", roles: ["finance"], subject: { amount: 250 } }]);
+  expect(status.approvals).toMatchObject([{ state: "sign_off", roles: ["finance"], subject: { amount: 250 } }]);
   expect(claims.paymentsOf(run.id)).toEqual([]);
   expect(await decide(run, "approve")).toMatchObject({ state: "ship" });
   expect(claims.paymentsOf(run.id)).toHaveLength(1);

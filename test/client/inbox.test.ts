@@ -21,7 +21,12 @@ async function waiting() {
   // On a starved machine a long history takes more than Temporal's default of ten seconds to replay.
   const run = await client.start(collector, { input: {}, temporal: { workflowTaskTimeout: "2m" } });
   const { id } = await firstApproval(run);
-  return { run, id, release: () => run.decide(id, approve("f1")) };
+  return { run, id, release: () => release(run) };
+}
+
+/** Each message gives the approval a new id. */
+async function release(run: Pick<typeof early, "settled" | "decide">) {
+  await run.decide((await run.settled()).approvals[0]!.id, approve("f1"));
 }
 
 describe.concurrent("the inbox", () => {
@@ -33,11 +38,11 @@ describe.concurrent("the inbox", () => {
     await run.send("unheeded", null);
     await signal(run, "event", { name: "item", payload: "e2" });
     working.open();
-    const { id } = await firstApproval(run);
+    await firstApproval(run);
     await run.say("m3");
     await run.say("m3");
     await signal(run, "message", { text: "m2 again", id: "3" });
-    await run.decide(id, approve("f1"));
+    await release(run);
     await run.settled();
     await run.say("m1 once more", { id: "1" });
     await run.send("stop", null);

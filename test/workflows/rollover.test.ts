@@ -64,8 +64,10 @@ describe.concurrent("a run that rolls over", () => {
     await run.say("And then stop.");
     await rollOver(rig, id);
     await run.say("Read it all.", { id: "first" });
-    await expect(run.decide(approval!.id, approve("ann"))).rejects.toMatchObject({ code: "repeated" });
-    await run.decide(approval!.id, approve("bob"));
+    const [renewed] = (await run.settled()).approvals;
+    await expect(run.decide(approval!.id, approve("bob"))).rejects.toMatchObject({ code: "decided" });
+    await expect(run.decide(renewed!.id, approve("ann"))).rejects.toMatchObject({ code: "repeated" });
+    await run.decide(renewed!.id, approve("bob"));
     await run.result();
     const said = script
       .requestsOf(id)
@@ -111,18 +113,18 @@ describe.concurrent("a run that rolls over", () => {
 test("200 messages and an approval across rollovers are each answered, and handled once and in order", async () => {
   const run = await rig.client.start(counter, { input: {} });
   await run.say("ask");
-  const [approval] = (await run.settled()).approvals;
   const handle = rig.temporal.workflow.getHandle(run.id);
   const senders = ["a", "b", "c", "signal"];
-  await Promise.all(
-    senders.map(async (sender) => {
-      for (const number of range(50)) {
-        const text = `${sender} ${number}`;
-        await (sender === "signal" ? handle.signal("message", { text }) : run.say(text));
-        if (text === "a 25") await run.decide(approval!.id, approve());
-      }
-    }),
-  );
+  const sendAll = (numbers: number[]) =>
+    Promise.all(
+      senders.map(async (sender) => {
+        for (const text of numbers.map((number) => `${sender} ${number}`))
+          await (sender === "signal" ? handle.signal("message", { text }) : run.say(text));
+      }),
+    );
+  await sendAll(range(50).slice(0, 25));
+  await run.decide((await run.settled()).approvals[0]!.id, approve());
+  await sendAll(range(50).slice(25));
   await run.say("end");
   const heard = await run.result();
   for (const sender of senders)

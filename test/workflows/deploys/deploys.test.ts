@@ -125,7 +125,7 @@ describe("a deploy", () => {
   test("after another, with no worker of the first version left, lets paused runs finish", async () => {
     const [asleep, woken, payout] = [await pause("claim"), await pause("claim"), await pause("payout", { amount: 7 })];
     await deploy("v2");
-    await woken.say("Any news?");
+    await woken.retry();
     await deploy("v3");
     for (const run of [asleep, woken]) await run.send("answer", 1);
     expect([await asleep.result(), await woken.result()]).toEqual(["gold", "basic"]);
