@@ -1,11 +1,12 @@
-// npm run test:trained -- [--model GGUF_OR_NAME] [--only refund|trip|consent] [--limit N] [--data DIR]
-// Tries a trained model on the written conversations, and on answers to confirmations. It is no part of `npm test`.
+// npm run test:trained -- [--model GGUF_OR_NAME] [--only refund|trip|consent|objections] [--limit N] [--data DIR]
+// Tries a trained model on the written conversations, on answers to confirmations, and on objections. It is no part of `npm test`.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { local } from "stateline/worker";
 import { isApproved, readAnswers, spread } from "./consent.js";
 import { conversations } from "./conversations.js";
+import { tryObjections } from "./objections.js";
 import { talk, withMemory } from "./talk.js";
 
 const text = (fallback?: string) => ({ type: "string", default: fallback }) as const;
@@ -14,13 +15,13 @@ const { values } = parseArgs({
 });
 const limit = Number(values.limit);
 if (!(Number.isInteger(limit) && limit > 0)) throw new Error("--limit takes a whole number above 0.");
-if (![undefined, "refund", "trip", "consent"].includes(values.only))
-  throw new Error("--only takes refund, trip or consent.");
+if (![undefined, "refund", "trip", "consent", "objections"].includes(values.only))
+  throw new Error("--only takes refund, trip, consent or objections.");
 const wants = (part: string) => (values.only ?? part) === part;
 const model = local({ model: values.model });
 console.log(`Model: ${model.name}\n`);
 
-if (values.only !== "consent") {
+if (wants("refund") || wants("trip")) {
   const chosen = spread(
     conversations.filter(({ agent }) => wants(agent)),
     limit,
@@ -30,6 +31,8 @@ if (values.only !== "consent") {
   for (const conversation of chosen) right += Number(await talk(remembering, conversation));
   console.log(`Conversations: ${right} of ${chosen.length} ended where they should.\n`);
 }
+
+if (wants("objections") && (await tryObjections(model)) > 0) process.exitCode = 1;
 
 const file = join(values.data!, "dialogues.jsonl");
 if (wants("consent") && !existsSync(file)) console.log(`Consent is skipped: there is no ${file}.`);
