@@ -57,7 +57,8 @@ test("a fork just past an approval does nothing until it is approved again", asy
   expect(claims.paymentsOf(run.id)).toHaveLength(1);
 
   const again = await forkAt("ship", run);
-  expect(again.status.phase).toBe("waiting_approval");
+  await again.run.send("shipped", {});
+  expect(await again.run.settled()).toMatchObject({ phase: "waiting_approval", children: [] });
   await expect(claims.client.fork(run.id, { at: 1 })).rejects.toThrow("Fork its original");
 });
 

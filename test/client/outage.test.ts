@@ -81,7 +81,7 @@ async function stage() {
     state: verdictOn(runs.state.lateUpdate.run.decide(runs.state.lateUpdate.id, finance)),
     tool: verdictOn(runs.tool.lateUpdate.run.decide(runs.tool.lateUpdate.id, finance)),
     // These move the clocks of the runs with a timely vote past their deadlines.
-    others: Promise.all(both.map(({ timely }) => timely.run.say("Any news?"))),
+    others: Promise.all(both.map(({ timely }) => timely.run.retry())),
   });
   await office.startWorker();
   return { ...runs, unasked, stillListed, updates: await updates };
