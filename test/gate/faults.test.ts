@@ -27,7 +27,7 @@ const FAULTS: { fault: string; shape: Shape; edits: Edit[]; depth: number; found
     shape: { review: "staff", then: "wait" },
     edits: [
       [GATE, "spent.includes(hash(call.args)) ||", ""],
-      [GATE, "return step < written &&", "return false &&"],
+      [GATE, "return writtenAt !== undefined &&", "return false &&"],
     ],
     depth: 4,
     found: /the approval from "review" had been used[^]*amend {"to":"pay"}/,
@@ -55,8 +55,8 @@ const FAULTS: { fault: string; shape: Shape; edits: Edit[]; depth: number; found
     edits: [
       [
         "engine/approvals.ts",
-        "for (const [id, approval] of stale) {",
-        "for (const [id, approval] of stale) { approval.shown = due.map((it) => it.number); continue;",
+        'close(draft, id, "replaced");',
+        "approval.shown = due.map((it) => it.number); continue;",
       ],
     ],
     depth: 3,
@@ -103,6 +103,21 @@ const FAULTS: { fault: string; shape: Shape; edits: Edit[]; depth: number; found
     edits: [["engine/exits.ts", 'wroteOf(run) === "final"', "false"]],
     depth: 2,
     found: /The model was offered "closed", after a write with no undo/,
+  },
+  // The engine never had the last two. They show that the judge's other rules can fail.
+  {
+    fault: "a write begins in a pause",
+    shape: {},
+    edits: [[GATE, "if (isPaused(draft.run))", "if (false)"]],
+    depth: 2,
+    found: /began in a pause/,
+  },
+  {
+    fault: "the gate never opens",
+    shape: { review: "staff" },
+    edits: [[GATE, "!isByModel && differsFor(draft, grant)", "true"]],
+    depth: 1,
+    found: /"review" asks again, though nothing has changed/,
   },
 ];
 

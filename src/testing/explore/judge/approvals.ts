@@ -74,8 +74,13 @@ function noteMove(at: Case, from: string): void {
   }));
 }
 
+/** To answer a block is to decide on its call, unless that is an earlier write whose outcome was in doubt. */
+export function noteResolved(at: Case): void {
+  if (!at.run.writes.some(({ fate }) => fate === "unknown")) forgetMoves(at);
+}
+
 /** Once a person or a model has had a say, a repeat is no longer the doing of a move by staff. */
-export function forgetMoves({ run }: Pick<Case, "run">): void {
+function forgetMoves({ run }: Pick<Case, "run">): void {
   if (run.writes.some(({ movedPast }) => movedPast))
     run.writes = run.writes.map((it) => ({ ...it, movedPast: undefined }));
 }

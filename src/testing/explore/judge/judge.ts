@@ -7,7 +7,7 @@ import type { Status, TraceEvent } from "../../../machine/definition/types/statu
 import { equal, isRecord, own, type Fields } from "../../../util/json.js";
 import { quote } from "../../../util/text.js";
 import { show } from "../harness.js";
-import { forgetMoves, noteClosed, noteEntered, noteOpened } from "./approvals.js";
+import { noteClosed, noteEntered, noteOpened, noteResolved } from "./approvals.js";
 import { isWrite } from "./authored.js";
 import { copyOf, newRun, type Breach, type Case, type Memory } from "./memory.js";
 import { judgeAsking } from "./needless.js";
@@ -84,12 +84,7 @@ export class Judge {
       else if (event.type === "closed") noteClosed(at, event);
       else if (event.type === "call" && event.undoes) run.undos = [...run.undos, event.call];
       else if (event.type === "result") done = this.noteResult(at, event, trace) ?? done;
-      else if (
-        event.type === "intervention" &&
-        event.action === "resolve" &&
-        !run.writes.some(({ fate }) => fate === "unknown")
-      )
-        forgetMoves(at);
+      else if (event.type === "intervention" && event.action === "resolve") noteResolved(at);
       else if (event.type === "child") this.noteChild(at, event);
       else if (event.type === "approval" && event.approval.run === status.id) {
         const { state, tool } = event.approval;
