@@ -146,6 +146,13 @@ describe.each([[{}], [{ policies: { pay: { after: ["review"] } } }]])(
       expect([run.status.state, run.status.phase, run.ran]).toEqual(["no", "cancelled", []]);
     });
 
+    test("a sum that now needs a second approval gets it, however long the run has waited", () => {
+      const approved = [{ to: "cfo", when: ({ data }) => data.cents > 1000 }, { to: "wait" }];
+      const run = start({ review: { ...review, approved }, cfo: { ...review, approved: "wait" }, wait, pay }, policies);
+      run.approve().send("set", { cents: 90_000 }).send("go").approve();
+      expect([run.due, run.asked.state]).toEqual([[], "cfo"]);
+    });
+
     test("a sum that only the reason showed counts too", () => {
       const asking = { ...review, subject: () => null, reason: ({ data }) => `Pay ${data.cents}?` };
       expect(start({ review: asking, pay }, policies).send("set", { cents: 5 }).approve().asked.reason).toBe("Pay 5?");
@@ -221,6 +228,14 @@ describe("an approval is spent", () => {
       run.paid().amend({ to: "pay" });
       expect([run.due, run.status.held?.reason]).toEqual([[], "repeat"]);
     }
+  });
+
+  test("approvers to whom staff send a paid run back are told so", () => {
+    const run = start({ review, pay: { ...pay, next: "wait" }, wait })
+      .approve()
+      .paid()
+      .amend({ to: "review" });
+    expect(run.asked.again).toContain("pay has already run");
   });
 
   test("an approver's edit is their decision, and the user's is not", () => {

@@ -13,7 +13,12 @@ const pay = { kind: "action", tool: "pay", args: ({ data }) => data, next: "done
 const wait = { kind: "wait", on: { go: "pay" } };
 const review = { kind: "approval", roles: ["finance"], reason: "Pay?", subject: ({ data }) => data, rejected: "no" };
 
-function family(childStates: object, settings: object = {}, lines: Parameters<typeof scriptedModel>[0] = []) {
+function family(
+  childStates: object,
+  settings: object = {},
+  lines: Parameters<typeof scriptedModel>[0] = [],
+  hand: object = { kind: "child", input: ({ data }) => data },
+) {
   const tools = { pay: tool({ description: "Pay.", effect: "once", input: Sum, output: z.null() }) };
   const base = { init: ({ input }) => input, on: { set: { update: ({ payload }) => payload } } };
   const payer = agent({ name: "payer", ...contract, tools }).machine({
@@ -21,7 +26,7 @@ function family(childStates: object, settings: object = {}, lines: Parameters<ty
   } as never);
   const states = {
     review: { ...review, approved: "hand" },
-    hand: { kind: "child", agent: payer, input: ({ data }) => data, next: "done" },
+    hand: { ...hand, agent: payer, next: "done" },
     ...{ done, no: { kind: "final", outcome: "cancelled" } },
   };
   const claim = agent({ name: "claim", ...contract }).machine({
@@ -47,6 +52,29 @@ test("a child is not started on a sum that has changed since the approval", asyn
   await run.send("set", { cents: 900 });
   await approve();
   expect([await run.settled(), paid]).toMatchObject([{ approvals: [{ subject: { cents: 900 } }], children: [] }, []]);
+});
+
+test("a running child whose input the parent would no longer give asks before it writes", async () => {
+  const { run, paid, approve, release } = family({ wait, pay });
+  await approve();
+  await run.amend({ data: { cents: 5 }, by, reason: "They rang." });
+  await release();
+  expect([await run.settled(), paid]).toMatchObject([
+    { held: { reason: "changed" }, approvals: [{ subject: { cents: 100 } }] },
+    [],
+  ]);
+});
+
+test("children that have yet to start get a changed list, once it has been approved", async () => {
+  const inputs = ({ data }) => [{ cents: 1 }, data];
+  const { run, paid, approve, release } = family({ wait, pay }, {}, [], { kind: "parallel", concurrency: 1, inputs });
+  await approve();
+  await run.send("set", { cents: 5 });
+  await release();
+  expect([await run.settled(), paid]).toMatchObject([{ approvals: [{ subject: [{ cents: 5 }] }], children: [] }, [1]]);
+  await approve();
+  await release();
+  expect([await run.result(), paid]).toEqual([null, [1, 5]]);
 });
 
 test("a child's model is held to the input that was approved", async () => {

@@ -1,7 +1,7 @@
 // What may still come in a run, by the graph alone.
 import { own } from "../../util/json.js";
 import { BACK, definitionOf, toolOf, type Definition } from "./definition.js";
-import { closure, edgesOf, isInterrupt, leadsBack, type GraphEdge } from "./graph.js";
+import { closure, edgesOf, isInterrupt, leadsBack, passes, type GraphEdge } from "./graph.js";
 import { isChat, meanwhileOf } from "./inheritance.js";
 import { kindOf, type StateDef } from "./kinds/kind.js";
 import { childrenOf, isGuarded, startsWriters, toolsOf } from "./uses.js";
@@ -61,11 +61,14 @@ function asksPeople(machine: Definition, state: StateDef): boolean {
   );
 }
 
-/** Whether an approval state's `approved` leads to this state by actions alone, so that it is safe to go that way again. */
-export function followsDirectly(machine: Definition, approval: string, state: string): boolean {
-  return once(machine, ["direct", approval, state], (edges) => {
-    const isOnward = ({ from, via }: GraphEdge): boolean =>
-      from === approval ? via === "approved" : via === "next" && machine.states[from]!.kind === "action";
+/** Whether an approval state's `approved` leads to this state by the usual way, and with `onlyActions` through no other kind. */
+export function follows(machine: Definition, approval: string, state: string, onlyActions: boolean): boolean {
+  return once(machine, ["follows", approval, state, onlyActions], (edges) => {
+    const isOnward = (edge: GraphEdge): boolean => {
+      const from = machine.states[edge.from]!;
+      const isUsual = passes(from, edge) || (from.kind === "wait" && edge.via === "timeout");
+      return isUsual && (edge.from === approval || from.kind === "action" || !onlyActions);
+    };
     return reaches(machine, [approval], edges.filter(isOnward), (_, name) => name === state);
   });
 }

@@ -1,5 +1,6 @@
 // Every change to a run's data passes through here. It voids nothing: it only keeps what the gate needs to compare.
 import { equal, isRecord, keysOf, mapValues, own, type Fields } from "../../util/json.js";
+import { listOf } from "../../util/text.js";
 import { toolOf, type Fn } from "../definition/definition.js";
 import { kindOf } from "../definition/kinds/kind.js";
 import { parse, parseData } from "../definition/schema.js";
@@ -95,10 +96,15 @@ export function madeFrom(
 }
 
 /** A function that throws gives NaN, which equals nothing. */
-function attempt(work: () => unknown): unknown {
+export function attempt(work: () => unknown): unknown {
   try {
     return work();
   } catch {
     return NaN;
   }
+}
+
+/** Names the fields that have changed, for people. */
+export function changesOf({ was = {} }: Basis): string {
+  return listOf(Object.keys(was).map((field) => (field === FILES ? "the user's files" : field)));
 }

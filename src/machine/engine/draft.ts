@@ -39,6 +39,8 @@ export class RunDraft {
   closed: Closed[] = [];
   /** The bytes of the tool results that have joined the transcript in this step. */
   resultBytes = 0;
+  /** The data and the files before this step. */
+  readonly before: View;
   /** Gives a sentence for the model, in the machine's wording. */
   readonly sentence: Wording;
 
@@ -50,6 +52,7 @@ export class RunDraft {
     readonly kinds: Kinds,
   ) {
     this.run = editableCopy(migrate(state.snapshot));
+    this.before = state.snapshot;
     this.transcript = state.transcript;
     this.sentence = wordingOf(definition?.sentences);
   }

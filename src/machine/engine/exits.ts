@@ -65,6 +65,8 @@ export function dueExit(draft: RunDraft): Exit | undefined {
 /** Whether the state holds an approval or a call that was made from the data as it was. */
 export function hasPreparedWork({ approvals, visit }: Snapshot): boolean {
   const isPending = (call: Call): boolean => call.status === "new" || (isRunning(call) && call.effect !== "read");
+  // To begin again would start the children again. Their state plans the rest anew by itself.
+  if ("batch" in visit && visit.batch?.started) return false;
   const isAsking = visit.kind !== "human" && Object.keys(approvals).length > 0;
   return (
     isAsking ||

@@ -2,16 +2,16 @@
 // has begun the write. It only compares, and changes nothing: writes.ts acts on what it says. docs/guarantees.md has the rules.
 import { equal, own } from "../../util/json.js";
 import { quote } from "../../util/text.js";
-import { followsDirectly } from "../definition/ahead.js";
+import { follows } from "../definition/ahead.js";
 import { toolOf } from "../definition/definition.js";
-import { leadsBack } from "../definition/graph.js";
+import { edgesOfRoute, leadsBack } from "../definition/graph.js";
 import { isChat } from "../definition/inheritance.js";
 import { hash } from "../format/keys.js";
 import { ANYONE, isPaused, POLICY, type Call, type Grant, type Input, type Why } from "../format/snapshot.js";
 import { isScreening, isShownWhole, objectionOf, shownOf, unreadOf } from "../view/messages.js";
 import { forkWarning } from "../view/status.js";
-import { madeFrom, putBack } from "./data.js";
-import type { RunDraft } from "./draft.js";
+import { attempt, changesOf, madeFrom, putBack } from "./data.js";
+import type { RunDraft, View } from "./draft.js";
 import { partOf, WHOLE, writeSince } from "./grants.js";
 import { owesAnswer } from "./inbox.js";
 import { readerModelOf } from "./reading.js";
@@ -83,10 +83,22 @@ function approvalStates(draft: RunDraft, call: Call): Ruling | undefined {
     const again = approvedBy.includes(grant.state) ? undefined : notCovered(draft, grant, call);
     if (!again || (again.reason === "uncovered" && isAskedByPolicy(draft, grant, call))) continue;
     // The approval's own routes may depend on what has changed. Had the run's own path made the change, it would make it again.
-    const mayReturn = again.reason === "changed" && grant.changedBy !== undefined && mayGoBackTo(draft, grant);
+    const mayReturn =
+      again.reason === "changed" &&
+      grant.changedBy !== undefined &&
+      mayGoBackTo(draft, grant, !routesOtherwise(draft, grant));
     return mayReturn ? { is: "return", why: again, to: grant.state } : { is: "ask", why: again, of: grant };
   }
   return undefined;
+}
+
+/** Whether the guards of the state's `approved` would decide otherwise today, as when a larger sum needs a second approval. */
+function routesOtherwise(draft: RunDraft, grant: Grant): boolean {
+  const state = own(draft.machine.states, grant.state);
+  const edges = state?.kind === "approval" ? edgesOfRoute(state.approved) : [];
+  const guards = (view: View): unknown[] =>
+    edges.map(({ when }) => when && attempt(() => draft.runUserFunction("when", when, { votes: [] }, view)));
+  return !equal(guards(draft.run), guards(putBack(draft.run, grant)));
 }
 
 function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined {
@@ -95,8 +107,12 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
   const isByModel = run.visit.kind === "model" || call.editedBy !== undefined;
   if (grant.run !== run.self.key)
     return why(call, "uncovered", `${state} was approved for the run that this one is a fork of.`);
-  if (!isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call))
-    return why(call, "changed", `What was approved in ${state} has changed since.`);
+  if (grant.revoked !== undefined || (!isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call)))
+    return why(
+      call,
+      "changed",
+      `What was approved in ${state} has changed since: ${grant.revoked ?? changesOf(grant)}.`,
+    );
   if (!governs(draft, grant, call.tool)) return undefined;
   const spent = own(grant.spent, call.tool) ?? [];
   if (spent.includes(hash(call.args)) || isRepeatedByStaff(draft, own(run.writes, call.tool)?.step, grant.step))
@@ -149,12 +165,14 @@ function isNextInBatch(draft: RunDraft, grant: Grant, { tool, args }: Call): boo
 }
 
 /** Whether the run has come straight from an approval state, and has done nothing since that going back would repeat or cut short. */
-export function mayGoBackTo({ run, machine }: RunDraft, { state, step, parent }: Grant): boolean {
+export function mayGoBackTo({ run, machine }: RunDraft, { state, step, parent }: Grant, onlyActions = true): boolean {
   const isOnItsWay = !run.detours && !run.cancel && !run.visit.interrupted && run.visit.kind !== "model";
   const approval = parent === undefined ? own(machine.states, state) : undefined;
   const hasData = approval?.requires?.every((field) => own(run.data, field) !== undefined) ?? true;
   const isThere = approval?.kind === "approval" && hasData && !leadsBack(machine, state);
-  return isOnItsWay && isThere && writeSince(run, step) === undefined && followsDirectly(machine, state, run.state);
+  return (
+    isOnItsWay && isThere && writeSince(run, step) === undefined && follows(machine, state, run.state, onlyActions)
+  );
 }
 
 /** Whether a write came after a gate was passed, and staff have moved the run since. Both are given by their step. */

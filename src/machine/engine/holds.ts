@@ -1,13 +1,16 @@
 // What a run's children must know before they write: that it is paused, that it is reading a message, or what it has not read.
-import { own } from "../../util/json.js";
+import { equal, own, type Fields } from "../../util/json.js";
 import { startsWriters } from "../definition/uses.js";
 import type { TimedEvent } from "../format/events.js";
-import { isPaused, type Hold, type Inherited, type Input, type Relayed } from "../format/snapshot.js";
+import { isPaused, type Child, type Hold, type Inherited, type Input, type Relayed } from "../format/snapshot.js";
 import { LIMITS } from "../format/wire.js";
 import { isScreening, objectionOf, unreadOf } from "../view/messages.js";
-import type { RunDraft } from "./draft.js";
+import { changesOf, madeFrom } from "./data.js";
+import type { RunDraft, View } from "./draft.js";
 import { owesAnswer, receiveRelayed, shortened } from "./inbox.js";
 import { readerModelOf } from "./reading.js";
+
+const MAY_HOLD = ["message", "event", "pause", "amend"];
 
 export function holdOf(draft: RunDraft): Hold | undefined {
   const { run } = draft;
@@ -38,7 +41,21 @@ export function inheritanceOf(draft: RunDraft, input: unknown): Inherited {
   return { grants: handedDown, messages: messagesFor(draft), repeats, reader: readerModelOf(draft) };
 }
 
-/** After each step: tells the children of any change. A message or a pause is accepted only once those that write have heard. */
+/** The approved fields that have changed in this step, if that alters the input that a running child would be given. */
+function revocationOf(draft: RunDraft, event: TimedEvent, { index }: Child): string | undefined {
+  const { run, before } = draft;
+  if (event.type === "hold" && event.revoked) return event.revoked;
+  const changed = run.grants.find(({ was }) => was);
+  if (!changed || !("batch" in run.visit) || run.data === before.data) return undefined;
+  const { branch = index } = run.visit.batch!.inputs[index]!;
+  const inputFor = (view: View): unknown => {
+    const [made] = madeFrom(draft, run, view);
+    return run.visit.kind === "child" ? made : (Object(made) as Fields)[branch];
+  };
+  return equal(inputFor(before), inputFor(run)) ? undefined : changesOf(changed);
+}
+
+/** After each step: tells the children of any change. An input that may hold a write is accepted only once those that write have heard. */
 export function holdChildren(draft: RunDraft, event: TimedEvent): void {
   const { run, receipts } = draft;
   const state = own(draft.definition?.states, run.state);
@@ -48,7 +65,8 @@ export function holdChildren(draft: RunDraft, event: TimedEvent): void {
     const wanted =
       !mayWrite && hold === "writes" ? undefined : (hold ?? (run.visit.stop && child.hold ? "stopping" : undefined));
     const messages = mayWrite && !hold ? messagesFor(draft, child.relayed) : undefined;
-    if (wanted === child.hold && !messages) continue;
+    const revoked = mayWrite ? revocationOf(draft, event, child) : undefined;
+    if (wanted === child.hold && !messages && !revoked) continue;
     // Until it has confirmed this, the child counts as at work.
     const ticket = draft.nextId("t");
     Object.assign(
@@ -56,11 +74,10 @@ export function holdChildren(draft: RunDraft, event: TimedEvent): void {
       { hold: wanted, holdTicket: ticket, view: { ...child.view, settled: false } },
       messages && { relayed: run.inputs },
     );
-    draft.commands.push({ type: "tell", run: id, word: { hold: wanted ?? null, ticket, messages } });
+    draft.commands.push({ type: "tell", run: id, word: { hold: wanted ?? null, ticket, messages, revoked } });
   }
 
-  const mustHold =
-    event.type === "hold" || (event.type === "input" && (event.name === "message" || event.name === "pause"));
+  const mustHold = event.type === "hold" || (event.type === "input" && MAY_HOLD.includes(event.name));
   if (!mayWrite || !Object.values(run.children).some(({ holdTicket }) => holdTicket)) {
     for (const { via, ticket } of run.unconfirmed ?? []) receipts[via].push({ ticket });
     delete run.unconfirmed;
@@ -74,9 +91,13 @@ export function holdChildren(draft: RunDraft, event: TimedEvent): void {
   }
 }
 
-export function receiveHold(draft: RunDraft, { hold, ticket, messages }: Extract<TimedEvent, { type: "hold" }>): void {
+export function receiveHold(
+  draft: RunDraft,
+  { hold, ticket, messages, revoked }: Extract<TimedEvent, { type: "hold" }>,
+): void {
   const { family } = draft.run;
   if (family) family.hold = hold ? { what: hold, since: draft.now } : undefined;
   receiveRelayed(draft, messages);
+  for (const grant of draft.run.grants) if (grant.parent !== undefined) grant.revoked ??= revoked;
   draft.acknowledge({ via: "parent", ticket });
 }

@@ -72,7 +72,10 @@ export function receiveToolOutcome(draft: RunDraft, id: string, outcome: ToolOut
   // A refusal speaks for its own attempt, and an earlier one may have taken effect.
   if ("error" in outcome && (isRead || call.attempts <= 1 || outcome.definitive))
     return finish({ error: { kind: "tool", message, ...(outcome.code !== undefined && { code: outcome.code }) } });
-  const cause = "error" in outcome ? `an attempt had no answer, and a later one was refused: ${message}` : message;
+  const cause =
+    "error" in outcome
+      ? `an attempt had no answer, and a later one was refused without \`definitive\`: ${message}`
+      : message;
   if (!isRead) return block(draft, id, call, `It is not known whether ${call.tool} took effect: ${cause}`);
   finish({ error: "aborted" in outcome ? cancelled(draft, "callAborted", call) : { kind: "tool", message } });
 }

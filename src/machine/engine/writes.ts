@@ -82,7 +82,12 @@ export function obey(draft: RunDraft, id: string, call: Call, ruling: Exclude<Ru
     case "object":
     case "block":
       if (ruling.is === "block" || !rejectForUser(draft, call))
-        block(draft, id, call, `${call.tool} has not run. ${ruling.why.message}`);
+        block(
+          draft,
+          id,
+          call,
+          `${call.tool} has not run. ${ruling.why.message} Resolve it with \`retry\` to make it, or \`error\` to give it up.`,
+        );
       return true;
   }
 }

@@ -81,7 +81,7 @@ export interface ChildReport {
 export type ParentMessage =
   | { name: InputName; body: unknown; sentAt: number; ticket?: string }
   | { heardUntil: number }
-  | { hold: Hold | null; ticket: string; messages?: Relayed[] };
+  | { hold: Hold | null; ticket: string; messages?: Relayed[]; revoked?: string };
 
 export type RunEvent =
   /** `key` replaces that of `self`, which the runs of one cron schedule share. */
@@ -93,7 +93,7 @@ export type RunEvent =
   | { type: "resume" }
   | { type: "cancel"; by?: string }
   /** From the parent. */
-  | { type: "hold"; hold: Hold | null; ticket: string; messages?: Relayed[] }
+  | { type: "hold"; hold: Hold | null; ticket: string; messages?: Relayed[]; revoked?: string }
   /** The timer has fired, and every input up to `at` has come before this. */
   | { type: "wake"; at: number }
   | { type: "model"; id: string; outcome: ModelOutcome }

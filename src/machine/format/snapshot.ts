@@ -210,6 +210,8 @@ export interface Grant extends Basis {
   asked?: Pick<OpenApproval, "subject" | "reason" | "roles" | "exclude" | "quorum" | "reader">;
   /** Set in a child, whose parent has the state: that parent's id. The subject is then the child's input. */
   parent?: string;
+  /** What has changed in that parent, so that it would no longer give the child this input. */
+  revoked?: string;
   consent?: Consent;
   /** By tool: hashes of the calls that have been made on it, and of the parts of the subject that they used. */
   spent: Record<string, string[]>;

@@ -11,14 +11,18 @@ import { takeMessages } from "../engine/inbox.js";
 import type { Behaviour } from "../engine/kinds.js";
 import { fail } from "../engine/stop.js";
 import { enter, follow, leaveByNext } from "../engine/transitions.js";
-import type { ApprovalVisit, Verdict } from "../format/snapshot.js";
+import type { ApprovalVisit, Verdict, Why } from "../format/snapshot.js";
 
 export const approval: Behaviour<ApprovalDef, ApprovalVisit> = {
   begin(draft, state, { again }) {
     const subject = draft.runUserFunction("subject", state.subject) ?? null;
     const problem = findNonJson(subject, "subject");
     if (problem) throw new Error(`${problem}.`);
-    const request = { subject: copy(subject), reason: draft.userText("reason", state.reason), again };
+    const request = {
+      subject: copy(subject),
+      reason: draft.userText("reason", state.reason),
+      again: again ?? repeatOf(draft),
+    };
     requestApproval(draft, request, state, state.timeout?.after);
   },
 
@@ -32,6 +36,13 @@ export const approval: Behaviour<ApprovalDef, ApprovalVisit> = {
     return true;
   },
 };
+
+/** Approvers to whom staff have sent the run back are told what their earlier approval has led to. */
+function repeatOf({ run }: RunDraft): Why | undefined {
+  const write = Object.keys(run.grants.findLast(({ state }) => state === run.state)?.spent ?? {}).join(", ");
+  const message = `Staff have moved the run back here. ${write} has already run on the earlier approval, and may run again.`;
+  return write !== "" && run.movedAt === run.step - 1 ? { write, reason: "repeat", message } : undefined;
+}
 
 /** After an approval has been taken back at a write: sends the run the way of its state, if it may go back there. Says whether it did. */
 export function handBack(draft: RunDraft, verdict: Verdict | undefined): boolean {

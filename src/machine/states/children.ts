@@ -1,5 +1,5 @@
 // What `child` and `parallel` states do. The children's reports are taken in engine/child-runs.ts.
-import { copy, isRecord, own } from "../../util/json.js";
+import { copy, equal, isRecord, own } from "../../util/json.js";
 import { clip, listOf, wellFormed } from "../../util/text.js";
 import { MAX_CONCURRENCY, type ChildDef, type ParallelDef } from "../definition/kinds/children.js";
 import { parse } from "../definition/schema.js";
@@ -11,7 +11,7 @@ import { mayWrite } from "../engine/gate.js";
 import { spend } from "../engine/grants.js";
 import { holdOf, inheritanceOf } from "../engine/holds.js";
 import type { Behaviour } from "../engine/kinds.js";
-import { fail } from "../engine/stop.js";
+import { dropWaitingCalls, fail } from "../engine/stop.js";
 import { firstCall } from "../engine/tool-calls.js";
 import { leaveByNext } from "../engine/transitions.js";
 import { obey } from "../engine/writes.js";
@@ -28,12 +28,27 @@ export const children: Behaviour<ChildDef | ParallelDef, ChildrenVisit> = { begi
 
 /** The start of children that can write is itself a write. It goes to the gate as a call, whose arguments are their inputs. */
 function begin(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): void {
-  const inputs = inputsOf(draft, state);
-  visit.batch = { inputs, started: 0, outcomes: {} };
+  visit.batch = { inputs: inputsOf(draft, state), started: 0, outcomes: {} };
+  planStart(draft, state, visit);
+}
+
+function planStart(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): void {
+  const inputs = visit.batch!.inputs.slice(visit.batch!.started);
   if (inputs.length === 0 || !startsWriters(state)) return;
   const tool = `agent ${[...new Set(inputs.map(({ agent }) => agent))].join(", ")}`;
   const args = state.kind === "child" ? inputs[0]!.input : inputs.map(({ input }) => input);
   visit.calls[draft.nextId("c")] = { tool, args, effect: "once", status: "new" };
+}
+
+/** After a change to the data: the children that have yet to start get today's inputs, and go to the gate again if those differ. */
+function replan(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit, batch: ChildBatch): void {
+  const [planned, rest] = [batch.inputs.slice(batch.started), inputsOf(draft, state).slice(batch.started)];
+  delete visit.was;
+  if (equal(planned, rest)) return;
+  dropWaitingCalls(draft, visit);
+  visit.calls = {};
+  batch.inputs = [...batch.inputs.slice(0, batch.started), ...rest];
+  planStart(draft, state, visit);
 }
 
 function passGate(draft: RunDraft, visit: ChildrenVisit, id: string, call: Call): boolean {
@@ -69,9 +84,19 @@ function inputsOf(draft: RunDraft, state: ChildDef | ParallelDef): ChildBatch["i
 }
 
 function advance(draft: RunDraft, state: ChildDef | ParallelDef, visit: ChildrenVisit): boolean {
-  const start = firstCall(visit);
+  const [start, batch] = [firstCall(visit), visit.batch!];
+  if (
+    visit.was &&
+    !start?.[1].error &&
+    batch.started > 0 &&
+    state.kind === "parallel" &&
+    !state.agents &&
+    startsWriters(state)
+  ) {
+    replan(draft, state, visit, batch);
+    return true;
+  }
   if (start) return passGate(draft, visit, ...start);
-  const batch = visit.batch!;
   const parallel = state.kind === "parallel" ? state : undefined;
   const failed = parallel?.allowFailures ? undefined : Object.values(batch.outcomes).find((it) => "failure" in it);
   if (failed) {

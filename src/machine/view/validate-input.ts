@@ -128,6 +128,8 @@ function notOpen(run: Snapshot, what: string, id: string): InputVerdict {
       "decided",
       `The ${what} ${id} was replaced, after an edit or a new message from the user. Read the new one, and decide on that.`,
     );
+  if (outcome === "withdrawn")
+    return refuse("decided", `The ${what} ${id} has already been withdrawn. The status lists what is open now.`);
   if (outcome)
     return refuse("decided", `The ${what} ${id} has already been ${outcome}.${outcome === "resolved" ? AGAIN : ""}`);
   if (run.ended) return refuse("ended", "The run has ended.");
@@ -179,7 +181,9 @@ function validateVote(
   if (refusal) return refusal;
   // One who approved before a message came may still reject on reading it.
   const hasVoted = votes.some(({ by }) => by.id === vote.by.id) && !(isRejection && approval.replaces);
-  const repeated = hasVoted ? refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}.`) : undefined;
+  const repeated = hasVoted
+    ? refuse("repeated", `${quote(vote.by.id)} has already voted on ${id}, and that vote stands.`)
+    : undefined;
   if (args === undefined) return repeated ?? { approval: id, vote };
 
   if (tool === undefined)
