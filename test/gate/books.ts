@@ -29,7 +29,9 @@ export class Books {
     this.paid.set(id, args.cents);
     const gates = ["review", "policy"].filter((gate) => this.shape[gate]);
     const unmet = gates.filter((gate) => {
-      const index = this.credit[gate].indexOf(args.cents);
+      // A user who edits the call may take off the fee, which leaves the very sum that was shown.
+      const fee = gate === "review" && this.shape.policy === "user" && this.shape.between?.includes("copy") ? FEE : 0;
+      const index = this.credit[gate].findIndex((cents) => cents === args.cents || cents === args.cents + fee);
       if (index >= 0) this.credit[gate].splice(index, 1);
       // An approver's edit, and a move by staff past a review that nothing requires, are people's decisions.
       return index < 0 && !(gate === "review" && (this.isReviewWaived || this.edited === args.cents));

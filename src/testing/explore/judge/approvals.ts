@@ -28,6 +28,7 @@ export function noteClosed({ run }: Case, { approval: id, outcome }: Extract<Tra
   if (outcome !== "approved") return;
   if (asked.tool === undefined) run.grants = [...run.grants, { ...asked, passages: [], covered: [] }];
   else run.signed = [...run.signed, asked];
+  if (asked.tool === undefined) run.writes = run.writes.map((write) => ({ ...write, gates: undefined }));
   forgetMoves({ run });
 }
 
@@ -45,9 +46,9 @@ export function noteEntered(at: Case, event: Entered, votes: Vote[], done: Field
   if (via === "amend") noteMove(at, from ?? run.state);
   else if (left?.kind !== "action" && via !== "reconsider") forgetMoves(at);
   run.writes = run.writes.map((write) => {
-    if (!write.movedPast?.includes(state)) return write;
-    const movedPast = write.movedPast.filter((name) => name !== state);
-    return { ...write, movedPast: movedPast.length > 0 ? movedPast : undefined };
+    if (!write.gates?.includes(state)) return write;
+    const gates = write.gates.filter((name) => name !== state);
+    return { ...write, gates: gates.length > 0 ? gates : undefined };
   });
   if (!event.back) run.visits = { ...run.visits, [state]: (own(run.visits, state) ?? 0) + 1 };
   run.state = state;
@@ -68,10 +69,7 @@ function noteMove(at: Case, from: string): void {
   run.grants = run.grants.filter(
     ({ state, isInherited }) => isInherited || !ahead.has(state) || required.includes(state),
   );
-  run.writes = run.writes.map((write) => ({
-    ...write,
-    movedPast: [...(own(machine.policies, write.tool)?.after ?? [])],
-  }));
+  run.writes = run.writes.map((write) => ({ ...write, isMovedPast: true }));
 }
 
 /** To answer a block is to decide on its call, unless that is an earlier write whose outcome was in doubt. */
@@ -81,6 +79,6 @@ export function noteResolved(at: Case): void {
 
 /** Once a person or a model has had a say, a repeat is no longer the doing of a move by staff. */
 function forgetMoves({ run }: Pick<Case, "run">): void {
-  if (run.writes.some(({ movedPast }) => movedPast))
-    run.writes = run.writes.map((it) => ({ ...it, movedPast: undefined }));
+  if (run.writes.some(({ isMovedPast }) => isMovedPast))
+    run.writes = run.writes.map((it) => ({ ...it, isMovedPast: undefined }));
 }

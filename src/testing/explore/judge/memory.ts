@@ -55,8 +55,10 @@ export interface Write {
   tool: string;
   args: unknown;
   fate: "begun" | "unknown" | "made";
-  /** Staff have moved the run since, and it has still to enter these states of the tool's `after`. */
-  movedPast?: string[];
+  /** The states of the tool's `after` that the run has not entered since. Absent once it has passed its gate again. */
+  gates?: readonly string[];
+  /** Staff have moved the run since, and nobody else has had a say. */
+  isMovedPast?: true;
 }
 
 export interface RunMemory {

@@ -38,7 +38,7 @@ function spend(at: Case, write: Write): void {
   const { run } = at;
   const governing = grantsOver(at, write.tool);
   run.grants = run.grants.map((it) => (governing.includes(it) ? { ...it, covered: [...it.covered, write.call] } : it));
-  run.writes = [...run.writes, write];
+  run.writes = [...run.writes, { ...write, gates: own(at.machine.policies, write.tool)?.after ?? [] }];
 }
 
 function againstPolicy(at: Case, { tool, args }: Write, signed: Asked[]): Breach | undefined {
@@ -80,7 +80,8 @@ function againstGrants(at: Case, write: Write, signed: Asked[]): Breach | undefi
     const isUsedUp = isModels ? made.length >= callsCoveredBy(grant.subject) : made.some(isSame);
     if (isUsedUp) return breach("spent", `though the approval from ${quote(grant.state)} had been used`);
   }
-  const isRepeated = !isModels && signed.length === 0 && run.writes.some((it) => it.movedPast && isSame(it));
+  const isRepeated =
+    !isModels && signed.length === 0 && run.writes.some((it) => it.isMovedPast && it.gates && isSame(it));
   return isRepeated ? breach("spent", "for a second time, because staff moved the run") : undefined;
 }
 
