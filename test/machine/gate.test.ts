@@ -128,6 +128,16 @@ describe.each([[{}], [{ policies: { pay: { after: ["review"] } } }]])(
       expect([run.due, run.asked]).toMatchObject([[], { state: "review", tool: "pay", subject: { cents: 900 } }]);
     });
 
+    test("so is a copy that comes out as it was before the approval", () => {
+      const copy = { kind: "action", update: ({ data }) => ({ payout: data.cents }), next: "pay" };
+      const asking = { ...review, subject: ({ data }) => data.cents, approved: "copy" };
+      const states = { review: asking, copy, pay: { ...pay, args: ({ data }) => ({ cents: data.payout ?? 0 }) } };
+      const run = start(states, { ...policies, init: () => ({ payout: 900 }) })
+        .send("set", { cents: 900 })
+        .approve();
+      expect([run.due, run.asked.subject]).toEqual([[], 900]);
+    });
+
     test("a tool's result that changes the sum each time is asked about once, as the call", () => {
       const quote = { ...pay, tool: "quote", update: ({ data }) => ({ cents: data.cents + 1 }), next: "pay" };
       const run = start({ review: { ...review, approved: "quote" }, quote, pay }, policies)
@@ -329,6 +339,19 @@ describe("every message is read before a write", () => {
       .say("Wait, no!");
     run.model(["choose", { to: "$withdraw" }]).model("Stopped.");
     expect([run.due, run.status.state]).toEqual([[], "no"]);
+  });
+
+  test("an edit from a page that never showed the withdrawal does not overrule it", () => {
+    const run = start({ pay: { ...pay, rejected: "no" } }, { ...gated, meanwhile })
+      .say("No!")
+      .model(["choose", { to: "$withdraw" }]);
+    run.input("decide", {
+      approval: run.asked.id,
+      verdict: "approve",
+      by: { id: "ann", roles: ["finance"] },
+      args: { cents: 5 },
+    });
+    expect([run.model("Stopped.").status.state, run.ran]).toEqual(["no", []]);
   });
 
   test("a withdrawal stands until the write is due, unless the user takes it back", () => {

@@ -1,5 +1,5 @@
 // Every change to a run's data passes through here. It voids nothing: it only keeps what the gate needs to compare.
-import { equal, isRecord, keysOf, mapValues, own, type Fields } from "../../util/json.js";
+import { equal, isRecord, keysOf, mapValues, own, without, type Fields } from "../../util/json.js";
 import { listOf } from "../../util/text.js";
 import { toolOf, type Fn } from "../definition/definition.js";
 import { kindOf } from "../definition/kinds/kind.js";
@@ -22,7 +22,10 @@ export function applyUpdate(draft: RunDraft, label: string, update: Fn | undefin
   if (!isRecord(fields)) throw new Error(`\`${label}\` must return the fields to replace, as an object.`);
   const data = validData(draft, label, { ...draft.run.data, ...fields });
   const decision = label === "approved.update" ? withDecision(draft, update, extra, data) : undefined;
-  change(draft, { data }, label.startsWith("on.") || draft.run.detours ? label : undefined, decision);
+  change(draft, { data }, label.startsWith("on.") || draft.run.detours ? label : undefined, {
+    decision,
+    set: Object.keys(fields),
+  });
 }
 
 /** The data with only those changes of an `approved` edge that record the decision: new fields, and what other votes would alter. */
@@ -36,17 +39,30 @@ function withDecision(draft: RunDraft, update: Fn, extra: object | undefined, af
   return { ...data, ...Object.fromEntries(Object.entries(after).filter(isDecision)) };
 }
 
-/** Replaces the data or the files. `by` names a cause outside the run's own path, and the step to `harmless` is no change. */
-export function change(draft: RunDraft, next: Partial<View>, by?: string, harmless?: Fields): void {
+/**
+ * Replaces the data or the files. `by` names a cause outside the run's own path. Of an update, `set` are the fields that it
+ * returned, and `decision` is the data with only those changes that do not count.
+ */
+export function change(
+  draft: RunDraft,
+  next: Partial<View>,
+  by?: string,
+  { decision, set = [] }: { decision?: Fields; set?: string[] } = {},
+): void {
   const { run } = draft;
   const before = { data: run.data, files: run.files };
   const after = { ...before, ...next };
   const isPending = hasBegun(run.visit) && !Object.values(run.visit.calls).some(({ status }) => status === "done");
   for (const basis of [...run.grants, ...(isPending ? [run.visit] : [])]) {
     const made = (view: View): unknown => madeFrom(draft, "spent" in basis ? basis : { state: run.state }, view);
-    const from = basis.was ? putBack(before, basis) : { ...before, data: harmless ?? before.data };
+    const from = basis.was ? putBack(before, basis) : { ...before, data: decision ?? before.data };
     if (!basis.was && equal(made(from), made(after))) continue;
-    basis.was = differences(from, after);
+    // A field that people never saw may be derived from the change even where it comes out as it was. What it would be is unknown.
+    const isUnknown = (field: string): boolean =>
+      equal(own(from.data, field), own(after.data, field)) &&
+      equal(made(from), made({ ...from, data: without(from.data, field) }));
+    const unknown = basis.was && "spent" in basis && !equal(made(from), made(after)) ? set.filter(isUnknown) : [];
+    basis.was = differences({ ...from, data: unknown.reduce(without, from.data) }, after);
     basis.changedBy = basis.was && (by ?? basis.changedBy);
   }
   Object.assign(run, after);

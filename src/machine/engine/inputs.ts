@@ -92,6 +92,8 @@ function vote(draft: RunDraft, id: string, vote: Vote, args: unknown, at: number
     userAnswer: undefined,
     replaces: undefined,
   });
+  // The editor has seen only what the old one showed.
+  draft.run.approvals[replacement]!.shown = approval.shown;
   castVote(draft, replacement, vote);
   return undefined;
 }
