@@ -26,7 +26,7 @@ const FAULTS: { fault: string; shape: Shape; edits: Edit[]; depth: number; found
     fault: "a move by staff pays twice on one approval",
     shape: { review: "staff", then: "wait" },
     edits: [
-      [GATE, "spent.includes(hash(call.args)) ||", ""],
+      [GATE, "parts.some((args) => spent.includes(hash(args))) ||", ""],
       [GATE, "return writtenAt !== undefined &&", "return false &&"],
     ],
     depth: 4,

@@ -115,7 +115,11 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
     );
   if (!governs(draft, grant, call.tool)) return undefined;
   const spent = own(grant.spent, call.tool) ?? [];
-  if (spent.includes(hash(call.args)) || isRepeatedByStaff(draft, own(run.writes, call.tool)?.step, grant.step))
+  const parts = Array.isArray(call.args) ? [call.args, ...(call.args as unknown[])] : [call.args];
+  if (
+    parts.some((args) => spent.includes(hash(args))) ||
+    isRepeatedByStaff(draft, own(run.writes, call.tool)?.step, grant.step)
+  )
     return why(call, "repeat", `${call.tool} has already run on the approval in ${state}, and would run again.`);
   if (!isByModel || isUnusedPart(draft, grant, call)) return undefined;
   return why(

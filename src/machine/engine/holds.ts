@@ -16,7 +16,8 @@ export function holdOf(draft: RunDraft): Hold | undefined {
   const { run } = draft;
   const above = run.family?.hold?.what;
   if (isPaused(run)) return "calls";
-  const isReading = isScreening(run) || (!run.visit.stop && owesAnswer(draft, true));
+  const isAnswered = Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
+  const isReading = isScreening(run) || isAnswered || (!run.visit.stop && owesAnswer(draft, true));
   return isReading || above === "writes" || (above === "stopping" && !run.cancel) ? "writes" : undefined;
 }
 

@@ -130,6 +130,8 @@ function startChild(draft: RunDraft, batch: ChildBatch): void {
   const index = batch.started++;
   const { agent, input, branch } = batch.inputs[index]!;
   const inherited = startsWriters(draft.state) ? inheritanceOf(draft, input) : undefined;
+  // Each child is spent by itself, since a later batch may hold it among others.
+  if (inherited && draft.state.kind === "parallel") spend(draft, { tool: `agent ${agent}`, args: input });
   // From here on the child has it, and no rollover need carry it.
   batch.inputs = batch.inputs.with(index, { agent, input: null, branch });
   const name = wellFormed(clip(branch ?? run.state, 40)).replaceAll("/", "-");
