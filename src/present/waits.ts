@@ -10,7 +10,7 @@ export function heldNote({ id, held, approvals, blocked }: Status): string | und
   if (!held) return undefined;
   const { run, write, reason, message } = held;
   const isAsked = approvals.some((it) => it.run === run && (reason === "approval" || it.again?.includes(message)));
-  if (isAsked || (blocked?.run === run && blocked.message.endsWith(message))) return undefined;
+  if (isAsked || (blocked?.run === run && blocked.message.includes(message))) return undefined;
   return `${write}${run === id ? "" : ` in ${run}`} has not begun. ${message}`;
 }
 

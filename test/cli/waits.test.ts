@@ -27,7 +27,7 @@ test("a held write says why, in the status and in the trace", () => {
 test("approvers who are asked again are told why, once", () => {
   const run = askedAgain();
   expect(waitOf(run)).toMatch(
-    /asked again +What was approved in "review" has changed since\.\n +subject +{"amount":900}/,
+    /asked again +What was approved in "review" has changed since: amount\.\n +subject +{"amount":900}/,
   );
   expect(waitOf(run).match(/has changed since/g)).toHaveLength(1);
   expect(chatOf(run)).toContain("→ review, to be decided again\n  approval asked again of finance");

@@ -64,7 +64,7 @@ test("the details of many large approvals stay short, and say what was left out"
 test("a write that waits says why, once", () => {
   expect(detailsOfRun(pausedBeforeWrite())).toContain("- **A write waits:** `wire has not begun. The run is paused.`");
   expect(detailsOfRun(askedAgain()).match(/.*has changed since.*/g)).toEqual([
-    '- **Asked again:** `What was approved in "review" has changed since.`',
+    '- **Asked again:** `What was approved in "review" has changed since: amount.`',
   ]);
 });
 

@@ -220,11 +220,12 @@ describe("a payload codec", () => {
       const [pending] = (await describeRaw()).pendingActivities;
       drafted.open();
 
-      const [approval] = (await run.settled()).approvals;
+      await run.settled();
       const { runId } = (await describeRaw()).workflowExecutionInfo!.execution!;
       await until(
         async () => (await run.say(MARKER), (await describeRaw()).workflowExecutionInfo!.execution!.runId !== runId),
       );
+      const [approval] = (await run.settled()).approvals;
       const { memo } = (await describeRaw()).workflowExecutionInfo!;
       for (const by of ["ann", "bob"]) await run.decide(approval!.id, { ...approve(by), comment: MARKER });
       await expect(run.result()).rejects.toThrow(MARKER);
