@@ -8,7 +8,15 @@ import { edgesOfRoute, leadsBack } from "../definition/graph.js";
 import { isChat } from "../definition/inheritance.js";
 import { hash } from "../format/keys.js";
 import { ANYONE, isPaused, POLICY, type Call, type Grant, type Input, type Why } from "../format/snapshot.js";
-import { isScreening, isShownWhole, objectionOf, shownOf, unreadOf } from "../view/messages.js";
+import {
+  isHeldByParent,
+  isReadingAnswer,
+  isScreening,
+  isShownWhole,
+  objectionOf,
+  shownOf,
+  unreadOf,
+} from "../view/messages.js";
 import { forkWarning } from "../view/status.js";
 import { attempt, changesOf, madeFrom, putBack } from "./data.js";
 import type { RunDraft, View } from "./draft.js";
@@ -245,11 +253,9 @@ function overtaken(draft: RunDraft, { approvedBy }: Call): Ruling | undefined {
 function stillReading(draft: RunDraft, call: Call): Ruling | undefined {
   const { run } = draft;
   const wait = (message: string): Ruling => ({ is: "wait", why: why(call, "message", message) });
-  const hold = run.family?.hold?.what;
-  // A child that has been cancelled must be free to clean up.
-  if (hold === "writes" || (hold === "stopping" && !run.cancel)) return wait("The parent run is reading a message.");
+  if (isHeldByParent(run)) return wait("The parent run is reading a message.");
   if (isScreening(run)) return wait("A message from the user is still with the guardrail.");
-  const isReading = run.visit.asking ?? Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
+  const isReading = run.visit.asking ?? isReadingAnswer(run);
   const isOwed = call.attempts ? run.visit.side && !run.visit.stop : owesAnswer(draft, true);
   return isReading || isOwed ? wait("A model is reading the user's latest message.") : undefined;
 }

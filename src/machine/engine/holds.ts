@@ -4,7 +4,7 @@ import { startsWriters } from "../definition/uses.js";
 import type { TimedEvent } from "../format/events.js";
 import { isPaused, type Child, type Hold, type Inherited, type Input, type Relayed } from "../format/snapshot.js";
 import { LIMITS } from "../format/wire.js";
-import { isScreening, objectionOf, unreadOf } from "../view/messages.js";
+import { isHeldByParent, isReadingAnswer, isScreening, objectionOf, unreadOf } from "../view/messages.js";
 import { changesOf, madeFrom } from "./data.js";
 import type { RunDraft, View } from "./draft.js";
 import { owesAnswer, receiveRelayed, shortened } from "./inbox.js";
@@ -14,11 +14,9 @@ const MAY_HOLD = ["message", "event", "pause", "amend"];
 
 export function holdOf(draft: RunDraft): Hold | undefined {
   const { run } = draft;
-  const above = run.family?.hold?.what;
   if (isPaused(run)) return "calls";
-  const isAnswered = Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
-  const isReading = isScreening(run) || isAnswered || (!run.visit.stop && owesAnswer(draft, true));
-  return isReading || above === "writes" || (above === "stopping" && !run.cancel) ? "writes" : undefined;
+  const isReading = isScreening(run) || isReadingAnswer(run) || (!run.visit.stop && owesAnswer(draft, true));
+  return isReading || isHeldByParent(run) ? "writes" : undefined;
 }
 
 /** The messages after the one with this number that children must not pass. Past a limit, the oldest go as one. */

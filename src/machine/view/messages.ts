@@ -74,3 +74,14 @@ export function awaitsAnswer(run: Snapshot, isWriteDue = false): boolean {
     (place === "inbox" && (run.visit.kind !== "model" || at < (run.visit.deadline ?? Infinity)));
   return messagesOf(run, "unread", "read", ...(isWriteDue ? (["stopped"] as const) : [])).some(isTimely);
 }
+
+/** Whether a model is reading what the user said in answer to an approval. */
+export function isReadingAnswer({ approvals }: Snapshot): boolean {
+  return Object.values(approvals).some(({ userAnswer }) => userAnswer);
+}
+
+/** Whether the parent holds this run's writes. A child that has been cancelled must be free to clean up. */
+export function isHeldByParent({ family, cancel }: Snapshot): boolean {
+  const hold = family?.hold?.what;
+  return hold === "writes" || (hold === "stopping" && !cancel);
+}

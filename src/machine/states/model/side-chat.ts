@@ -6,7 +6,7 @@ import { startsWriters } from "../../definition/uses.js";
 import type { RunDraft } from "../../engine/draft.js";
 import { isWriteDue, stop } from "../../engine/stop.js";
 import { isPaused, isRunning } from "../../format/snapshot.js";
-import { awaitsAnswer } from "../../view/messages.js";
+import { awaitsAnswer, isReadingAnswer } from "../../view/messages.js";
 import { closeRound } from "./round.js";
 import { advanceModel } from "./turns.js";
 
@@ -35,7 +35,7 @@ function start(draft: RunDraft): boolean {
   const isSilent = kindOf(state).silencesModel ?? (visit.kind === "final" && visit.quiet);
   if (isSilent || !meanwhileOf(draft.machine, run.state) || !awaitsAnswer(run, isWriteDue(run))) return false;
   const own = visit.kind === "model" ? visit : undefined;
-  const isReading = Object.values(run.approvals).some(({ userAnswer }) => userAnswer);
+  const isReading = isReadingAnswer(run);
   // What the user may still choose depends on what the children have written, which they say as they confirm their hold.
   const isUnsure =
     startsWriters(state) && Object.values(run.children).some(({ hold, holdTicket }) => !hold || holdTicket);
