@@ -34,7 +34,7 @@ const LAYERS = {
   activities: { layers: [...PURE, "runtime"], types: ["bus"], not: /^@temporalio\/(worker|workflow)($|\/)/ },
   client: {
     layers: [...PURE, "runtime", "store", "bus"],
-    types: ["present"],
+    types: ["present", "activities"],
     not: /^@temporalio\/(worker|testing|activity|core-bridge)($|\/)/,
   },
   worker: {

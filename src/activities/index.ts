@@ -87,11 +87,11 @@ export function createActivities({
 }
 
 /** It may run twice for one decision, so it has no effects. */
-function journal({ entry, size, known }: JournalRequest, environment: Environment): JournalRecord {
+function journal({ entry, cause, taken, size, known }: JournalRequest, environment: Environment): JournalRecord {
   if (entry === undefined) return { undecided: true };
   const limit = valueLimit(Boolean(environment.store));
   return {
-    ...(size > limit ? { tooLarge: { size, limit } } : { entry, ...(environment.decides && { mark: newMark() }) }),
+    ...(size > limit ? { tooLarge: { size, limit } } : { entry, cause, taken, ...(environment.decides && { mark: newMark() }) }),
     ...(known !== digest(environment) && { environment }),
   };
 }

@@ -1,5 +1,6 @@
 // What the workflow and its activities pass each other. Stored histories hold these shapes.
 import type { Notification, TraceEvent } from "../machine/definition/types/status.js";
+import type { Cause } from "../machine/format/cause.js";
 import type {
   Carried,
   Command,
@@ -42,9 +43,17 @@ export interface Environment {
 
 export type Queues = Pick<Environment, "calls" | "modelQueues" | "heartbeatMs">;
 
-export interface JournalRequest {
-  /** A packed decision. Absent in a replay, which expects the recorded one. */
+/** What the journal keeps. Formats 1 and 2 kept only the entry. */
+export interface Journalled {
+  /** A packed decision. Absent in a replay's request, which expects the recorded one. */
   entry?: unknown;
+  /** The event. Only an execution's first has the memo, which they all share. */
+  cause?: Cause;
+  /** The mark of the decision before, if that came by the shortcut. */
+  taken?: string;
+}
+
+export interface JournalRequest extends Journalled {
   /** Of the entry, or of the largest command that it leads to. */
   size: number;
   /** A digest of the environment that the run has. */
@@ -53,8 +62,7 @@ export interface JournalRequest {
   strayed?: true;
 }
 
-export interface JournalRecord {
-  entry?: unknown;
+export interface JournalRecord extends Journalled {
   /** Given instead of the entry. */
   tooLarge?: { size: number; limit: number };
   /** Given instead of the entry where a replay found none on record, because its worker died at that moment. */

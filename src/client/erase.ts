@@ -5,6 +5,7 @@ import { blobsOf } from "../store/store.js";
 import { argumentError } from "../util/errors.js";
 import { quote, shellQuote } from "../util/text.js";
 import { RefusedError, RunNotFoundError, UnavailableError } from "./errors.js";
+import { forgetExecutions } from "./executions.js";
 import { describe, familyOf, ifGone, list, type Member } from "./family.js";
 import type { Link } from "./link.js";
 import { refuseOtherNamespace } from "./ownership.js";
@@ -50,6 +51,7 @@ export async function erase(link: Link, id: string, dryRun: boolean): Promise<Er
     const giveUpAt = Date.now() + PATIENCE_MS;
     for (const member of found) await untilGone(link, member, giveUpAt);
     for (const { held } of found) await held?.deleteOwner();
+    for (const member of found) forgetExecutions(link, member.id);
   }
   return {
     runs: found.map(({ id, relation, executions, held }) => {

@@ -1,10 +1,12 @@
 // Follows a run's trace, drafts and progress, and waits for it to settle.
 import { setMaxListeners } from "node:events";
 import type { Progress, Status, TraceEvent } from "../machine/definition/types/status.js";
+import { firstStatus, statusOf } from "../machine/view/status.js";
 import { untilAborted } from "../util/abort.js";
 import { rangeError } from "../util/errors.js";
-import { equal } from "../util/json.js";
-import { hasClosed, type Link } from "./link.js";
+import { copy, equal } from "../util/json.js";
+import { readOrAsk } from "./executions.js";
+import { CUT_SHORT, hasClosed, type Link } from "./link.js";
 import { withTrueBacklog } from "./outbox.js";
 import { readTrace } from "./trace.js";
 import type { Draft, FollowOptions, Run } from "./types.js";
@@ -48,7 +50,7 @@ async function* follow(
       return untilAborted(shared, signal);
     };
     // The first answer must come quickly; after it, a deploy or a restart is waited out.
-    return structuredClone(await (seen < 0 ? once() : link.retryWhileUnavailable(once, signal)));
+    return seen < 0 ? once() : link.retryWhileUnavailable(once, signal);
   };
   // A draft comes after the events that led to its call, and before the one that ends it.
   const newDraft = (): Draft | undefined => {
@@ -56,7 +58,7 @@ async function* follow(
     const isDue = wants.drafts && draft && isThinking && draft.seq >= draftsEndAt && draft.seq <= after;
     return isDue && draft.text !== shown ? { type: "draft", state: draft.state, text: draft.text } : undefined;
   };
-  // By call, with null for one that has ended. A query may tell of that before the watch does.
+  // By call, with null for one that has ended. The trace may tell of that before the watch does.
   const told = new Map<string, Progress | null>();
   const isNews = (it: Progress): boolean => told.get(it.call) !== null && !equal(told.get(it.call), it);
   const newProgress = (): Progress | undefined => (wants.progress ? watch.progress.latest.find(isNews) : undefined);
@@ -93,7 +95,7 @@ async function* eventsAfter(
     const page = await read(after);
     more = page.more;
     after = page.events.at(-1)?.seq ?? after;
-    yield* page.events;
+    for (const event of page.events) yield copy(event);
   }
 }
 
@@ -106,17 +108,22 @@ export async function status(link: Link, id: string): Promise<Status> {
 
 async function reportedStatus(link: Link, id: string): Promise<Status> {
   const { value, cutShort } = await link.readWithClosure<Status>(id, { what: "status" });
-  return cutShort
-    ? {
-        ...value,
-        phase: "failed",
-        settled: true,
-        approvals: [],
-        blocked: undefined,
-        held: undefined,
-        output: undefined,
-      }
-    : value;
+  return cutShort ? asCutShort(value) : value;
+}
+
+/** As of the latest decision in history. */
+export async function recordedStatus(link: Link, id: string): Promise<Status> {
+  const latest = await link.describe(id);
+  const found = await readOrAsk(link, id, { latest }, { what: "status" }, ({ record: { snapshot } }) =>
+    copy(snapshot ? statusOf(snapshot) : firstStatus(id, latest.type)),
+  );
+  return CUT_SHORT.includes(latest.status.code) ? asCutShort(found) : found;
+}
+
+/** For a workflow that was terminated or timed out, which the run itself cannot know. */
+function asCutShort(status: Status): Status {
+  const nothing = { approvals: [], blocked: undefined, held: undefined, output: undefined };
+  return { ...status, phase: "failed", settled: true, ...nothing };
 }
 
 export async function settled(link: Link, id: string, signal?: AbortSignal): Promise<Status> {

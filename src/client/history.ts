@@ -55,20 +55,10 @@ export class HistoryReader {
     const run = await describe(link, workflowId, this.runId);
     this.isAtEnd = !run || Boolean(run.closeTime);
     if (!run || this.isAtEnd || Number(run.historyLength) <= this.length) return;
-    const events: HistoryEvent[] = [];
-    const maximumPageSize = Math.max(REVERSE_PAGE, Number(run.historyLength) - this.lastId);
-    for (let nextPageToken: Uint8Array | undefined; nextPageToken?.length !== 0;) {
-      const request = { ...this.target(), maximumPageSize, nextPageToken };
-      const read = (): Promise<temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryReverseResponse> =>
-        link.temporal.workflowService.getWorkflowExecutionHistoryReverse(request);
-      const page = await link.call(workflowId, "server", read, signal).catch(ifGone);
-      if (!page) return;
-      events.push(...(page.history?.events ?? []));
-      if (Number(events.at(-1)?.eventId) <= this.lastId + 1) break;
-      nextPageToken = page.nextPageToken ?? new Uint8Array();
-    }
+    const length = Number(run.historyLength);
+    const events = await latestEvents(link, workflowId, this.runId, this.lastId, length, signal).catch(ifGone);
     signal.throwIfAborted();
-    this.pass(events.reverse());
+    this.pass(events ?? []);
   }
 
   private target(): temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryReverseRequest {
@@ -84,4 +74,28 @@ export class HistoryReader {
       this.take(event);
     }
   }
+}
+
+/** The events after `lastId`, read from the end. `length` is about that of the history, and sizes the pages. */
+export async function latestEvents(
+  link: Link,
+  workflowId: string,
+  runId: string,
+  lastId: number,
+  length: number,
+  signal?: AbortSignal,
+): Promise<HistoryEvent[]> {
+  const { workflowService, options } = link.temporal;
+  const events: HistoryEvent[] = [];
+  const maximumPageSize = Math.max(REVERSE_PAGE, length - lastId);
+  for (let nextPageToken: Uint8Array | undefined; nextPageToken?.length !== 0;) {
+    const request = { namespace: options.namespace, execution: { workflowId, runId }, maximumPageSize, nextPageToken };
+    const read = (): Promise<temporal.api.workflowservice.v1.IGetWorkflowExecutionHistoryReverseResponse> =>
+      workflowService.getWorkflowExecutionHistoryReverse(request);
+    const page = await link.call(workflowId, "server", read, signal);
+    events.push(...(page.history?.events ?? []));
+    if (Number(events.at(-1)?.eventId) <= lastId + 1) break;
+    nextPageToken = page.nextPageToken ?? new Uint8Array();
+  }
+  return events.filter(({ eventId }) => Number(eventId) > lastId).reverse();
 }

@@ -19,7 +19,7 @@ import { explain } from "./explain.js";
 import { LongPolls } from "./long-polls.js";
 
 /** Temporal's numbers for the statuses TERMINATED and TIMED_OUT. */
-const CUT_SHORT = [5, 7];
+export const CUT_SHORT = [5, 7];
 const PATIENCE_MS = 60_000;
 
 interface CallOptions {

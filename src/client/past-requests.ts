@@ -1,10 +1,11 @@
 // What a model saw, assembled again from the run as it stood at each call.
-import type { Status, TraceEvent } from "../machine/definition/types/status.js";
+import type { TraceEvent } from "../machine/definition/types/status.js";
 import { activeVisit, type RunState } from "../machine/format/snapshot.js";
 import { contextOf } from "../machine/format/transcript.js";
 import { assemble, assembleConfirmation } from "../machine/prompt/assemble.js";
 import { quote } from "../util/text.js";
 import { RefusedError } from "./errors.js";
+import { recordedStatus } from "./follow.js";
 import type { Link } from "./link.js";
 import { readEvents, readPast } from "./past.js";
 
@@ -22,7 +23,7 @@ export interface PastRequest {
 
 /** The call at `step`; or the last call of each visit, which holds all that the visit's earlier ones did. */
 export async function* readRequests(link: Link, id: string, step?: number): AsyncIterable<PastRequest> {
-  const { step: latest } = await link.read<Status>(id, { what: "status" });
+  const { step: latest } = await recordedStatus(link, id);
   const events = await readEvents(link, id);
   const entries = events.flatMap((event) => (event.type === "entered" && event.step <= latest ? [event.step] : []));
   // Every step that enters no state is a model call.

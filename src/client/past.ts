@@ -6,6 +6,7 @@ import type { PastPage } from "../machine/format/wire.js";
 import type { Diagram } from "../present/diagram/diagram.js";
 import { quote } from "../util/text.js";
 import { RefusedError, RunNotFoundError } from "./errors.js";
+import { readOrAsk } from "./executions.js";
 import { events as eventsOf } from "./follow.js";
 import type { Link } from "./link.js";
 
@@ -39,11 +40,13 @@ export async function readPast(link: Link, id: string, step: number): Promise<Ru
 
 /** As `readPast`, with what the model answered at that step. */
 export async function readStep(link: Link, id: string, step: number): Promise<PastPage & { state: RunState }> {
-  let page = await link.read<PastPage>(id, { what: "past", step });
+  const read = (runId?: string): Promise<PastPage> =>
+    readOrAsk(link, id, { runId }, { what: "past", step }, ({ record }) => structuredClone(record.past(step)));
+  let page = await read();
   while (!page.state) {
     const holder = page.earlier.find((execution) => execution.step >= step);
     if (!holder) throw new RefusedError("invalid", `The run ${quote(id)} has not reached step ${step}.`);
-    page = await link.read<PastPage>(id, { what: "past", step }, { runId: holder.runId }).catch((cause: unknown) => {
+    page = await read(holder.runId).catch((cause: unknown) => {
       if (!(cause instanceof RunNotFoundError)) throw cause;
       const message = `Temporal no longer keeps step ${step} of the run ${quote(id)}. Choose a later one.`;
       throw new RunNotFoundError(message, { cause });

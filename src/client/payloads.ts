@@ -10,10 +10,19 @@ const REFERENCE = "temporal.api.sdk.v1.ExternalStorageReference";
 
 /** A codec may take its key from the `context`. */
 export async function valueOf<T>(link: Link, given: Payload, context: SerializationContext): Promise<T> {
-  const { payloadCodecs, payloadConverter } = link.temporal.options.loadedDataConverter;
+  return valueIn(link, await decoded(link, given, context), context);
+}
+
+/** Out of the store, and through the codecs. */
+export async function decoded(link: Link, given: Payload, context: SerializationContext): Promise<Payload> {
+  const { payloadCodecs } = link.temporal.options.loadedDataConverter;
   let payload = textOf(given.metadata?.messageType) === REFERENCE ? await retrieve(link, given) : given;
   for (const codec of payloadCodecs.toReversed()) payload = (await codec.decode([payload], context))[0]!;
-  return payloadConverter.fromPayload<T>(payload, context);
+  return payload;
+}
+
+export function valueIn<T>(link: Link, payload: Payload, context: SerializationContext): T {
+  return link.temporal.options.loadedDataConverter.payloadConverter.fromPayload<T>(payload, context);
 }
 
 async function retrieve(link: Link, reference: Payload): Promise<Payload> {

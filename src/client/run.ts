@@ -10,7 +10,7 @@ import { messageOf, quote } from "../util/text.js";
 import { cancel } from "./cancel.js";
 import { withCarryOut } from "./carry-out.js";
 import { resendWith, RunError, UnavailableError } from "./errors.js";
-import { events, settled, status, streamOf } from "./follow.js";
+import { events, recordedStatus, settled, status, streamOf } from "./follow.js";
 import { cancellerOf, checkedInput, idOf, inputMethods, messageBody } from "./inputs.js";
 import { hasClosed, type Link } from "./link.js";
 import { IDLE_AFTER_MS } from "./long-polls.js";
@@ -30,7 +30,7 @@ export function runOf(link: Link, id: string): Run {
     },
     loadFile: (file) => bytesOf(file, link.fileStore),
     cancel: async (options) => cancel(link, id, cancellerOf(options), options?.id),
-    status: () => status(link, id),
+    status: (options) => (options?.recorded ? recordedStatus(link, id) : status(link, id)),
     settled: (options) => settled(link, id, options?.signal),
     events: (options = {}) => events(link, id, options),
     stream: streamOf(link, id),

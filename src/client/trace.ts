@@ -2,21 +2,31 @@
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { Earlier, TracePage } from "../machine/format/wire.js";
 import { RunNotFoundError } from "./errors.js";
+import { readOrAsk } from "./executions.js";
 import type { Link } from "./link.js";
 
-/** The next events after `after`, and whether there are more. Those that Temporal no longer keeps are skipped. */
+type Page = TracePage & { conversation?: () => TraceEvent[] };
+
+/**
+ * The next events after `after`, and whether there are more. Of those that Temporal no longer keeps, only the conversation
+ * is left. The events are shared with other readers.
+ */
 export async function readTrace(
   link: Link,
   id: string,
   after: number,
   signal?: AbortSignal,
 ): Promise<{ events: TraceEvent[]; more: boolean }> {
-  const read = (runId?: string): Promise<TracePage> =>
-    link.read<TracePage>(id, { what: "trace", after }, { runId, signal });
+  const read = (runId?: string): Promise<Page> =>
+    readOrAsk<Page>(link, id, { runId, signal }, { what: "trace", after }, ({ record, conversation }) => ({
+      ...record.page(after, Infinity),
+      conversation,
+    }));
   const latest = await read();
   let page = latest;
   for (let earlier; (earlier = await firstKept(page.earlier, after, read));) page = earlier;
-  const { events } = page;
+  const lost = after + 1 < page.first ? (page.conversation?.() ?? []) : [];
+  const events = [...lost.filter(({ seq }) => seq > after && seq < page.first), ...page.events];
   // The oldest execution that is left may hold no event of its own.
   if (events.length === 0 && page.last > after && page !== latest) return readTrace(link, id, page.last, signal);
   return { events, more: (events.at(-1)?.seq ?? Infinity) < latest.last };
@@ -25,8 +35,8 @@ export async function readTrace(
 async function firstKept(
   earlier: Earlier[],
   after: number,
-  read: (runId: string) => Promise<TracePage>,
-): Promise<TracePage | undefined> {
+  read: (runId: string) => Promise<Page>,
+): Promise<Page | undefined> {
   for (const { runId } of earlier.filter(({ seq }) => seq > after)) {
     try {
       return await read(runId);

@@ -201,7 +201,8 @@ export interface Run<C extends Contract = Contract, N extends string = string> {
   cancel(options?: { by?: Person; id?: string }): Promise<void>;
   /** The bytes of a file from the run's data, output, approvals or trace. */
   loadFile(file: FileRef): Promise<Uint8Array>;
-  status(): Promise<Status<C, N>>;
+  /** With `recorded` it is read from history, which needs no worker. It then lacks `outbox`, and inputs yet to be decided. */
+  status(options?: { recorded?: boolean }): Promise<Status<C, N>>;
   /** The first status with `settled` set, after everything that the run has accepted so far. */
   settled(options?: { signal?: AbortSignal }): Promise<Status<C, N>>;
   /** The trace after `seq`, followed live until the run ends. With `follow: false` it stops at the latest event. */

@@ -1,5 +1,5 @@
 // Watches a run's history, which needs no worker and is not billed. All who wait for one run through one client share
-// a watch, and query the run only when it tells them that something has been decided.
+// a watch, and read the run only when it tells them that something has been decided.
 import { setImmediate } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { ACTIVITIES, MEMO, type DraftBeat } from "../machine/format/wire.js";
@@ -95,7 +95,7 @@ export class Watch {
     }
   }
 
-  /** Makes a query once for all who ask it at one version. Call it only after `until`. */
+  /** Makes a read once for all who ask for it at one version. Call it only after `until`. */
   share<T>(key: string, read: () => Promise<T>): Promise<T> {
     const reading = (this.reads.get(key) ?? read()) as Promise<T>;
     const forget = (): void => void (this.reads.get(key) === reading && this.reads.delete(key));

@@ -10,6 +10,7 @@ import {
   type ActivityOptions,
 } from "@temporalio/workflow";
 import type { Decided, Environment, Keepable, ModelTask, ToolTask } from "../activities/protocol.js";
+import { activityIdOf, type Source } from "../machine/format/cause.js";
 import type {
   Carried,
   ModelCommand,
@@ -27,6 +28,7 @@ import { waitAfter, withJitter, type Backoff } from "../util/backoff.js";
 import { isRecord, own } from "../util/json.js";
 import { messageOf } from "../util/text.js";
 import { ContextFeed } from "./context-feed.js";
+import type { Post } from "./event-queue.js";
 import { memoField } from "./origin.js";
 import { hasOwnQueue, neverBegan, scheduleOwn } from "./own-queues.js";
 import { noteSent } from "./sent.js";
@@ -60,7 +62,7 @@ export class Calls {
   private readonly running = new Map<string, CancellationScope | undefined>();
 
   constructor(
-    private readonly post: (event: RunEvent) => void,
+    private readonly post: Post,
     private readonly shortcut: Shortcut,
   ) {}
 
@@ -83,6 +85,7 @@ export class Calls {
     if (!confirm) task.context = this.feed.next(state, at !== undefined);
     if (!confirm && !noDrafts && workflowInfo().memo?.[MEMO.stream] === "true") task.seq = snapshot.seq;
     const options: ActivityOptions = {
+      activityId: this.activityId(id, state),
       summary: plain(`${snapshot.state}: ${confirm ? "read the answer" : "think"}`),
       startToCloseTimeout: MODEL_TIMEOUT_MS,
       heartbeatTimeout: heartbeatMs,
@@ -113,6 +116,7 @@ export class Calls {
     };
     if (self.rootId !== self.id) task.rootId = self.rootId;
     const options: ActivityOptions = {
+      activityId: this.activityId(id, run),
       summary: plain(`${state}: ${tool}`),
       taskQueue,
       startToCloseTimeout: timeoutMs,
@@ -124,6 +128,11 @@ export class Calls {
       ...{ aborted: { attempts: 1, aborted: true }, failed: (unknown) => ({ attempts, unknown }) },
     });
     return task;
+  }
+
+  /** Earlier formats left it to the SDK. */
+  private activityId(call: string, { snapshot }: RunState): string | undefined {
+    return snapshot.format >= 3 ? activityIdOf(call, this.shortcut.taken) : undefined;
   }
 
   /** A worker's own queue gets one attempt alone, since that worker may be gone by the next. */
@@ -180,7 +189,8 @@ export class Calls {
         ),
       )
       .then(
-        ({ decided, ...outcome }) => this.end(plan, this.feed.note(outcome), decided ?? (task.at && null)),
+        ({ decided, ...outcome }) =>
+          this.end(plan, this.feed.note(outcome), decided ?? (task.at && null), ["call", options.activityId ?? ""]),
         (error: unknown) => onFailure(error, scope.consideredCancelled),
       );
   }
@@ -195,11 +205,11 @@ export class Calls {
     this.end(plan, paidFor(plan, isCancellation(error) ? plan.aborted : plan.failed(explain(error)), causeOf(error)));
   }
 
-  private end({ type, id }: Plan, outcome: ModelOutcome | ToolOutcome, decided?: Decided | null): void {
+  private end({ type, id }: Plan, outcome: ModelOutcome | ToolOutcome, decided?: Decided | null, source?: Source): void {
     this.running.delete(id);
     const event = { type, id, outcome } as RunEvent;
     this.shortcut.offer(event, decided);
-    this.post(event);
+    this.post(event, source);
   }
 }
 

@@ -9,6 +9,7 @@ import {
 } from "@temporalio/workflow";
 import type { Refusal } from "../machine/definition/types/status.js";
 import { summarize } from "../machine/view/status.js";
+import { limitDepth, type Source } from "../machine/format/cause.js";
 import type { ChildReport, ParentMessage, RunEvent } from "../machine/format/events.js";
 import type { Receipt, Snapshot } from "../machine/format/snapshot.js";
 import {
@@ -20,7 +21,7 @@ import {
   type InputName,
 } from "../machine/format/wire.js";
 import { eventFromParent } from "../runtime/dispatch.js";
-import { cutOffDepth, isRecord } from "../util/json.js";
+import { isRecord } from "../util/json.js";
 import { wellFormed } from "../util/text.js";
 import { scheduleOwn } from "./own-queues.js";
 
@@ -39,14 +40,16 @@ const DESCRIPTIONS: Record<InputName, string> = {
   amend: '{ "data": { … }, "to": "…", "by": { "id": "…" }, "reason": "…" }: patches the data or moves the run',
 };
 
-interface QueuedEvent {
+export interface Posted {
   event: RunEvent;
-  /** Its place among this execution's signals, if it came as one. */
-  signal?: number;
+  /** Where history holds what the event brings. */
+  source?: Source;
 }
 
+export type Post = (event: RunEvent, source?: Source) => void;
+
 export class EventQueue {
-  private readonly queued: QueuedEvent[] = [];
+  private readonly queued: Posted[] = [];
   private readonly callers = new Map<string, (refusal?: Refusal) => void>();
   private signals = 0;
   private updates = 0;
@@ -81,25 +84,26 @@ export class EventQueue {
    * Temporal hands a worker the signals before the cancel, in whatever order they came. So a cancel goes ahead of the
    * inputs that wait, lest a vote sent after it release a payment.
    */
-  post(event: RunEvent, signal?: number): void {
-    if (event.type === "input") cutOffDepth(event.body);
+  post(event: RunEvent, source?: Source): void {
+    limitDepth(event);
     const place = event.type === "cancel" ? this.queued.findIndex((it) => it.event.type === "input") : -1;
-    this.queued.splice(place < 0 ? this.queued.length : place, 0, { event, signal });
+    this.queued.splice(place < 0 ? this.queued.length : place, 0, { event, source });
   }
 
-  postFirst(event: RunEvent): void {
-    if (event.type === "start") cutOffDepth(event.input);
-    this.queued.unshift({ event });
+  postFirst(event: RunEvent, source?: Source): void {
+    limitDepth(event);
+    this.queued.unshift({ event, source });
   }
 
-  take(run: Snapshot | undefined): RunEvent | Promise<RunEvent> {
-    const { event, signal } = this.queued.shift()!;
-    if (event.type !== "input" || signal === undefined || !run || event.sentAt! < nextDeadline(run)) return event;
-    return this.withTrueTime(event, signal);
+  take(run: Snapshot | undefined): Posted | Promise<Posted> {
+    const posted = this.queued.shift()!;
+    const { event, source } = posted;
+    if (event.type !== "input" || event.via !== "signal" || source?.[0] !== "signal" || !run) return posted;
+    return event.sentAt! < nextDeadline(run) ? posted : this.withTrueTime(event, source[1]);
   }
 
   /** The workflow's clock says when a worker read the signal, which after an outage may be past a deadline. History says when it came. */
-  private async withTrueTime(event: Extract<RunEvent, { type: "input" }>, signal: number): Promise<RunEvent> {
+  private async withTrueTime(event: Extract<RunEvent, { type: "input" }>, signal: number): Promise<Posted> {
     if (signal >= this.signalTimes.from + this.signalTimes.times.length) {
       const options = { startToCloseTimeout: "15s", summary: "when was the signal sent?" } as const;
       this.signalTimes = {
@@ -107,7 +111,8 @@ export class EventQueue {
         times: await scheduleOwn<number[]>(ACTIVITIES.signalTimes, [signal], options),
       };
     }
-    return { ...event, sentAt: this.signalTimes.times[signal - this.signalTimes.from] ?? event.sentAt };
+    const sentAt = this.signalTimes.times[signal - this.signalTimes.from] ?? event.sentAt;
+    return { event: { ...event, sentAt }, source: ["signal", signal] };
   }
 
   answer({ ticket, refusal }: Receipt): void {
@@ -116,17 +121,17 @@ export class EventQueue {
   }
 
   private onSignal(name: string, body: unknown): void {
-    const signal = this.signals++;
+    const source: Source = ["signal", this.signals++];
     if (this.divert(name, body)) return;
     if (name === CANCEL_SIGNAL) {
       const by = PERSON.safeParse(isRecord(body) && body.by).data?.id;
       this.post({ type: "cancel", ...(by !== undefined && { by }) });
     } else if (name === FAMILY_SIGNALS.report && isRecord(body) && isRecord(body.view)) {
-      this.post({ type: "report", report: body as unknown as ChildReport });
+      this.post({ type: "report", report: body as unknown as ChildReport }, source);
     } else if (name === FAMILY_SIGNALS.parent && isRecord(body)) {
-      this.post(eventFromParent(body as ParentMessage));
+      this.post(eventFromParent(body as ParentMessage), source);
     } else {
-      this.post({ type: "input", name, body, via: "signal", sentAt: Date.now() }, signal);
+      this.post({ type: "input", name, body, via: "signal", sentAt: Date.now() }, source);
     }
   }
 
@@ -134,7 +139,7 @@ export class EventQueue {
   async onUpdate(name: string, body: unknown): Promise<void> {
     // Recorded decisions hold the ticket, so it must stay the same after a reset, which changes the `runId`.
     const ticket = `u${++this.updates}_${workflowInfo().originalExecutionRunId.slice(-10)}`;
-    this.post({ type: "input", name, body, via: "update", ticket, sentAt: Date.now() });
+    this.post({ type: "input", name, body, via: "update", ticket, sentAt: Date.now() }, ["update", this.updates - 1]);
     throwIfRefused(await new Promise<Refusal | undefined>((resolve) => this.callers.set(ticket, resolve)));
   }
 }

@@ -14,7 +14,7 @@ import type { Notification } from "../machine/definition/types/status.js";
 import { ACTIVITIES, COURIER_WORKFLOW, LIMITS } from "../machine/format/wire.js";
 import { bytes } from "../util/json.js";
 import { userMemo } from "./origin.js";
-import type { RunRecord } from "./record.js";
+import type { RunRecord } from "../runtime/record.js";
 
 /** How long an execution that is closing waits for its notifications, before it hands them to a courier. */
 const GRACE_MS = 2000;

@@ -4,7 +4,6 @@ import { definitionOf } from "../machine/definition/definition.js";
 import type { Notification } from "../machine/definition/types/status.js";
 import { agentsIn } from "../machine/definition/uses.js";
 import { COURIER_WORKFLOW } from "../machine/format/wire.js";
-import { inflated } from "./deflate.js";
 import { format2Courier } from "./format-2-outbox.js";
 import { deliverAsCourier, type Backlog, type Route } from "./lane.js";
 import { readOrigin } from "./origin.js";
@@ -32,8 +31,8 @@ function courier(backlog: Backlog | Notification[], route: Route | number): Prom
 }
 
 /** The workflow that runs the agents of a module. The workflow type says which. */
-function agentWorkflow(module: object): (input?: unknown, origin?: unknown, transcript?: unknown) => Promise<unknown> {
-  return (input, origin, transcript) => {
+function agentWorkflow(module: object): (...args: unknown[]) => Promise<unknown> {
+  return (input, origin, transcript, conversation) => {
     const { workflowType } = workflowInfo();
     const agent = agentsIn(module).find(({ contract }) => contract.name === workflowType);
     const root = CancellationScope.current();
@@ -42,7 +41,8 @@ function agentWorkflow(module: object): (input?: unknown, origin?: unknown, tran
       const shell = new Shell(
         agent && definitionOf(agent),
         input,
-        inflated(readOrigin(origin), transcript),
+        readOrigin(origin, transcript),
+        conversation,
         ReadAhead.watch(),
       );
       root.cancelRequested.catch(() => shell.cancel());

@@ -4,20 +4,26 @@ import { scheduleLocalActivity, workflowInfo } from "@temporalio/workflow";
 import type { Environment, JournalRecord, JournalRequest } from "../activities/protocol.js";
 import type { Definition } from "../machine/definition/definition.js";
 import { step } from "../machine/step.js";
+import { causeOf, type Source } from "../machine/format/cause.js";
 import { decisionOf, entryOf } from "../machine/format/entry.js";
 import type { Command, Decision, TimedEvent } from "../machine/format/events.js";
 import { oversize } from "../machine/format/size.js";
 import type { RunState } from "../machine/format/snapshot.js";
-import { ACTIVITIES } from "../machine/format/wire.js";
+import { ACTIVITIES, type Entry } from "../machine/format/wire.js";
 import { summaryOf } from "../present/labels.js";
 import { bytes, digest } from "../util/json.js";
 import { useQueues } from "./own-queues.js";
 
 const OVERTAKEN = "Another worker has recorded this decision. The task is tried again from the run's history.";
 
-export interface Recorded {
+/** What the journal is told beside the event. */
+export interface Circumstances extends Pick<JournalRequest, "strayed" | "taken"> {
+  source?: Source;
+}
+
+export interface Recorded extends Entry {
   decision: Decision;
-  /** As it is stored. */
+  /** Of the entry. */
   size: number;
   /** Names the state after it, where workers decide in their activities. */
   mark?: string;
@@ -26,6 +32,8 @@ export interface Recorded {
 export class Journal {
   /** Set by the first decision of each execution. */
   environment: Environment = { heartbeatMs: 10_000 };
+  /** Whether history has each decision's event. An execution that began in format 1 or 2 goes on without them. */
+  hasCauses?: boolean;
   private known?: string;
 
   constructor(private readonly machine: Definition | undefined) {}
@@ -37,12 +45,17 @@ export class Journal {
   async decide(
     state: RunState | undefined,
     event: TimedEvent,
-    strayed?: true,
+    circumstances: Circumstances,
     isRecorded = workflowInfo().unsafe.isReplaying,
   ): Promise<Recorded> {
     const decision = isRecorded ? undefined : this.step(state, event);
     const { entry, size = 0 } = decision ? entryOf(decision, state, event) : {};
+    const { source, strayed, taken } = circumstances;
     const request: JournalRequest = { entry, size: event.tooLarge ? 0 : size, known: this.known, strayed };
+    if (decision && this.hasCauses !== false) {
+      request.cause = causeOf(this.hasCauses ? { ...event, memo: undefined } : event, source);
+      request.taken = taken;
+    }
 
     const options = { startToCloseTimeout: "1m", summary: decision && summaryOf(event, decision) } as const;
     // This differs from `isRecorded` where a replay has found no record, and so decides afresh.
@@ -56,16 +69,19 @@ export class Journal {
       this.known = digest(record.environment);
     }
     useQueues(this.environment);
-    if (record.undecided) return this.decide(state, event, strayed, false);
+    if (record.undecided) return this.decide(state, event, circumstances, false);
     if (record.tooLarge) {
       const { size, limit } = record.tooLarge;
       const { commands } = decision ?? this.step(state, event) ?? {};
-      const source = sourceOf(commands?.find((command) => bytes(command) > limit));
-      return this.decide(state, { ...event, tooLarge: oversize(source, size, Boolean(this.environment.store)) });
+      const culprit = culpritOf(commands?.find((command) => bytes(command) > limit));
+      const tooLarge = oversize(culprit, size, Boolean(this.environment.store));
+      return this.decide(state, { ...event, tooLarge }, { source, taken });
     }
     if (record.entry === undefined)
       throw new Error("The journal cannot be read. Does this worker have the payload codec?");
-    return { decision: decisionOf(record.entry, state, event), size: bytes(record.entry), mark: record.mark };
+    this.hasCauses ??= record.cause !== undefined;
+    const { entry: stored, mark } = record;
+    return { event, entry: stored, decision: decisionOf(stored, state, event), size: bytes(stored), mark };
   }
 
   /** Today's code need not be able to make a decision that is on record. */
@@ -79,7 +95,7 @@ export class Journal {
   }
 }
 
-function sourceOf(command: Command | undefined): string {
+function culpritOf(command: Command | undefined): string {
   if (!command) return "The change to the run's data, prompt or reply";
   if (command.type === "tool") return `The call to ${command.tool}`;
   if (command.type === "startChild") return `The input of the child ${command.agent}`;

@@ -1,25 +1,19 @@
 // The workflow's second argument, which only Stateline itself passes.
 import { workflowInfo } from "@temporalio/workflow";
-import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { RunEvent, TimedEvent } from "../machine/format/events.js";
-import type { Opened } from "../machine/format/observation.js";
 import { FORMAT, type Amounts, type Inherited, type RunState } from "../machine/format/snapshot.js";
-import { MEMO, type Earlier } from "../machine/format/wire.js";
+import { MEMO } from "../machine/format/wire.js";
+import { inflated } from "../runtime/carry.js";
 import type { CallCommand } from "../runtime/dispatch.js";
+import type { Carry } from "../runtime/record.js";
 import { isRecord } from "../util/json.js";
 import type { Backlog } from "./lane.js";
 import type { Offer } from "./large-reports.js";
 
 /** What one execution hands to the next at a rollover. */
-export interface RolloverState {
-  state: RunState;
+export interface RolloverState extends Carry {
   /** The calls that were decided, but not yet started. */
   held: CallCommand[];
-  /** The end of the trace, so that a client that follows it misses nothing. */
-  tail: TraceEvent[];
-  /** The earlier executions, where the rest of the trace can be read. */
-  earlier: Earlier[];
-  opened?: Opened;
   /** What has yet to be delivered, by lane. */
   outbox?: Record<string, Backlog>;
   /** See large-reports.ts. */
@@ -43,10 +37,12 @@ export interface Origin {
   repeats?: string[];
 }
 
-export function readOrigin(argument: unknown): Origin {
+/** `transcript` is the argument after it. */
+export function readOrigin(argument: unknown, transcript: unknown): Origin {
   if (!isRecord(argument) || typeof argument.stateline !== "number") return { stateline: FORMAT };
   assertFormat(argument.stateline);
-  return argument as unknown as Origin;
+  const origin = argument as unknown as Origin;
+  return origin.carry ? { ...origin, carry: inflated(origin.carry, transcript) } : origin;
 }
 
 /** Fails the workflow task, which leaves the run as it is for a worker that can read it. */

@@ -12,7 +12,7 @@ import { Format2Outbox } from "./format-2-outbox.js";
 import { COURIER_BYTES, Lane, type Backlog, type Route } from "./lane.js";
 import { observeBacklog } from "./observe.js";
 import { userMemo } from "./origin.js";
-import type { RunRecord } from "./record.js";
+import type { RunRecord } from "../runtime/record.js";
 
 /** How long a handler has before an execution that is closing goes on without it. */
 const GRACE_MS = 2000;

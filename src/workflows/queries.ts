@@ -2,15 +2,14 @@
 import { defineQuery, setHandler, workflowInfo } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition/definition.js";
 import type { Status } from "../machine/definition/types/status.js";
-import { statusOf } from "../machine/view/status.js";
-import { NO_USAGE } from "../machine/format/usage.js";
-import { LIMITS, QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
+import { firstStatus, statusOf } from "../machine/view/status.js";
+import { LIMITS, QUERIES, type Document, type Entry, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
 import { diagramOf } from "../present/diagram/diagram.js";
+import type { RunRecord } from "../runtime/record.js";
 import { abridge } from "../util/abridge.js";
 import { bytes, isRecord } from "../util/json.js";
 import type { ContextFeed } from "./context-feed.js";
 import type { Outbox } from "./outbox.js";
-import type { RunRecord } from "./record.js";
 import type { TheirCode } from "./their-code.js";
 
 const OPEN_DOCUMENTS = 8;
@@ -18,6 +17,7 @@ const OPEN_DOCUMENTS = 8;
 interface Queried {
   machine: Definition | undefined;
   record: RunRecord;
+  entries: Entry[];
   feed: ContextFeed;
   outbox: Outbox;
   theirCode: TheirCode;
@@ -84,26 +84,14 @@ function read(run: Queried, document: Document): unknown {
       return run.feed.read(document.version, document.have);
     case "past":
       return run.record.past(document.step);
+    case "entries":
+      return run.entries.slice(document.after);
   }
 }
 
 function status(run: Queried): Status {
   const { snapshot } = run.record;
-  if (!snapshot) {
-    const { workflowId: id, workflowType: agent } = workflowInfo();
-    const nothing = {
-      data: {},
-      step: 0,
-      seq: 0,
-      usage: NO_USAGE,
-      usageByState: {},
-      path: [],
-      replies: [],
-      approvals: [],
-      children: [],
-    };
-    return { id, agent, state: "", phase: "ready", settled: false, ...nothing };
-  }
+  if (!snapshot) return firstStatus(workflowInfo().workflowId, workflowInfo().workflowType);
   const status = { ...statusOf(snapshot), ...run.outbox.status, ...run.theirCode.status };
   if (snapshot.ended || !run.isDeciding()) return status;
   return {

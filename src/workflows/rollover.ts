@@ -5,13 +5,13 @@ import type { RunEvent } from "../machine/format/events.js";
 import { valueLimit } from "../machine/format/size.js";
 import { FORMAT } from "../machine/format/snapshot.js";
 import { LIMITS, MEMO } from "../machine/format/wire.js";
+import { deflated, withConversation } from "../runtime/carry.js";
+import type { RunRecord } from "../runtime/record.js";
 import { iso } from "../util/duration.js";
 import { bytes } from "../util/json.js";
 import { formatSize } from "../util/text.js";
-import { deflated } from "./deflate.js";
 import type { Room } from "./large-reports.js";
 import type { RolloverState } from "./origin.js";
-import type { RunRecord } from "./record.js";
 
 /** Values in a store take no room in history, but they do in the worker's memory, and in each replay. */
 const MAX_REPLAYED_BYTES = 32_000_000;
@@ -27,6 +27,8 @@ const EARLIER_KEPT = 50;
 /** How far history grows before a rollover that had too much to carry is tried again. */
 const POSTPONE = { size: 2_000_000, length: 200 };
 const MIN_TRANSCRIPT = 100_000;
+/** Compressed. A worker holds it for as long as it holds the run. */
+const MAX_CONVERSATION = 8_000_000;
 
 export class Rollover {
   /** The next execution has taken over. */
@@ -42,7 +44,11 @@ export class Rollover {
   private obstacle = "a call has been running all the while";
   private warned = false;
 
-  constructor(private readonly record: RunRecord) {}
+  /** `conversation` is what the execution before has handed on. */
+  constructor(
+    private readonly record: RunRecord,
+    private readonly conversation: unknown,
+  ) {}
 
   /** Takes note of an event that has been decided. */
   count(event: RunEvent, entrySize: number): void {
@@ -122,9 +128,15 @@ export class Rollover {
     const [size, limit] = [bytes(carry), valueLimit(Boolean(store))];
     if (size <= limit) {
       this.isDone = true;
+      const [rest, transcript] = deflated(carry);
+      // Format 2 handed on no conversation, but the end of its trace.
+      const said = this.record.eventsAfter(this.conversation ? this.record.began!.snapshot.seq : 0);
+      const conversation = withConversation(this.conversation, said, Math.min(limit - size, MAX_CONVERSATION));
+      const bulk = conversation ? [transcript, conversation] : transcript ? [transcript] : [];
       return makeContinueAsNewFunc({ memo: { ...memo, [MEMO.startedAt]: iso(startedAt) }, typedSearchAttributes })(
         null,
-        ...deflated({ stateline: FORMAT, carry }),
+        { stateline: FORMAT, carry: rest },
+        ...bulk,
       );
     }
 

@@ -6,9 +6,9 @@ import { allHandlersFinished, condition } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition/definition.js";
 import type { Refusal } from "../machine/definition/types/status.js";
 import { parseInput, validateInput } from "../machine/view/validate-input.js";
-import type { Command, RunEvent, TimedEvent, ToolCommand } from "../machine/format/events.js";
+import type { Command, TimedEvent, ToolCommand } from "../machine/format/events.js";
 import { modelVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
-import type { InputName } from "../machine/format/wire.js";
+import type { Entry, InputName } from "../machine/format/wire.js";
 import {
   dispatch,
   isMessage,
@@ -17,20 +17,20 @@ import {
   type RunMessage,
   type StartChildCommand,
 } from "../runtime/dispatch.js";
+import { RunRecord } from "../runtime/record.js";
 import { bytes, own } from "../util/json.js";
 import { Askers } from "./askers.js";
 import { Calls } from "./calls.js";
-import { EventQueue } from "./event-queue.js";
+import { EventQueue, type Post, type Posted } from "./event-queue.js";
 import { askForCancel, finish } from "./finish.js";
 import { HandOff } from "./hand-off.js";
 import { Journal, type Recorded } from "./journal.js";
 import type { Room } from "./large-reports.js";
 import { observe } from "./observe.js";
-import { firstEvent, memoField, type Origin } from "./origin.js";
+import { assertFormat, firstEvent, memoField, type Origin } from "./origin.js";
 import { Outbox } from "./outbox.js";
 import { answerQueries } from "./queries.js";
 import type { ReadAhead } from "./read-ahead.js";
-import { RunRecord } from "./record.js";
 import { RelatedRuns } from "./related-runs.js";
 import { Rollover } from "./rollover.js";
 import { Shortcut } from "./shortcut.js";
@@ -46,7 +46,7 @@ export class Shell {
   private readonly rollover: Rollover;
   private readonly outbox: Outbox;
   private readonly memo = memoField();
-  private readonly post = (event: RunEvent): void => this.queue.post(event);
+  private readonly post: Post = (event, source) => this.queue.post(event, source);
   private readonly shortcut = new Shortcut();
   private readonly calls = new Calls(this.post, this.shortcut);
   private readonly theirCode = new TheirCode(
@@ -65,8 +65,10 @@ export class Shell {
   private ending?: Ending;
   private deciding = false;
   private cancelRequested = false;
-  /** A decision has come by the shortcut, and nothing has been asked of Temporal since. */
+  /** A decision has come by the shortcut, and nothing that the run has asked of Temporal since says so. */
   private needsCommand = false;
+  /** For a client, where history lacks the events. */
+  private readonly entries: Entry[] = [];
 
   private readonly host: CommandHost<Promise<void> | void> = {
     startCall: (command) => void this.held.push(command),
@@ -86,12 +88,13 @@ export class Shell {
     private readonly machine: Definition | undefined,
     input: unknown,
     origin: Origin,
+    conversation: unknown,
     private readonly readAhead: ReadAhead,
   ) {
     const { carry } = origin;
     this.record = new RunRecord(carry);
     this.journal = new Journal(machine);
-    this.rollover = new Rollover(this.record);
+    this.rollover = new Rollover(this.record, conversation);
     this.outbox = new Outbox(this.record, () => this.journal.environment, carry?.outbox);
     this.held = carry?.held ?? [];
     this.relatedRuns = new RelatedRuns(this.post, origin);
@@ -100,11 +103,12 @@ export class Shell {
       (name, body) => this.relatedRuns.receive(name, body),
     );
     this.askers = new Askers(this.queue, (body) => this.validate("message", body));
-    this.queue.postFirst(firstEvent(input, origin));
+    this.queue.postFirst(firstEvent(input, origin), ["start"]);
     if (carry) void this.relatedRuns.watchInheritedChildren(() => Object.keys(this.record.state!.snapshot.children));
     answerQueries({
       machine,
       record: this.record,
+      entries: this.entries,
       feed: this.calls.feed,
       outbox: this.outbox,
       theirCode: this.theirCode,
@@ -140,7 +144,7 @@ export class Shell {
         this.ending !== undefined || this.rollover.isDue(this.journal.environment),
         this.outbox,
       );
-      publish(snapshot, this.journal.environment, this.machine, this.needsCommand);
+      publish(snapshot, this.journal.environment, this.machine, this.needsCommand ? this.shortcut.taken : undefined);
       this.needsCommand = false;
       await condition(
         () =>
@@ -186,19 +190,22 @@ export class Shell {
     if (this.taskBudget.isSpent) await this.taskBudget.pause();
     const before = this.record.state;
     const taken = this.queue.take(this.record.snapshot);
-    const event = taken instanceof Promise ? await taken : taken;
+    const posted = taken instanceof Promise ? await taken : taken;
+    const { event } = posted;
     this.relatedRuns.offers.note(event);
     // A child that has reported its end is also seen to close, which needs no decision.
     if (event.type !== "gone" || Object.hasOwn(before!.snapshot.children, event.run)) {
       const timed = { ...event, now: Date.now(), ...this.memo, ...(isMessage(event) && this.outbox.seen) };
       const offered = this.readAhead.isInTask
-        ? this.shortcut.take(before, event, timed, this.queue.hasInput)
+        ? this.shortcut.take(before, posted, timed, this.queue.hasInput)
         : undefined;
       this.needsCommand = offered !== undefined;
-      const { decision, size } =
-        offered ?? (await this.decideInJournal(before, timed, this.shortcut.hasStrayed(event)));
+      const recorded = offered ?? (await this.decideInJournal(before, posted, timed));
+      const { decision, size } = recorded;
+      if (!this.journal.hasCauses) this.entries.push({ event: recorded.event, entry: recorded.entry });
       const { opened } = this.record;
       const { snapshot } = this.record.apply(event, decision);
+      assertFormat(snapshot.format);
       this.taskBudget.add(size, 1);
       this.rollover.count(event, size);
       this.handOff.consider(event, before?.snapshot, snapshot);
@@ -213,9 +220,10 @@ export class Shell {
     this.deciding = false;
   }
 
-  private async decideInJournal(state: RunState | undefined, event: TimedEvent, strayed?: true): Promise<Recorded> {
+  private async decideInJournal(state: RunState | undefined, { event, source }: Posted, timed: TimedEvent): Promise<Recorded> {
     const { environment } = this.journal;
-    const recorded = await this.journal.decide(state, event, strayed);
+    const circumstances = { source, strayed: this.shortcut.hasStrayed(event), taken: this.shortcut.taken };
+    const recorded = await this.journal.decide(state, timed, circumstances);
     this.shortcut.journalled(recorded, this.journal.environment !== environment);
     return recorded;
   }
@@ -247,11 +255,12 @@ export class Shell {
   private startCall(command: CallCommand): void {
     const [state, { environment }] = [this.record.state!, this.journal];
     const made = this.shortcut.outcomeOf(command.id);
-    if (made) return this.queue.postFirst(made);
+    if (made) return this.queue.postFirst(made.event, made.source);
     const task =
       command.type === "model" ? this.calls.model(command, state, environment) : this.startTool(command, state);
     this.taskBudget.add(bytes(task));
-    this.needsCommand = false;
+    // A call to another team's code is sent as it is, and its id names no decision.
+    if (task !== command) this.needsCommand = false;
   }
 
   /** Returns what is sent. */

@@ -5,11 +5,13 @@
 // the state that the run is in. Any that is refused, or missing, is made again through the journal.
 import { proxySinks, workflowInfo, type Sinks } from "@temporalio/workflow";
 import type { At, Decided, Seed } from "../activities/protocol.js";
+import type { Source } from "../machine/format/cause.js";
 import { decisionOf } from "../machine/format/entry.js";
 import type { RunEvent, TimedEvent } from "../machine/format/events.js";
 import { diff, type Patch } from "../machine/format/patch.js";
 import type { RunState } from "../machine/format/snapshot.js";
 import { bytes } from "../util/json.js";
+import type { Posted } from "./event-queue.js";
 import type { Recorded } from "./journal.js";
 
 const sinks = proxySinks<Sinks & { statelineMirror: { seed(seed: Seed): void } }>();
@@ -23,9 +25,11 @@ const MAX_UNSENT = 50;
 const MAX_SEED = 8_000_000;
 
 export class Shortcut {
+  /** The mark of the latest decision, if that came by the shortcut. */
+  taken?: string;
   private mark?: string;
   private readonly offers = new WeakMap<RunEvent, Decided | null>();
-  private read?: Decided["read"];
+  private read?: Decided["read"] & { source: Source };
   /** What the mirror is thought to hold, and what it lacks. This steers only the sink, so a replay need not agree. */
   private mirrored?: { mark: string; at: number; unsent: Patch[] };
   private isTooLarge = false;
@@ -59,31 +63,33 @@ export class Shortcut {
    * The decision that came with this event, if it holds. None does while an input waits: the worker's time is earlier than
    * the input's, so a message would pass for the answer to a question that its sender has not seen.
    */
-  take(state: RunState | undefined, event: RunEvent, timed: TimedEvent, isInputWaiting: boolean): Recorded | undefined {
+  take(state: RunState | undefined, { event, source }: Posted, timed: TimedEvent, isInputWaiting: boolean): Recorded | undefined {
     const decided = this.offers.get(event);
     if (!decided || decided.at !== this.mark || isInputWaiting) return undefined;
     const { now, entry, mark, read } = decided;
     if (now < timed.now - MAX_BEHIND_MS || now > timed.now + MAX_AHEAD_MS) return undefined;
-    this.mark = mark;
-    this.read = read;
+    this.mark = this.taken = mark;
+    this.read = read && { ...read, source: ["read", String(source?.[1])] };
     this.mirrored = workflowInfo().unsafe.isReplaying ? undefined : { mark, at: timed.now, unsent: [] };
-    return { decision: decisionOf(entry, state, { ...timed, now }), size: bytes(entry), mark };
+    const then = { ...timed, now };
+    return { event: then, entry, decision: decisionOf(entry, state, then), size: bytes(entry), mark };
   }
 
   /** Hears of each decision that went through the journal. */
   journalled({ mark, decision: { patch } }: Recorded, isNewWorker: boolean): void {
     this.mark = mark;
-    this.read = undefined;
+    this.read = this.taken = undefined;
     if (isNewWorker || (this.mirrored?.unsent.length ?? 0) >= MAX_UNSENT) this.mirrored = undefined;
     if (patch) this.mirrored?.unsent.push(patch);
   }
 
   /** The outcome of this call, if it is an `inline` read that has been made. */
-  outcomeOf(id: string): RunEvent | undefined {
+  outcomeOf(id: string): Posted | undefined {
     if (this.read?.id !== id) return undefined;
     const event: RunEvent = { type: "tool", id, outcome: this.read.outcome };
     this.offer(event, this.read.decided);
+    const { source } = this.read;
     this.read = undefined;
-    return event;
+    return { event, source };
   }
 }

@@ -12,6 +12,7 @@ import {
 } from "@temporalio/workflow";
 import type { Environment, MapTask } from "../activities/protocol.js";
 import type { Status } from "../machine/definition/types/status.js";
+import type { Source } from "../machine/format/cause.js";
 import type { RunEvent, ToolCommand, ToolOutcome } from "../machine/format/events.js";
 import { idempotencyKeyOf } from "../machine/format/keys.js";
 import { openCallsOf, type Snapshot } from "../machine/format/snapshot.js";
@@ -30,6 +31,7 @@ import {
 } from "../runtime/their-code.js";
 import { waitAfter, withJitter } from "../util/backoff.js";
 import { messageOf } from "../util/text.js";
+import type { Post } from "./event-queue.js";
 import { userMemo } from "./origin.js";
 import { scheduleOwn } from "./own-queues.js";
 import { noteSent } from "./sent.js";
@@ -47,6 +49,8 @@ interface Call {
   /** The id of a write's first attempt, while that may be taken back. */
   activityId?: string;
   isBegun?: true;
+  /** The latest of its activities. */
+  source?: Source;
 }
 
 export class TheirCode {
@@ -59,7 +63,7 @@ export class TheirCode {
   private activities = 0;
 
   constructor(
-    private readonly post: (event: RunEvent) => void,
+    private readonly post: Post,
     private readonly environment: () => Environment,
     private readonly isDeciding: () => boolean,
   ) {}
@@ -77,11 +81,11 @@ export class TheirCode {
 
   start(command: ToolCommand, target: Target, run: Snapshot): void {
     const { id, tool } = command;
-    const call = { command, target, summary: plain(`${run.state}: ${tool}`), scope: new CancellationScope() };
+    const call: Call = { command, target, summary: plain(`${run.state}: ${tool}`), scope: new CancellationScope() };
     this.running.set(id, call);
     void this.make(call, run).then((event) => {
       this.running.delete(id);
-      this.post(event);
+      this.post(event, call.source);
     });
   }
 
@@ -123,20 +127,29 @@ export class TheirCode {
   private watch(id: string, workflow: string, isStopped: boolean): void {
     const watch = new CancellationScope();
     this.followed.set(id, { watch, isStopped });
-    const options = { startToCloseTimeout: "15s", retry: WATCH, summary: plain(`wait for ${workflow}`) } as const;
+    const activityId = this.newActivityId(id);
+    const options = { activityId, startToCloseTimeout: "15s", retry: WATCH, summary: plain(`wait for ${workflow}`) } as const;
     void watch
       .run(() =>
         scheduleOwn<ToolOutcome>(ACTIVITIES.endOfWorkflow, [workflow], { ...options, cancellationType: "TRY_CANCEL" }),
       )
-      .catch((error: unknown) => ({ attempts: 1, unknown: `its end could not be learnt: ${messageOf(error)}` }))
-      .then((outcome) => watch.consideredCancelled || this.end(id, outcome));
+      .then(
+        (outcome) => watch.consideredCancelled || this.end(id, outcome, ["call", activityId]),
+        (error: unknown) =>
+          watch.consideredCancelled ||
+          this.end(id, { attempts: 1, unknown: `its end could not be learnt: ${messageOf(error)}` }),
+      );
   }
 
-  private end(id: string, outcome: ToolOutcome): void {
+  private newActivityId(call: string): string {
+    return `${call}-${++this.activities}`;
+  }
+
+  private end(id: string, outcome: ToolOutcome, source?: Source): void {
     this.followed.get(id)?.watch?.cancel();
     this.followed.delete(id);
     this.awaited.delete(id);
-    this.post({ type: "tool", id, outcome });
+    this.post({ type: "tool", id, outcome }, source);
   }
 
   private async make(call: Call, { self, state }: Snapshot): Promise<RunEvent> {
@@ -180,7 +193,7 @@ export class TheirCode {
       );
       const take = (outcome: ToolOutcome | undefined): void => {
         if (!this.awaited.has(id)) return;
-        if (outcome) this.end(id, outcome);
+        if (outcome) this.end(id, outcome, ["workflow", workflow]);
         else if (!this.followed.get(id)?.watch) this.watch(id, workflow, false);
       };
       // Its end may come with its start, and must be posted after that.
@@ -198,10 +211,11 @@ export class TheirCode {
     const { effect, attempts, id } = call.command;
     noteSent({ kind: "activity", type: call.target.type, taskQueue: call.target.taskQueue });
     if (effect === "read") return call.scope.run(() => this.attempt(call, args, 1, attempts));
-    call.activityId = `${id}-${++this.activities}`;
+    call.activityId = this.newActivityId(id);
     const first = await call.scope.run(() => this.attempt(call, args, 1, 1));
     call.isBegun = true;
-    return this.retry({ ...call, activityId: undefined }, args, first, 1);
+    call.activityId = undefined;
+    return this.retry(call, args, first, 1);
   }
 
   /**
@@ -224,7 +238,9 @@ export class TheirCode {
 
   /** Makes the attempts from `first` to `last`, as far as they are needed. */
   private async attempt(call: Call, args: unknown[], first: number, last: number): Promise<ToolOutcome> {
-    const { command, target, summary, activityId } = call;
+    const { command, target, summary } = call;
+    const activityId = call.activityId ?? this.newActivityId(command.id);
+    call.source = ["activity", activityId];
     const isRead = command.effect === "read";
     try {
       const result = await scheduleActivity(target.type, args, {

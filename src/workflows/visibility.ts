@@ -17,16 +17,22 @@ const WAITING = defineSearchAttributeKey(ATTRIBUTES.waiting, "KEYWORD");
 const TENANT = defineSearchAttributeKey(ATTRIBUTES.tenant, "KEYWORD");
 const MAX_MEMO_BYTES = 8000;
 
-/** With `mustWrite` it issues a command even if nothing has changed, which is how read-ahead.ts knows of a decision. */
+/**
+ * `taken` is the mark of a decision that came by the shortcut, and that no command has followed. One is then issued even if
+ * nothing has changed, which is how read-ahead.ts and a reader of history know of the decision.
+ */
 export function publish(
   stored: Snapshot,
   { attributes, tenants }: Environment,
   machine: Definition | undefined,
-  mustWrite: boolean,
+  taken: string | undefined,
 ): void {
   const run = migrate(stored);
   const { typedSearchAttributes, memo = {}, namespace } = workflowInfo();
-  let writesMemo = mustWrite || (!attributes && !(MEMO.agent in memo));
+  // Format 2 was content with any command.
+  const namesMark = taken !== undefined && stored.format >= 3;
+  if (namesMark) upsertMemo({ [MEMO.taken]: taken });
+  let writesMemo = (taken !== undefined && !namesMark) || (!attributes && !(MEMO.agent in memo));
   if (attributes) {
     const waiting = waitingOf(run) ?? null;
     const wanted = [

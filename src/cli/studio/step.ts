@@ -1,5 +1,5 @@
 // One step of a run, in full.
-import type { Status } from "../../client.js";
+import { recordedStatus } from "../../client/follow.js";
 import type { Link } from "../../client/link.js";
 import { requestOf, type PastRequest } from "../../client/past-requests.js";
 import { readEvents, readPast, readStep } from "../../client/past.js";
@@ -19,7 +19,7 @@ export interface StepDetail {
 export async function readStepDetail(link: Link, id: string, step: number): Promise<StepDetail> {
   const [{ state, answer }, status, events] = await Promise.all([
     readStep(link, id, step),
-    link.read<Status>(id, { what: "status" }),
+    recordedStatus(link, id),
     readEvents(link, id),
   ]);
   const before: Fields = step === 1 ? {} : state.snapshot.data;

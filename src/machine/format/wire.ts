@@ -3,6 +3,7 @@ import { z } from "zod";
 import { file } from "../definition/file.js";
 import { LOCALE, TIME_ZONE } from "../definition/region.js";
 import type { Approval, Progress, TraceEvent } from "../definition/types/status.js";
+import type { TimedEvent } from "./events.js";
 import type { Answer, RunState } from "./snapshot.js";
 
 export const DEFAULT_TASK_QUEUE = "stateline";
@@ -31,6 +32,8 @@ export const MEMO = {
   approvals: "stateline.approvals",
   /** On another team's workflow: the run that has started it as a tool. */
   calledBy: "stateline.calledBy",
+  /** The mark of a decision that came by the shortcut, where nothing else in history says that the run took it. */
+  taken: "stateline.taken",
   /** The id of a `cancellable` write that is under way, and that the run no longer wants. */
   unwanted: "stateline.unwanted",
   /** On a courier: what it was given. */
@@ -247,7 +250,9 @@ export type Document =
   /** The patch from the model context that a worker has cached to the one that its call needs. */
   | { what: "context"; version: number; have?: number }
   /** The run as it stood once it had reached a step. */
-  | { what: "past"; step: number };
+  | { what: "past"; step: number }
+  /** The entries after this many. Only an execution that began in format 1 or 2 answers, since its history lacks the events. */
+  | { what: "entries"; after: number };
 
 export type ReadRequest = Document & {
   offset?: number;
@@ -262,6 +267,12 @@ export interface ReadPage {
   next?: number;
   /** Pages of one document share it. */
   revision: string;
+}
+
+/** A packed decision, with its event. */
+export interface Entry {
+  event: TimedEvent;
+  entry: unknown;
 }
 
 /** An execution that has rolled over, and how far it got. */

@@ -25,13 +25,20 @@ import {
   type OpenApproval,
   type Snapshot,
 } from "../format/snapshot.js";
-import { addUsage } from "../format/usage.js";
+import { addUsage, NO_USAGE } from "../format/usage.js";
 import { LIMITS } from "../format/wire.js";
 import { shownOf, textOf } from "./messages.js";
 import { shownCalls } from "./open-calls.js";
 
 const SHOWN_ITEMS = 20;
 const SHOWN_CHARACTERS = 500;
+
+/** Of a run that has made no decision yet. */
+export function firstStatus(id: string, agent: string): Status {
+  const counts = { step: 0, seq: 0, usage: NO_USAGE, usageByState: {} };
+  const lists = { path: [], replies: [], approvals: [], children: [] };
+  return { id, agent, state: "", phase: "ready", settled: false, data: {}, ...counts, ...lists };
+}
 
 export function statusOf(run: Snapshot): Status {
   const { approvals, standing, blocks, settled, usage, held } = summarize(run);

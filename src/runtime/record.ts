@@ -1,4 +1,5 @@
-// What this execution has seen: the run's state, its trace, and the patches from which past states are rebuilt.
+// What one execution has seen: the run's state, its trace, and the patches from which past states are rebuilt.
+// The shell fills it as it decides, and a client from history.
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { Decision, RunEvent } from "../machine/format/events.js";
 import { migrate } from "../machine/format/migrate.js";
@@ -7,9 +8,18 @@ import { applyPatch, type Patch } from "../machine/format/patch.js";
 import type { Answer, RunState, Snapshot } from "../machine/format/snapshot.js";
 import { LIMITS, type Earlier, type PastPage, type TracePage } from "../machine/format/wire.js";
 import { bytes } from "../util/json.js";
-import { assertFormat, type RolloverState } from "./origin.js";
 
 const TAIL_BYTES = 16_000;
+
+/** What a record begins with after a rollover. */
+export interface Carry {
+  state: RunState;
+  /** The end of the trace, so that a client that follows it misses nothing. */
+  tail: TraceEvent[];
+  /** The earlier executions, where the rest of the trace can be read. */
+  earlier: Earlier[];
+  opened?: Opened;
+}
 
 export class RunRecord {
   /** As it is stored, which in a replay may be in an earlier format. */
@@ -17,13 +27,13 @@ export class RunRecord {
   opened: Opened;
   readonly earlier: Earlier[];
   private readonly trace: TraceEvent[];
-  private readonly began?: RunState;
+  readonly began?: RunState;
   private readonly patches: (Patch | undefined)[] = [];
 
   /** By step. */
   private readonly answers = new Map<number, Answer>();
 
-  constructor(carry: RolloverState | undefined) {
+  constructor(carry: Carry | undefined) {
     this.state = this.began = carry?.state;
     this.opened = carry?.opened ?? {};
     this.earlier = carry?.earlier ?? [];
@@ -44,21 +54,19 @@ export class RunRecord {
     if (answered && cause.type === "model" && "answer" in cause.outcome)
       this.answers.set(answered.step, cause.outcome.answer);
     this.state = applyPatch(this.state, patch);
-    assertFormat(this.state.snapshot.format);
     this.patches.push(patch);
     this.opened = stillOpen(this.opened, trace, this.state.snapshot.self.id);
     for (const event of trace) this.trace.push(event);
     return this.state;
   }
 
-  /** The trace events after the number `after`: as many as fit in a page, but at least one. */
-  page(after: number): TracePage {
+  /** The trace events after the number `after`: as many as fit in `room` bytes, but at least one. */
+  page(after: number, room: number = LIMITS.page * 0.8): TracePage {
     const last = this.state?.snapshot.seq ?? 0;
     const first = last - this.trace.length + 1;
     const events: TraceEvent[] = [];
-    let room: number = LIMITS.page * 0.8;
     for (let index = Math.max(0, after + 1 - first); index < this.trace.length; index++) {
-      room -= bytes(this.trace[index]);
+      if (room < Infinity) room -= bytes(this.trace[index]);
       if (room < 0 && events.length > 0) break;
       events.push(this.trace[index]!);
     }
