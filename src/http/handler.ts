@@ -4,6 +4,7 @@ import type { Region } from "../machine/definition/region.js";
 import type { Answer } from "./answers.js";
 import { beginsTurn, type Update } from "./conversation.js";
 import { asHttpError, codeOf, HttpError, unlessUnstarted } from "./errors.js";
+import { readHistory, spanOf } from "./history.js";
 import { receive } from "./inputs.js";
 import { readJson, requireJson } from "./json.js";
 import { userOf, type Handler, type Settings } from "./options.js";
@@ -103,12 +104,13 @@ export function handlerOf(settings: Settings, protocol: Protocol): Handler {
   }
 
   async function history(chat: Chat): Promise<Response> {
-    const after = new URL(chat.request.url).searchParams.get("after");
+    const query = new URL(chat.request.url).searchParams;
+    const [after, span] = [query.get("after"), spanOf(query)];
     if (after !== null && !(await changesAfter(chat, after)))
       return new Response(null, { status: 204, headers: PRIVATE });
-    const moment = await readBack(chat.run, () => false, Infinity).catch(unlessUnstarted(chat.access));
-    const messages = protocol.messagesOf(moment ? historyOf(moment, chat.view) : []);
-    return Response.json({ messages, state: moment ? chat.view.state(moment.status) : null }, { headers: PRIVATE });
+    const found = await readHistory(chat.run, chat.view, span).catch(unlessUnstarted(chat.access));
+    const [messages, state] = [protocol.messagesOf(found?.updates ?? []), found ? chat.view.state(found.status) : null];
+    return Response.json({ messages, state, before: found?.before }, { headers: PRIVATE });
   }
 
   const { resume } = protocol;

@@ -81,7 +81,7 @@ function segmentsOf(request: Request, basePath: string): string[] {
 }
 
 async function file({ run, view }: Chat, seq: number, hash: string): Promise<Response> {
-  const source = seq === IN_DATA ? await run.status() : await eventAt(run, seq);
+  const source = seq === IN_DATA ? await run.status({ recorded: true }) : await eventAt(run, seq);
   const found = source && view.filesOf(source).find((it) => it.hash === hash);
   if (!found) throw new HttpError(404, "not-found", "This conversation has no such file.");
   return fileResponse(found, await run.loadFile(found));

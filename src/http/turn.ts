@@ -80,6 +80,17 @@ export function historyOf({ status, events }: Moment, view: View): Update[] {
   return [...updates, ...(status.settled ? conversation.settle() : [])];
 }
 
+/** The approvals and calls that are open, and that were opened before the events. */
+export function openBefore({ status, events }: Moment): Pick<Status, "approvals" | "openCalls"> {
+  const opened = new Set(
+    events.map((it) => (it.type === "approval" ? it.approval.id : it.type === "opened" && it.open.call)),
+  );
+  return {
+    approvals: status.approvals.filter(({ id }) => !opened.has(id)),
+    openCalls: status.openCalls?.filter(({ call }) => !opened.has(call)),
+  };
+}
+
 /** The `seq` at which the current turn begins: in the future, while a guardrail has yet to pass its message. */
 export function startOfTurn({ status, events }: Moment): number {
   return isScreening(status) ? status.seq + 1 : (events.findLast(beginsTurn)?.seq ?? 0);
@@ -98,13 +109,7 @@ export async function* followTurn(
   signal: AbortSignal,
 ): AsyncIterable<Update> {
   let { status } = moment;
-  const opened = new Set(
-    moment.events.map((it) => (it.type === "approval" ? it.approval.id : it.type === "opened" && it.open.call)),
-  );
-  const conversation = new Conversation(view, {
-    approvals: status.approvals.filter(({ id }) => !opened.has(id)),
-    openCalls: status.openCalls?.filter(({ call }) => !opened.has(call)),
-  });
+  const conversation = new Conversation(view, openBefore(moment));
   let hasState = false;
 
   for await (const item of untilSettled(run, moment, signal, view.showsProgress)) {

@@ -23,7 +23,8 @@ export function reportCommand(): Command {
       const gathered = await withClient(flags, (client) => gather(client, agent, flags, showProgress));
       const { figures, marks } = figuresOf(gathered, new Date());
       if (figures.more) note(`There are more than ${flags.limit} runs. Raise --limit to count them.`);
-      if (figures.unread > 0) note(`${count(figures.unread, "run")} could not be read. Has each task queue a worker?`);
+      if (figures.unread > 0) note(`${count(figures.unread, "run")} could not be read.`);
+      if (gathered.isTraced) note("No worker with this agent answered, so the graph has only what the runs did.");
 
       const file = flags.out ?? `${agent.replace(/[^\p{L}\p{N}_-]/gu, "_").slice(0, 60)}-report.html`;
       if (flags.out !== undefined || !flags.json) {

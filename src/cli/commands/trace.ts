@@ -5,6 +5,8 @@ import { json, line } from "../text.js";
 import { describeUsage } from "../trace/amounts.js";
 import { HEADING, rowOf } from "../trace/rows.js";
 
+const LOST = "Temporal no longer keeps the start of this run. Of that part, only the conversation is left.";
+
 export function traceCommand(): Command {
   return clientCommand("trace", "Show a run's timeline, with its children's", [
     "trace refund-1042",
@@ -21,14 +23,14 @@ export function traceCommand(): Command {
 
         let start: number | undefined;
         for await (const entry of entries) {
-          if (start === undefined && entry.seq > 1) note(`Temporal no longer keeps the first ${entry.seq - 1} events.`);
+          if (start === undefined && entry.seq > 1) note(LOST);
           if (start === undefined && !flags.json) print(`${line(id)}, from ${entry.at}\n${HEADING}`);
           start ??= Date.parse(entry.at);
           const row = flags.json ? json(entry) : rowOf(entry, start, Boolean(flags.follow));
           if (row !== undefined) print(row);
         }
         if (flags.json) return;
-        const { phase, state, usage } = await client.get(id).status();
+        const { phase, state, usage } = await client.get(id).status({ recorded: true });
         print(`\n${phase} in ${line(state)}: ${describeUsage(usage)}`);
       }),
     );

@@ -4,11 +4,12 @@ import { listRuns } from "../../client/list.js";
 import { linkOf, readDiagram, readEvents } from "../../client/past.js";
 import type { Outcome } from "../../machine/definition/types/contract.js";
 import type { Diagram } from "../../present/diagram/diagram.js";
+import { tracedDiagram } from "../../present/diagram/traced.js";
 import { codedError } from "../../util/errors.js";
 import { quote } from "../../util/text.js";
 import { take } from "../connection.js";
 
-/** A worker replays each closed run to answer, beside its own work. */
+/** Each read holds a run's history in memory. */
 const AT_ONCE = 6;
 
 export interface ReadRun {
@@ -21,8 +22,10 @@ export interface ReadRun {
 
 export interface Gathered {
   diagram: Diagram;
+  /** No worker had the machine, so the diagram has only what the runs did. */
+  isTraced?: boolean;
   runs: ReadRun[];
-  /** Runs that were listed, and that no worker answered for or that Temporal has since dropped. */
+  /** Runs that were listed, and that could not be read or that Temporal has since dropped. */
   unread: number;
   /** The limit left some out. */
   more: boolean;
@@ -49,7 +52,7 @@ export async function gather(
         const events = await readEvents(link, id);
         // The list may lag behind the run.
         const ended = events.findLast((event) => event.type === "ended")?.outcome ?? outcome;
-        read[index] = { id, events, outcome: ended, phase: ended ? undefined : (await client.get(id).status()).phase };
+        read[index] = { id, events, outcome: ended, phase: ended ? undefined : (await client.get(id).status({ recorded: true })).phase };
       } catch (error) {
         if (!(error instanceof RunNotFoundError || error instanceof UnavailableError)) throw error;
         [failure, unread] = [error, unread + 1];
@@ -62,8 +65,9 @@ export async function gather(
 
   const runs = read.filter((run) => run !== undefined);
   if (!runs[0]) throw failure;
-  const diagram = await readDiagram(link, runs[0].id);
-  if (!diagram)
-    throw codedError("not-found", `The workers no longer have the agent ${quote(agent)}. Start one that exports it.`);
-  return { diagram, runs, unread, more };
+  const declared = await readDiagram(link, runs[0].id).catch((error: unknown) =>
+    error instanceof UnavailableError ? undefined : Promise.reject(error),
+  );
+  const traces = runs.map(({ events }) => events);
+  return { diagram: declared ?? tracedDiagram(agent, traces), isTraced: !declared, runs, unread, more };
 }

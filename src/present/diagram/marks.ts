@@ -6,7 +6,7 @@ import type { Diagram, DiagramEdge } from "./diagram.js";
 export type Entered = Extract<TraceEvent, { type: "entered" }>;
 
 /** The ways into a state that no machine declares. */
-const WITHOUT_EDGE = ["deploy", "correct", "amend", "reconsider"];
+export const WITHOUT_EDGE = ["deploy", "correct", "amend", "reconsider"];
 
 export class Marks {
   readonly visits = new Map<string, number>();
