@@ -9,6 +9,7 @@ import { timed } from "./rig/pace.js";
 import { ROOT } from "./rig/paths.js";
 import { Rig } from "./rig/rig.js";
 import { application } from "./sections/application.js";
+import { chatHistory } from "./sections/chat-history.js";
 import { chat } from "./sections/chat.js";
 import { failover } from "./sections/failover.js";
 import { longRun } from "./sections/long-run.js";
@@ -35,6 +36,7 @@ const SECTIONS: Record<string, Section> = {
   failover,
   restart,
   chat,
+  "chat-history": chatHistory,
   simulation,
   types,
 };

@@ -91,7 +91,9 @@ function journal({ entry, cause, taken, size, known }: JournalRequest, environme
   if (entry === undefined) return { undecided: true };
   const limit = valueLimit(Boolean(environment.store));
   return {
-    ...(size > limit ? { tooLarge: { size, limit } } : { entry, cause, taken, ...(environment.decides && { mark: newMark() }) }),
+    ...(size > limit
+      ? { tooLarge: { size, limit } }
+      : { entry, cause, taken, ...(environment.decides && { mark: newMark() }) }),
     ...(known !== digest(environment) && { environment }),
   };
 }

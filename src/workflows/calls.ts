@@ -205,7 +205,12 @@ export class Calls {
     this.end(plan, paidFor(plan, isCancellation(error) ? plan.aborted : plan.failed(explain(error)), causeOf(error)));
   }
 
-  private end({ type, id }: Plan, outcome: ModelOutcome | ToolOutcome, decided?: Decided | null, source?: Source): void {
+  private end(
+    { type, id }: Plan,
+    outcome: ModelOutcome | ToolOutcome,
+    decided?: Decided | null,
+    source?: Source,
+  ): void {
     this.running.delete(id);
     const event = { type, id, outcome } as RunEvent;
     this.shortcut.offer(event, decided);

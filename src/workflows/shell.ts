@@ -220,7 +220,11 @@ export class Shell {
     this.deciding = false;
   }
 
-  private async decideInJournal(state: RunState | undefined, { event, source }: Posted, timed: TimedEvent): Promise<Recorded> {
+  private async decideInJournal(
+    state: RunState | undefined,
+    { event, source }: Posted,
+    timed: TimedEvent,
+  ): Promise<Recorded> {
     const { environment } = this.journal;
     const circumstances = { source, strayed: this.shortcut.hasStrayed(event), taken: this.shortcut.taken };
     const recorded = await this.journal.decide(state, timed, circumstances);

@@ -63,7 +63,12 @@ export class Shortcut {
    * The decision that came with this event, if it holds. None does while an input waits: the worker's time is earlier than
    * the input's, so a message would pass for the answer to a question that its sender has not seen.
    */
-  take(state: RunState | undefined, { event, source }: Posted, timed: TimedEvent, isInputWaiting: boolean): Recorded | undefined {
+  take(
+    state: RunState | undefined,
+    { event, source }: Posted,
+    timed: TimedEvent,
+    isInputWaiting: boolean,
+  ): Recorded | undefined {
     const decided = this.offers.get(event);
     if (!decided || decided.at !== this.mark || isInputWaiting) return undefined;
     const { now, entry, mark, read } = decided;

@@ -128,7 +128,12 @@ export class TheirCode {
     const watch = new CancellationScope();
     this.followed.set(id, { watch, isStopped });
     const activityId = this.newActivityId(id);
-    const options = { activityId, startToCloseTimeout: "15s", retry: WATCH, summary: plain(`wait for ${workflow}`) } as const;
+    const options = {
+      activityId,
+      startToCloseTimeout: "15s",
+      retry: WATCH,
+      summary: plain(`wait for ${workflow}`),
+    } as const;
     void watch
       .run(() =>
         scheduleOwn<ToolOutcome>(ACTIVITIES.endOfWorkflow, [workflow], { ...options, cancellationType: "TRY_CANCEL" }),

@@ -87,7 +87,7 @@ describe.concurrent("a run that rolls over", () => {
     expect(await temporalStatus(rig, run.id)).toBe("CANCELLED");
   });
 
-  test("still gives the end of its trace when Temporal has dropped its earliest history", async () => {
+  test("still gives its messages when Temporal has dropped its earliest history", async () => {
     const run = await rig.client.start(counter, { input: {} });
     const { runId } = await describeRun(rig, run.id);
     for (const letter of "ab") {
@@ -106,7 +106,7 @@ describe.concurrent("a run that rolls over", () => {
           () => true,
         ),
     );
-    expect((await traceOf(run, "message")).map(({ text }) => text[0])).toEqual(["b", "c"]);
+    expect((await traceOf(run, "message")).map(({ text }) => text[0])).toEqual(["a", "b", "c"]);
   });
 });
 

@@ -52,7 +52,12 @@ export async function gather(
         const events = await readEvents(link, id);
         // The list may lag behind the run.
         const ended = events.findLast((event) => event.type === "ended")?.outcome ?? outcome;
-        read[index] = { id, events, outcome: ended, phase: ended ? undefined : (await client.get(id).status({ recorded: true })).phase };
+        read[index] = {
+          id,
+          events,
+          outcome: ended,
+          phase: ended ? undefined : (await client.get(id).status({ recorded: true })).phase,
+        };
       } catch (error) {
         if (!(error instanceof RunNotFoundError || error instanceof UnavailableError)) throw error;
         [failure, unread] = [error, unread + 1];
