@@ -30,11 +30,15 @@ interface Kept {
 /** By run id. */
 const kept = new WeakMap<Link, LRUCache<string, Kept>>();
 
-/** Names one execution. Without a `runId` or a description, it is the latest. */
+/** What a reader needs to know of a run's latest execution. */
+export type Latest = Pick<WorkflowExecutionDescription, "runId" | "historyLength" | "closeTime" | "memo">;
+
+/** Names one execution. Without a `runId`, it is the latest. */
 export interface Which {
   /** Of an execution that has rolled over. */
   runId?: string;
-  latest?: WorkflowExecutionDescription;
+  /** Saves asking Temporal for it. */
+  latest?: Latest;
   signal?: AbortSignal;
 }
 
@@ -69,7 +73,7 @@ async function readOn(
   id: string,
   runId: string,
   execution: Execution,
-  latest: WorkflowExecutionDescription | undefined,
+  latest: Latest | undefined,
 ): Promise<void> {
   const { lastId, isClosed, lacksEvents } = execution;
   if (isClosed || lacksEvents) return;
@@ -125,6 +129,6 @@ function newExecution(link: Link, workflowId: string): Execution {
 }
 
 /** Nothing shows yet that the workflow is an agent's. A query says what it is, if it is not. */
-function mayBeNoRun({ memo = {} }: WorkflowExecutionDescription, events: HistoryEvent[]): boolean {
+function mayBeNoRun({ memo = {} }: Latest, events: HistoryEvent[]): boolean {
   return !(MEMO.agent in memo) && !(MEMO.startedAt in memo) && !events.some(journalledIn);
 }

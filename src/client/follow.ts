@@ -39,14 +39,14 @@ async function* follow(
   wants: Wants,
 ): AsyncIterable<TraceEvent | Draft | Progress> {
   if (!Number.isInteger(after) || after < 0) throw rangeError("`after` must be the `seq` of a trace event, or 0.");
-  if (!live) return yield* eventsAfter(after, (seq) => readTrace(link, id, seq, signal));
+  if (!live) return yield* eventsAfter(after, (seq) => readTrace(link, id, seq, { signal }));
   // One signal may end many followers, and each removes its listeners.
   if (signal) setMaxListeners(0, signal);
   const watch = watchOf(link, id);
   let [seen, draftsEndAt, shown] = [-1, 0, ""];
   const read = async (seq: number): ReturnType<typeof readTrace> => {
     const once = (): ReturnType<typeof readTrace> => {
-      const shared = watch.share(`trace ${seq}`, () => readTrace(link, id, seq));
+      const shared = watch.share(`trace ${seq}`, () => readTrace(link, id, seq, { latest: watch.latest }));
       return untilAborted(shared, signal);
     };
     // The first answer must come quickly; after it, a deploy or a restart is waited out.

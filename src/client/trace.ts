@@ -2,7 +2,7 @@
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import type { Earlier, TracePage } from "../machine/format/wire.js";
 import { RunNotFoundError } from "./errors.js";
-import { readOrAsk } from "./executions.js";
+import { readOrAsk, type Which } from "./executions.js";
 import type { Link } from "./link.js";
 
 type Page = TracePage & { conversation?: () => TraceEvent[] };
@@ -15,10 +15,10 @@ export async function readTrace(
   link: Link,
   id: string,
   after: number,
-  signal?: AbortSignal,
+  which: Omit<Which, "runId">,
 ): Promise<{ events: TraceEvent[]; more: boolean }> {
   const read = (runId?: string): Promise<Page> =>
-    readOrAsk<Page>(link, id, { runId, signal }, { what: "trace", after }, ({ record, conversation }) => ({
+    readOrAsk<Page>(link, id, { ...which, runId }, { what: "trace", after }, ({ record, conversation }) => ({
       ...record.page(after, Infinity),
       conversation,
     }));
@@ -28,7 +28,7 @@ export async function readTrace(
   const lost = after + 1 < page.first ? (page.conversation?.() ?? []) : [];
   const events = [...lost.filter(({ seq }) => seq > after && seq < page.first), ...page.events];
   // The oldest execution that is left may hold no event of its own.
-  if (events.length === 0 && page.last > after && page !== latest) return readTrace(link, id, page.last, signal);
+  if (events.length === 0 && page.last > after && page !== latest) return readTrace(link, id, page.last, which);
   return { events, more: (events.at(-1)?.seq ?? Infinity) < latest.last };
 }
 

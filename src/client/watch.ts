@@ -5,6 +5,7 @@ import { LRUCache } from "lru-cache";
 import { ACTIVITIES, MEMO, type DraftBeat } from "../machine/format/wire.js";
 import { untilAborted } from "../util/abort.js";
 import { followDrafts } from "./drafts.js";
+import type { Latest } from "./executions.js";
 import { HistoryReader, type HistoryEvent } from "./history.js";
 import { hasClosed, type Link } from "./link.js";
 import { IDLE_AFTER_MS } from "./long-polls.js";
@@ -46,6 +47,7 @@ export class Watch {
   private readonly calls = new Map<number, string>();
   private hasUnreadOutcome = false;
   private reader?: HistoryReader;
+  private described?: Latest;
   /** The time of the latest event. */
   private eventAt = 0;
   private session?: { stop: AbortController; isCaughtUp: boolean; has: Wants; idle?: NodeJS.Timeout };
@@ -61,6 +63,13 @@ export class Watch {
   /** A call is in flight, or its outcome is yet to be decided on. So the run has not settled. */
   get isWorking(): boolean {
     return !this.isClosed && (this.calls.size > 0 || this.hasUnreadOutcome);
+  }
+
+  /** The execution that is being watched, as far as it is known to go. */
+  get latest(): Latest | undefined {
+    if (!this.described || this.isClosed) return this.described;
+    const { runId, memo, historyLength } = this.described;
+    return { runId, memo, historyLength: Math.max(historyLength, this.reader?.length ?? 0) };
   }
 
   get isThinking(): boolean {
@@ -143,6 +152,7 @@ export class Watch {
     for (;;) {
       const run = await ask(() => link.describe(id, signal));
       signal.throwIfAborted();
+      this.described = run;
       this.streams = run.memo?.[MEMO.stream] === "true";
       if (hasClosed(run)) return this.tell(() => ((session.isCaughtUp = this.isClosed = true), this.advance()));
       if (this.reader?.runId !== run.runId || this.reader.isAtEnd) this.restart(run.runId);

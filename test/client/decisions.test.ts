@@ -14,7 +14,7 @@ import { figuresOf } from "../../src/cli/report/figures.js";
 import { svgOf } from "../../src/cli/graph/svg.js";
 import { conversationIn, withConversation } from "../../src/runtime/carry.js";
 import { Random } from "../../src/testing/explore/random.js";
-import { glancer } from "../histories/agents.js";
+import * as agents from "../histories/agents.js";
 import { expectDecided, wire } from "../support/decisions.js";
 import { startRig, traceOf, until, type Rig } from "../support/rig.js";
 import { describeRun, historiesOf, range, rollOver } from "../workflows/helpers.js";
@@ -28,11 +28,12 @@ async function generate({ messages }) {
   return calls.length > 0 ? { text: "", calls } : { text: `Re ${said.slice(0, 200)}` };
 }
 const echo = (args) => args;
-const handlers = { look: echo, hold: echo, free: echo, pay: echo };
+const handlersOf = ({ contract }) => Object.fromEntries(Object.keys(contract.tools).map((name) => [name, echo]));
+const { glancer } = agents;
 const setup = {
   agents: new URL("../histories/agents.ts", import.meta.url),
   models: { default: { name: "scripted", generate } },
-  tools: [implement(glancer, handlers)],
+  tools: Object.values(agents).map((agent) => implement(agent, handlersOf(agent))),
   rolloverAfter: 80,
 };
 const rig = await startRig(setup);
