@@ -81,7 +81,7 @@ export function put(target: object, key: string, value: unknown): void {
 }
 
 export function deepFreeze<T>(value: T): T {
-  if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
+  if (typeof value !== "object" || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value;
   Object.values(value).forEach(deepFreeze);
   return Object.freeze(value);
 }

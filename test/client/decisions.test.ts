@@ -113,9 +113,10 @@ test("the trace, past steps, a chat and the report need no worker, and a closed 
   const { connection, rpcs } = await countingConnection(own.address);
   onTestFinished(() => connection.close());
   const client = await newClient({ connection, address: undefined }, own);
-  expect(await traceOf(client.get(run.id))).toEqual(trace);
+  await decisionsOf(client, run.id);
   const fetched = rpcs.GetWorkflowExecutionHistory;
   expect(fetched).toBeGreaterThan(1);
+  expect(await traceOf(client.get(run.id))).toEqual(trace);
   expect((await readPast(linkOf(client), run.id, 2)).snapshot.step).toBe(2);
   expect((await load(client, run.id)).messages).toHaveLength(16);
   expect([rpcs.QueryWorkflow, rpcs.GetWorkflowExecutionHistory]).toEqual([undefined, fetched]);
@@ -125,7 +126,7 @@ test("the trace, past steps, a chat and the report need no worker, and a closed 
   const gathered = await until(() => gather(hasty, "glancer", options, () => undefined).catch(() => undefined));
   const { figures, marks } = figuresOf(gathered, new Date());
   expect(figures).toMatchObject({ runs: 1, states: [{ name: "talk" }], waiting: [{ phase: "waiting_input" }] });
-  expect([gathered.isTraced, svgOf(gathered.diagram, marks)]).toEqual([true, expect.stringContaining("talk")]);
+  expect([gathered.isTraced, svgOf(gathered.diagram, marks).source]).toEqual([true, expect.stringContaining("talk")]);
 });
 
 test("a run is read through a codec whose key depends on the context, and from the store", async () => {
@@ -158,7 +159,8 @@ test("a run is read through a codec whose key depends on the context, and from t
 async function load(client: Client, id: string, query = "") {
   const authorize = () => ({ run: id, by: { id: "ann" } });
   const handler = chatHandler({ client, agent: glancer, authorize, basePath: "/chat", show: { tools: { look: {} } } });
-  return (await handler(new Request(`http://localhost/chat/one?${query}`))).json();
+  const response = await handler(new Request(`http://localhost/chat/one?${query}`));
+  return response.ok ? response.json() : `${response.status} ${await response.text()}`;
 }
 
 test("a page loads the latest turns first, and the pages add up to the whole", async () => {
@@ -170,7 +172,7 @@ test("a page loads the latest turns first, and the pages add up to the whole", a
   expect(pages.map(({ messages }) => messages.length)).toEqual([2, 6, 6]);
   expect(pages.flatMap(({ messages }) => messages)).toEqual(whole.messages);
   expect(pages.at(-1).state).toEqual(whole.state);
-  expect(JSON.stringify(await load(rig.client, run.id, "turns=0"))).toContain("`turns` must be a whole number");
+  expect(await load(rig.client, run.id, "turns=0")).toBe("400 `turns` must be a whole number from 1.");
 });
 
 test("a chat keeps its conversation when Temporal has deleted all its earlier executions", async () => {
