@@ -30,8 +30,14 @@ export const chatHistory: Section = async (rig, { repeats }) => {
   const measure = async ({ id, length }: { id: string; length: number }) => {
     const page = await withClient((client) => timed(() => load(client, id, 2 * PAGE_TURNS, `?turns=${PAGE_TURNS}`)));
     return withClient(async (client) => {
-      const { ms: first, queries } = await costOf(rig, entrant, () => load(client, id, length));
-      return { first, again: (await timed(() => load(client, id, length))).ms, page: page.ms, queries };
+      let cpu = 0;
+      const { ms: first, queries } = await costOf(rig, entrant, async () => {
+        const before = process.cpuUsage();
+        await load(client, id, length);
+        const { user, system } = process.cpuUsage(before);
+        cpu = (user + system) / 1000;
+      });
+      return { first, cpu, again: (await timed(() => load(client, id, length))).ms, page: page.ms, queries };
     });
   };
   await measure(chats[1]!);
@@ -41,13 +47,20 @@ export const chatHistory: Section = async (rig, { repeats }) => {
     const [short, long] = [...samples.values()].map((own) => pluck(own, key));
     return long!.map((ms, index) => ms / short![index]!);
   };
-  const keys = ["first", "again", "page", "queries"] as const;
+  const keys = ["first", "cpu", "again", "page", "queries"] as const;
   return {
     title: "Loading a chat",
     note: "Stateline alone, through `chatHandler`. A first load is by a client that has not read the run before.",
     tables: [
       [
-        ["chat", "first load, ms", "next load, ms", `first load of the latest ${PAGE_TURNS} turns, ms`, "queries"],
+        [
+          "chat",
+          "first load, ms",
+          "its CPU in the client, ms",
+          "next load, ms",
+          `first load of the latest ${PAGE_TURNS} turns, ms`,
+          "queries",
+        ],
         ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
       ],
     ],

@@ -7,6 +7,8 @@ import { unreachable } from "./unreachable.js";
 type Interceptor = ReturnType<typeof makeGrpcRetryInterceptor>;
 
 const CONNECT_TIMEOUT = "5s";
+/** One page can hold a whole history. The SDK means to allow as much, but its setting lacks the prefix, and so 4 MB holds. */
+const CHANNEL_ARGS = { "grpc.max_receive_message_length": 128 * 1024 * 1024 };
 const ASK_WHY_MS = 1000;
 /** A call is not retried with less than this left before its deadline. */
 const MIN_LEFT_MS = 300;
@@ -15,7 +17,8 @@ const TOO_MANY_POLLS = /concurrent poller limit/;
 
 /** It reaches the server with its first call. */
 export function lazyConnection(target: Settings["connection"]): ConnectionLike {
-  return Connection.lazy({ connectTimeout: CONNECT_TIMEOUT, interceptors: [retryUntilDeadline], ...target });
+  const usual = { connectTimeout: CONNECT_TIMEOUT, interceptors: [retryUntilDeadline], channelArgs: CHANNEL_ARGS };
+  return Connection.lazy({ ...usual, ...target });
 }
 
 /** `given` is a connection of the caller's own, which is only checked. */

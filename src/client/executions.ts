@@ -17,7 +17,7 @@ import { decoded, valueIn } from "./payloads.js";
 /** The bytes of payloads in the executions that one client keeps, and what it counts for each beside those. */
 const KEPT_BYTES = 64_000_000;
 const EXECUTION_BYTES = 10_000;
-/** The client lacks the store, or is older than the run's format. A worker can still answer for the run. */
+/** The client lacks the store, is older than the run's format, or has a connection that takes only small answers. */
 const WORKER_CAN_HELP: unknown[] = ["store-failed", "invalid-setup"];
 
 interface Kept {

@@ -28,6 +28,8 @@ export const GRPC = {
   unavailable: 14,
   unauthenticated: 16,
 };
+/** The words of gRPC's own client. */
+const ANSWER_TOO_LARGE = /Received message larger than max/;
 /** The time-out of a lookup whose only purpose is a better error message. */
 const ASIDE_MS = 1000;
 /** How many of a run's latest history events are searched for a workflow task that failed. */
@@ -63,6 +65,10 @@ export async function explain(call: FailedCall, link: Link, timeoutMs: number): 
   }
   if (code === GRPC.unauthenticated || code === GRPC.permissionDenied)
     return codedError("credentials-refused", CREDENTIALS, { cause });
+  if (code === GRPC.resourceExhausted && ANSWER_TOO_LARGE.test(said)) {
+    const remedy = 'Raise "grpc.max_receive_message_length" in its `channelArgs`.';
+    return codedError("invalid-setup", `Temporal's answer is too large for this connection. ${remedy}`, { cause });
+  }
   if (code === GRPC.resourceExhausted) {
     const limit = clip(said.replace(/^.*RESOURCE_EXHAUSTED: /s, ""), 200);
     return unavailable(`Temporal is throttling this client (${limit}). Send less at once, or raise its limit.`);

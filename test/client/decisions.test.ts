@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Connection } from "@temporalio/client";
 import type { Payload, SerializationContext } from "@temporalio/common";
 import { connect, type Client, type ClientOptions } from "stateline/client";
 import { chatHandler } from "stateline/http";
@@ -154,6 +155,17 @@ test("a run is read through a codec whose key depends on the context, and from t
   const storeless = await newClient({ temporal: { dataConverter } }, own);
   expect(await traceOf(storeless.get(run.id))).toEqual(trace);
   await expect(decisionsOf(storeless, run.id)).rejects.toMatchObject({ code: "store-failed" });
+});
+
+test("a client whose own connection cannot take a page of history asks a worker for the trace", async () => {
+  const run = await rig.client.start(glancer, { input: {} });
+  for (const turn of range(4)) await run.ask(`> ${turn}`);
+  const channelArgs = { "grpc.max_receive_message_length": 8000 };
+  const connection = await Connection.connect({ address: rig.address, channelArgs, interceptors: [] });
+  onTestFinished(() => connection.close());
+  const client = await newClient({ connection, address: undefined });
+  expect(await traceOf(client.get(run.id))).toEqual(await traceOf(run));
+  await expect(decisionsOf(client, run.id)).rejects.toThrow("grpc.max_receive_message_length");
 });
 
 async function load(client: Client, id: string, query = "") {

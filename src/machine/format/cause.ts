@@ -85,10 +85,10 @@ function replaced(fields: Fields, [key, ...rest]: Path, value: unknown): Fields 
  * records next names its mark: the journal, the memo, or the id of the next call's activity.
  */
 export function activityIdOf(call: string, taken: string | undefined): string {
-  return taken === undefined ? call : `${call}@${taken}`;
+  return taken === undefined ? call : `${call}~${taken}`;
 }
 
 export function readActivityId(activityId: string): { call: string; taken?: string } {
-  const [call, taken] = activityId.split("@");
+  const [call, taken] = activityId.split("~");
   return { call: call!, taken };
 }
