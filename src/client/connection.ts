@@ -17,8 +17,12 @@ const TOO_MANY_POLLS = /concurrent poller limit/;
 
 /** It reaches the server with its first call. */
 export function lazyConnection(target: Settings["connection"]): ConnectionLike {
-  const usual = { connectTimeout: CONNECT_TIMEOUT, interceptors: [retryUntilDeadline], channelArgs: CHANNEL_ARGS };
-  return Connection.lazy({ ...usual, ...target });
+  return Connection.lazy({
+    connectTimeout: CONNECT_TIMEOUT,
+    interceptors: [retryUntilDeadline],
+    channelArgs: CHANNEL_ARGS,
+    ...target,
+  });
 }
 
 /** `given` is a connection of the caller's own, which is only checked. */
