@@ -225,8 +225,7 @@ export const SCENARIOS: Record<string, (stage: Stage) => Promise<void>> = {
     const workflow = await when(run, ({ openCalls }) => openCalls?.[0]?.id);
     await rollOver(stage, run);
     await temporal.workflow.getHandle(workflow).terminate();
-    await run.resolve(await blockedCall(run), { result: { amount: 10 } });
-    await run.result();
+    await rejects(run.result(), /before any worker took it/);
     await stage.startWorker();
   },
 
