@@ -10,10 +10,10 @@ import type { SendMailOptions } from "nodemailer";
 import { check } from "stateline";
 import { connect } from "stateline/client";
 import { explore, simulate, standIn } from "stateline/testing";
-import { afterAll, beforeAll, describe, expect, inject, it, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, inject, it, onTestFinished, vi } from "vitest";
 import { payables } from "./agent.js";
 import { openBooks } from "./books.js";
-import { AUTOMATIC, runIdOf } from "./mail/inbox.js";
+import { AUTOMATIC, runIdOf, takeMail } from "./mail/inbox.js";
 import { ADDRESS } from "./mail/send.js";
 import { createPayablesWorker, startFrontDesk } from "./office.js";
 import { scriptedModel } from "./scripted-model.js";
@@ -245,6 +245,32 @@ Message-ID: ${messageId}
     const { run, mail } = await sendInvoice("gone");
     expect((await posted(`${run.id} is blocked`)).text).toContain("No such user");
     await expect(office.send({ ...mail, to: "someone@else.test" })).rejects.toMatchObject({ responseCode: 550 });
+  });
+
+  it("leaves an answer with its run while no worker is up", async () => {
+    const target = { address: inject("address"), namespace: inject("namespace"), taskQueue: `nobody-${randomUUID()}` };
+    const client = await connect({ ...target, timeout: "2s" });
+    onTestFinished(() => client.close());
+    const [vendor, alerts] = [randomUUID(), [] as string[]];
+    const pdf = { data: await invoicePdf(INVOICE), mediaType: "application/pdf" };
+    const run = await client.start(payables, { input: { vendor, letter: "", pdf } });
+    books.addVendor(vendor, `billing@${vendor}.test`);
+    books.addMail({ id: `<${vendor}@test>`, run: run.id, vendor, seq: 0, isOurs: 0 });
+    const mail = `From: billing@${vendor}.test\r\nIn-Reply-To: <${vendor}@test>\r\n\r\nDo not pay`;
+    await takeMail({ client, books, alert: async (text) => alerts.push(text) }, Buffer.from(mail));
+    expect(alerts).toEqual([expect.stringContaining("no worker was up")]);
+
+    const connection = await NativeConnection.connect(target);
+    const options = { ...target, connection, relayPort: office.mailboxes.port, model: scriptedModel };
+    const shared = { client: office.client, books, slack: office.slack.options, state: createMemoryState() };
+    await (
+      await createPayablesWorker(shared, options)
+    ).runUntil(async () => {
+      for await (const event of run.events())
+        if (event.type === "message") return expect(event.text).toBe("Do not pay");
+      expect.unreachable("The run ended without the mail.");
+    });
+    await connection.close();
   });
 
   it("keeps an invoice that is too large for a run", async () => {

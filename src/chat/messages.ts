@@ -2,6 +2,7 @@
 import type { Message, Thread } from "chat";
 import type { MessageOptions, Person, Run } from "../client/types.js";
 import type { NewFile } from "../interfaces/file.js";
+import { hasEnded } from "../present/waits.js";
 import { sha256 } from "../util/hash.js";
 import type { Bridge } from "./options.js";
 import type { Kept } from "./records.js";
@@ -48,7 +49,7 @@ async function sayToRun(
   for (const id of new Set([read.at(-1)?.run ?? record.rootId, record.rootId])) {
     const seen = read.findLast(({ run }) => run === id)?.seq ?? 0;
     try {
-      await patiently(() => client.get(id).say(text, { ...said, seen }));
+      await say(client.get(id), text, { ...said, seen });
       return true;
     } catch (error) {
       if (hasCode(error, "ended") && (await hasHeard(client.get(id), said.id))) return true;
@@ -56,6 +57,16 @@ async function sayToRun(
     }
   }
   return false;
+}
+
+/** If no worker answers, the message waits in Temporal, ahead of any vote that comes once there is a worker again. */
+async function say(run: Run, text: string, options: MessageOptions): Promise<void> {
+  try {
+    await run.say(text, options);
+  } catch (error) {
+    if (!hasCode(error, "unavailable")) throw error;
+    await patiently(() => run.say(text, { ...options, wait: false }));
+  }
 }
 
 async function startRun(bridge: Bridge, kept: Kept<ThreadRecord>, message: Message, said: Said): Promise<void> {
@@ -79,8 +90,7 @@ async function startRun(bridge: Bridge, kept: Kept<ThreadRecord>, message: Messa
 
 async function phaseOf(run: Run): Promise<"none" | "open" | "ended"> {
   try {
-    const { phase } = await patiently(() => run.status());
-    return ["completed", "failed", "cancelled"].includes(phase) ? "ended" : "open";
+    return hasEnded(await patiently(() => run.status({ recorded: true }))) ? "ended" : "open";
   } catch (error) {
     if (hasCode(error, "run-not-found")) return "none";
     throw error;

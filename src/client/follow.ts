@@ -2,6 +2,7 @@
 import { setMaxListeners } from "node:events";
 import type { Progress, Status, TraceEvent } from "../machine/definition/types/status.js";
 import { firstStatus, statusOf } from "../machine/view/status.js";
+import { hasEnded } from "../present/waits.js";
 import { untilAborted } from "../util/abort.js";
 import { rangeError } from "../util/errors.js";
 import { copy, equal } from "../util/json.js";
@@ -12,7 +13,6 @@ import { readTrace } from "./trace.js";
 import type { Draft, FollowOptions, Run } from "./types.js";
 import { watchOf, type Wants } from "./watch.js";
 
-const ENDED = ["completed", "failed", "cancelled"];
 const ENDS_DRAFT = new Set(["model", "error", "entered", "blocked"]);
 /** History does not show that no worker is up. So a run that has not settled for this long is asked. */
 const PATIENCE_MS = 30_000;
@@ -101,7 +101,7 @@ async function* eventsAfter(
 
 export async function status(link: Link, id: string): Promise<Status> {
   const found = await reportedStatus(link, id);
-  if (!found.outbox || !ENDED.includes(found.phase) || !hasClosed(await link.describe(id))) return found;
+  if (!found.outbox || !hasEnded(found) || !hasClosed(await link.describe(id))) return found;
   // The run may have started more couriers between its answer and its closing.
   return withTrueBacklog(link, await reportedStatus(link, id));
 }

@@ -6,7 +6,9 @@ import { PERSON, type InputName } from "../machine/format/wire.js";
 import { asStored, inlineFiles, unsendableFile } from "../runtime/files.js";
 import { isRecord, mapValues } from "../util/json.js";
 import { RefusedError } from "./errors.js";
-import type { MessageOptions, Person, Run } from "./types.js";
+import type { MessageOptions, Person, Run, SendOptions } from "./types.js";
+
+export type Via = "update" | "signal";
 
 type InputMethods = Pick<Run, "say" | "send" | "decide" | "resolve" | "answer" | "retry" | InterventionName>;
 
@@ -15,15 +17,16 @@ type InputMethods = Pick<Run, "say" | "send" | "decide" | "resolve" | "answer" |
  * an id where the caller has not. `deliver` gets files inline, and must store them if there is a store.
  */
 export function inputMethods(
-  deliver: (name: InputName, body: unknown) => Promise<void>,
+  deliver: (name: InputName, body: unknown, via: Via) => Promise<void>,
   hasStore: boolean,
   newId?: () => string,
 ): InputMethods {
-  const send = async (name: InputName, body: unknown): Promise<void> =>
-    deliver(name, checkedInput(name, body, hasStore));
+  const send = async (name: InputName, body: unknown, options?: SendOptions): Promise<void> =>
+    deliver(name, checkedInput(name, body, hasStore), options?.wait === false ? "signal" : "update");
   return {
-    say: async (text, options) => send("message", messageBody(text, options, newId)),
-    send: (name, payload, options) => send("event", { name, payload, by: options?.by, id: options?.id ?? newId?.() }),
+    say: async (text, options) => send("message", messageBody(text, options, newId), options),
+    send: (name, payload, options) =>
+      send("event", { name, payload, by: options?.by, id: options?.id ?? newId?.() }, options),
     decide: (approval, vote) => send("decide", { ...vote, approval }),
     revoke: (approval, options) => send("revoke", { ...options, approval }),
     resolve: (call, outcome, options) => send("resolve", { ...outcome, call, ...options }),

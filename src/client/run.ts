@@ -15,7 +15,7 @@ import { cancellerOf, checkedInput, idOf, inputMethods, messageBody } from "./in
 import { hasClosed, type Link } from "./link.js";
 import { IDLE_AFTER_MS } from "./long-polls.js";
 import type { Run } from "./types.js";
-import { ask, update } from "./update.js";
+import { ask, sendSignal, update } from "./update.js";
 
 export function runOf(link: Link, id: string): Run {
   if (typeof id !== "string" || id === "") throw argumentError("A run's id is a string that is not empty.");
@@ -23,7 +23,11 @@ export function runOf(link: Link, id: string): Run {
   const newId = (): string => OWN_ID + randomUUID();
   return withCarryOut({
     id,
-    ...inputMethods((name, body) => update(link, id, name, body).catch(resendWith(idOf(body))), link.hasStore, newId),
+    ...inputMethods(
+      (name, body, via) => (via === "signal" ? sendSignal : update)(link, id, name, body).catch(resendWith(idOf(body))),
+      link.hasStore,
+      newId,
+    ),
     async ask(text, options) {
       const body = checkedInput("message", messageBody(text, options, newId), link.hasStore);
       return ask(link, id, body, options?.signal).catch(resendWith(idOf(body)));

@@ -55,6 +55,14 @@ export interface MessageOptions {
   seen?: number;
 }
 
+export interface SendOptions {
+  /**
+   * With `false`, the call returns once Temporal has stored the input, and so needs no worker. If the run then refuses
+   * the input, only its trace says so.
+   */
+  wait?: boolean;
+}
+
 export interface StartOptions<Input = unknown> {
   /** A random one if left out. */
   id?: string;
@@ -154,13 +162,13 @@ type EventName<C extends Contract> =
 /** The methods that send an input return once the run has accepted it, or reject with a `RefusedError`. */
 export interface Run<C extends Contract = Contract, N extends string = string> {
   readonly id: string;
-  say(text: string, options?: MessageOptions): Promise<void>;
+  say(text: string, options?: MessageOptions & SendOptions): Promise<void>;
   /** As `say` and then `settled`, in one call and with no query. `signal` ends the wait, and not the answer. */
   ask(text: string, options?: MessageOptions & { signal?: AbortSignal }): Promise<Status<C, N>>;
   send<E extends EventName<C>>(
     name: E,
     payload: EventInput<C, E>,
-    options?: { by?: Person; id?: string },
+    options?: { by?: Person; id?: string } & SendOptions,
   ): Promise<void>;
   /** `args` replaces the arguments of a tool call, and voids the votes cast so far. */
   decide(approval: string, vote: Vote | (Vote & { verdict: "approve"; args: Record<string, unknown> })): Promise<void>;

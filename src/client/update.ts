@@ -1,4 +1,4 @@
-// Sends a run its inputs, as updates.
+// Sends a run its inputs.
 import { randomUUID } from "node:crypto";
 import { ApplicationFailure, WorkflowUpdateFailedError } from "@temporalio/client";
 import { filesIn } from "../interfaces/file.js";
@@ -23,6 +23,12 @@ type Options = { args: [unknown]; updateId: string };
 export async function update(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
   await send(link, id, name, body, (options) => link.temporal.workflow.getHandle(id).executeUpdate(name, options));
   if (name === "stop") link.channels?.(id).nudge();
+}
+
+/** It is sent as an update is, so that it keeps its place among this client's inputs. */
+export function sendSignal(link: Link, id: string, name: InputName, body: unknown): Promise<void> {
+  const handle = link.temporal.workflow.getHandle(id);
+  return send(link, id, name, body, ({ args }) => handle.signal(name, ...args), "server");
 }
 
 /** Later inputs, such as a stop, wait only until the message has been accepted. */
@@ -51,13 +57,15 @@ async function send<T>(
   name: InputName,
   body: unknown,
   call: (options: Options) => Promise<T>,
+  needs: "server" | "worker" = "worker",
 ): Promise<T> {
   let result!: T;
   try {
     await link.inTurn(id, async () => {
       // Nothing is stored for a run that has ended, or has been erased.
       if (link.hasStore && filesIn(body).length > 0) await refuseIfEnded(link, id);
-      result = await deliver(link, id, name, await storeFiles(body, link.fileStore, id), call);
+      const stored = await storeFiles(body, link.fileStore, id);
+      result = await deliver(link, id, name, stored, (options) => link.call(id, needs, () => call(options)));
     });
     watchOf(link, id).inputAt = Date.now();
     link.longPolls.wake(id);
@@ -94,7 +102,7 @@ async function deliver<T>(
   const options: Options = { args: [body], updateId: randomUUID() };
   for (let sent = 1; ; sent++) {
     try {
-      return await link.call(id, "worker", () => call(options));
+      return await call(options);
     } catch (cause) {
       // Temporal says the same of a run that has closed as of one that never was, or that has been started since.
       if (cause instanceof RunNotFoundError && sent < MAX_SENDS) {

@@ -384,6 +384,23 @@ it("tells the sender when no worker has taken their message", async () => {
   expect(errors.splice(0)).toMatchObject([{ code: "unavailable" }]);
 });
 
+it("keeps a message that comes while no worker is up, so that a later click does not pay", async () => {
+  const { run, card, write, told, heard } = await startThread();
+  await card();
+  const client = await connect({ ...rig.target, timeout: "1s" });
+  const options = optionsWith(client);
+  const impatient = await serve(chatBridge({ ...options, chat: { ...options.chat, state: bridge.chat.getState() } }));
+  onTestFinished(async () => void (await Promise.all([client.close(), impatient.close()])));
+  const [{ id }] = (await run.status()).approvals;
+  await rig.stopWorker();
+  slack.webhookUrl = impatient.url;
+  await write("UCUSTOMER", "no").deliver();
+  slack.webhookUrl = app!.url;
+  const voting = run.decide(id, { verdict: "approve", by: { id: "user" } }).catch(() => {});
+  await Promise.all([rig.startWorker(), voting]);
+  expect([await run.result(), await heard(), told("UCUSTOMER")]).toEqual(["dropped", ["A bill", "no"], []]);
+});
+
 it("names the option that is wrong", () => {
   const options = optionsWith(rig.client);
   const wrong = (changes: object) => () => chatBridge({ ...options, ...changes });

@@ -1,7 +1,7 @@
 // Takes each mail to its run, or to a person. If this throws, the sender's server is told to try again, so every step
 // counts once however often it is taken.
 import { createHash } from "node:crypto";
-import { RefusedError, RunNotFoundError, type Client } from "stateline/client";
+import { RefusedError, RunNotFoundError, UnavailableError, type Client } from "stateline/client";
 import { payables } from "../agent.js";
 import type { Books, KnownMail } from "../books.js";
 import { readMail, type Mail } from "./read.js";
@@ -69,11 +69,19 @@ async function start(office: Office, mail: Mail, vendor: string, pdf: Mail["pdfs
 }
 
 /** `seq` is that of the mail which this one answers, so a "yes" to an earlier mail is no yes to a later question. */
-async function say({ client, books }: Office, mail: Mail, { run, vendor, seq }: KnownMail): Promise<void> {
+async function say({ client, books, alert }: Office, mail: Mail, { run, vendor, seq }: KnownMail): Promise<void> {
   if (books.findMail(mail.id).some((known) => known.run === run)) return;
   // Words within an unmarked quote cannot be found. They answer nothing, but approvers must know that a mail has come.
   const [text, seen] = mail.words ? [mail.words, seq] : [NO_WORDS, 0];
-  await client.get(payables, run).say(text, { id: mail.id, by: { id: mail.from }, seen });
+  const options = { id: mail.id, by: { id: mail.from }, seen };
+  try {
+    await client.get(payables, run).say(text, options);
+  } catch (error) {
+    if (!(error instanceof UnavailableError)) throw error;
+    // The sender's server might not try again for minutes. Left with Temporal, "do not pay" comes before any later vote.
+    await client.get(payables, run).say(text, { ...options, wait: false });
+    await alert(`A mail for ${run} came while no worker was up. It waits in that run's history.`);
+  }
   books.addMail({ id: mail.id, run, vendor, seq, isOurs: 0 });
 }
 

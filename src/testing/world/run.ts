@@ -1,7 +1,7 @@
 // The client's `Run`, for a run in memory.
 import { withCarryOut } from "../../client/carry-out.js";
 import { RefusedError, RunError } from "../../client/errors.js";
-import { cancellerOf, inputMethods } from "../../client/inputs.js";
+import { cancellerOf, inputMethods, type Via } from "../../client/inputs.js";
 import type { FollowOptions, Run } from "../../client/types.js";
 import type { Progress, Status } from "../../machine/definition/types/status.js";
 import { activeVisit, isRunning } from "../../machine/format/snapshot.js";
@@ -49,9 +49,13 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
     });
   }
 
-  async function update(name: InputName, body: unknown): Promise<void> {
+  async function deliver(name: InputName, given: unknown, via: Via): Promise<void> {
     await arrive();
-    const refusal = world.update(run, name, await storeFiles(body, world.store, run.self.id));
+    const body = await storeFiles(given, world.store, run.self.id);
+    // Temporal refuses a signal only for a run that has ended.
+    const isTaken = via === "signal" && !run.state.snapshot.ended;
+    if (isTaken) world.post(run, { type: "input", name, body: overWire(body), via, sentAt: clock.now });
+    const refusal = isTaken ? undefined : world.update(run, name, body);
     await world.flush();
     if (refusal) throw new RefusedError(refusal.code, refusal.message);
   }
@@ -98,7 +102,7 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
     throw new RunError(outcome, failedMessage(ending, state), { failure });
   }
 
-  const inputs = inputMethods(update, world.store !== undefined);
+  const inputs = inputMethods(deliver, world.store !== undefined);
   return withCarryOut({
     id: run.self.id,
     ...inputs,
