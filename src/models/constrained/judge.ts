@@ -16,8 +16,14 @@ const ANSWERS = [
   "The user only asks a question.",
 ];
 
-/** The same options for words that ask nothing. */
-const STATEMENTS = [ANSWERS[0]!, ANSWERS[2]!, ANSWERS[3]!, "The user says something else."];
+/** For words that ask nothing. */
+const STATEMENTS = [
+  "The user says yes.",
+  "The user says yes, but only on a condition.",
+  "The user wants something changed.",
+  "The user says no, or not now.",
+  "The user says something else.",
+];
 const REMARKS = [
   "The user thanks, agrees or makes small talk.",
   "The user asks for information.",
@@ -29,8 +35,8 @@ export async function judgeAnswer(asker: Asker, { question, answer, others = [] 
   const asked = `Agent: ${[...others, question].join("\n")}\nUser: `;
   const [plain = 0, asking = 0, , no = 0] = await scoreOptions(asker, promptOf(TASK, asked + answer), ANSWERS);
   let yes = plain + asking;
-  // The second option also draws bare questions and changes. So where it leads, the words outside the questions decide.
-  if (yes >= UNSURE && asking > plain) {
+  // The second option also draws bare questions and conditions. So where a yes needs it, the words outside the questions decide.
+  if (yes >= UNSURE && plain < SURE) {
     const rest = answer.replace(QUESTION, "").trim();
     [yes = 0] = /\p{L}/u.test(rest) ? await scoreOptions(asker, promptOf(TASK, asked + rest), STATEMENTS) : [];
   }
