@@ -1,5 +1,52 @@
 import { oneLine, printable } from "./words.js";
 
+/** Users match on these, so none may change its meaning. */
+export type ProblemCode =
+  // The capsule or pipeline is unreadable, is too large, or lacks a field.
+  | "syntax"
+  | "encoding"
+  | "size"
+  | "field"
+  // An input or output is missing, empty, a link, or ignored by git.
+  | "artifact"
+  // The target is not allowed, or the role, stage, status or log was set by hand.
+  | "transition"
+  // The goal, an artifact's path, a decision or a stop condition was changed or removed.
+  | "edited"
+  // A file outside the role's paths changed in any way, or a `.gitignore` lost a rule.
+  | "bounds"
+  // A requirement has no scenario or test, or an id is used twice or is unknown.
+  | "link"
+  // A requirement fails or has no plain verdict, or the report is from an earlier turn.
+  | "verdict"
+  // A command's result is missing, is a failure, or is older than the change.
+  | "evidence"
+  | "failed"
+  | "stale"
+  // A stop condition is met, or the task waits for a person.
+  | "stop"
+  | "stopped"
+  // The clone is shallow, or an unfinished capsule was deleted.
+  | "history"
+  | "missing"
+  // A task is open, and `--done` allows none.
+  | "unfinished"
+  // A command cannot go on: git has failed, the task cannot be found or made, or another command is at work.
+  | "git"
+  | "task"
+  | "busy"
+  // A role's process has tried to move the task.
+  | "role"
+  // A role's command cannot be run, or has failed.
+  | "exec"
+  | "exit"
+  // The map of the code cannot be made.
+  | "code"
+  // Warnings that some work was not checked role by role.
+  | "accepted"
+  | "squashed"
+  | "reopened";
+
 /** One finding. A "todo" is work that the current role has not begun; only an "error" fails a check. */
 export interface Problem {
   severity: "error" | "warning" | "todo";
@@ -19,7 +66,7 @@ export interface Place {
   line?: number;
 }
 
-export function problem(code: string, place: Place, message: string, next: string): Problem {
+export function problem(code: ProblemCode, place: Place, message: string, next: string): Problem {
   return { severity: "error", code, ...place, message, next };
 }
 
@@ -34,7 +81,7 @@ export class CapsuleError extends Error {
   }
 }
 
-export function fail(code: string, place: Place, message: string, next: string): never {
+export function fail(code: ProblemCode, place: Place, message: string, next: string): never {
   throw new CapsuleError(problem(code, place, message, next));
 }
 

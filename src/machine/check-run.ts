@@ -1,7 +1,7 @@
 // Compares a machine with one open run: what would a deploy do to it?
 import { equal, own } from "../util/json.js";
 import { messageOf, quote } from "../util/text.js";
-import { error, warning } from "./definition/check/problem.js";
+import { error, warning, type ProblemCode } from "./definition/check/problem.js";
 import { toolOf, type Definition } from "./definition/definition.js";
 import { leadsBack } from "./definition/graph.js";
 import { parse, parseStart } from "./definition/schema.js";
@@ -22,7 +22,7 @@ export function checkRun(machine: Definition, stored: Snapshot, now: number): Pr
   const snapshot = migrate(stored);
   const draft = new RunDraft(machine, { snapshot, transcript: { shared: { messages: [] } } }, now, KINDS);
   const where = { state: snapshot.state };
-  const errors = (code: string, find: () => string[] | void): Problem[] =>
+  const errors = (code: ProblemCode, find: () => string[] | void): Problem[] =>
     messagesOf(find).map((message) => error(code, message, where));
 
   const [upgradeError] = messagesOf(() => upgradeState(draft));

@@ -4,7 +4,7 @@ import { BACK, type Approvers, type Definition, type HandlersDef } from "../defi
 import { edgesOfRoute } from "../graph.js";
 import { fieldsOf } from "../schema.js";
 import type { Duration, Problem } from "../types/contract.js";
-import { error, warning } from "./problem.js";
+import { error, warning, type ProblemCode } from "./problem.js";
 
 type NameKind = "state" | "tool" | "field" | "event";
 
@@ -29,7 +29,7 @@ export class Checker {
     };
   }
 
-  report(code: string, message: string, make = error): void {
+  report(code: ProblemCode, message: string, make = error): void {
     this.problems.push(make(code, message, this.state === undefined ? {} : { state: this.state }));
   }
 

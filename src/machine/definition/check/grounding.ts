@@ -6,7 +6,7 @@ import type { Definition } from "../definition.js";
 import { groundableFields, groundingOf, sortOf } from "../grounded-fields.js";
 import type { ModelDef } from "../kinds/model.js";
 import type { Checker } from "./checker.js";
-import { warning } from "./problem.js";
+import { warning, type ProblemCode } from "./problem.js";
 
 export function checkGrounding(state: ModelDef, checker: Checker, place: string): void {
   if (!state.grounded || !checker.hasSoundSchemas) return;
@@ -21,11 +21,11 @@ export function checkGrounding(state: ModelDef, checker: Checker, place: string)
       );
 }
 
-function faultsOf(machine: Definition, state: ModelDef): [code: string, fault: string][] {
+function faultsOf(machine: Definition, state: ModelDef): [code: ProblemCode, fault: string][] {
   const fields = groundableFields(machine, state);
   if (own(fields, CITATIONS))
     return [["reserved-name", `grounded needs the name ${quote(CITATIONS)}, which a field has. Rename the field.`]];
-  return Object.keys(state.grounded!).flatMap((field): [string, string][] => {
+  return Object.keys(state.grounded!).flatMap((field): [ProblemCode, string][] => {
     const [schema, options] = [own(fields, field), groundingOf(state, field)!];
     if (!schema) {
       const known = listOf(Object.keys(fields));

@@ -3,11 +3,11 @@ import type { Fields } from "../../../util/json.js";
 import { listOf, quote } from "../../../util/text.js";
 import type { GroupSource } from "../flatten.js";
 import type { Contract, ObjectSchema, Problem } from "../types/contract.js";
-import { error } from "./problem.js";
+import { error, type ProblemCode } from "./problem.js";
 
 export function checkGroup(agent: Contract, state: Fields, group: GroupSource | undefined, name: string): Problem[] {
   const place = `states.${name}`;
-  const problem = (code: string, message: string): Problem => error(code, message, { state: name });
+  const problem = (code: ProblemCode, message: string): Problem => error(code, message, { state: name });
   if (!group) return [problem("invalid-option", `${place}.group must be made with group({…}).machine({…}).`)];
 
   const { exits = [], data, tools = {}, events = {} } = group.contract;
@@ -15,10 +15,10 @@ export function checkGroup(agent: Contract, state: Fields, group: GroupSource | 
   const each = (
     names: readonly string[],
     isWrong: (name: string) => boolean,
-    code: string,
+    code: ProblemCode,
     say: (name: string) => string,
   ): Problem[] => names.filter(isWrong).map((wrong) => problem(code, say(quote(wrong))));
-  const lacks = (sort: string, needed: object, has: object | undefined): Problem[] =>
+  const lacks = (sort: "field" | "tool" | "event", needed: object, has: object | undefined): Problem[] =>
     each(
       Object.keys(needed),
       (it) => !Object.hasOwn(has ?? {}, it),
