@@ -41,6 +41,8 @@ const LAYERS = {
     layers: [...PURE, "runtime", "store", "bus", "workflows", "activities", "models", "mcp", "client", "observe"],
   },
   http: { layers: PURE, types: ["client"], not: NO_TEMPORAL },
+  // It runs in a browser.
+  react: { layers: ["util"], types: ["machine", "http"], packages: /^(react|ai|@ai-sdk\/react)$/ },
   testing: { layers: [...PURE, "runtime", "index", "worker", "client"], types: ["activities", "store"] },
   cli: { layers: [...PURE, "present", "store", "index", "worker", "client", "mcp", "http", "testing", "capsule"] },
 };

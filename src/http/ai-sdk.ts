@@ -12,6 +12,7 @@ import { handlerOf, type Post } from "./handler.js";
 import { settingsOf, type ChatOptions, type Handler } from "./options.js";
 import type { Shown } from "./page.js";
 import type { PageResult } from "./results.js";
+import { takeConfirmation, takeMessage } from "./sending.js";
 
 const Body = z.object({
   id: Id,
@@ -28,7 +29,7 @@ const Responded = z.object({
 });
 
 /**
- * Serves an agent's runs to the AI SDK's `useChat`, of version 6 or 7.
+ * Serves an agent's runs to `stateline/react`, and to the AI SDK's own `useChat`, of version 6 or 7.
  *
  * `drafts` says how the text of a reply comes while it is written: as a `data-draft` part, which is the default, or as the
  * text part itself. Only version 7 can take a text back, so only it may have "text".
@@ -60,6 +61,7 @@ export function chatHandler<C extends Contract>(options: ChatOptions<C> & { draf
     read: (body) => postOf(body, drafts),
     resume: () => new ChunkWriter(drafts),
     messagesOf,
+    routes: { "POST messages": takeMessage, "POST confirmations": takeConfirmation },
   });
 }
 

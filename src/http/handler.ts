@@ -1,6 +1,7 @@
 // The routes of a chat in the browser, which are the same for both protocols.
 import { randomUUID } from "node:crypto";
 import type { Region } from "../machine/definition/region.js";
+import { whileAdmitted } from "./access.js";
 import type { Answer } from "./answers.js";
 import { beginsTurn, type Update } from "./conversation.js";
 import { asHttpError, codeOf, HttpError, unlessUnstarted } from "./errors.js";
@@ -11,7 +12,7 @@ import { userOf, type Handler, type Settings } from "./options.js";
 import type { Shown } from "./page.js";
 import { eventStream, PRIVATE } from "./responses.js";
 import type { PageResult } from "./results.js";
-import { noSuchRoute, serve, type Authorized, type Chat } from "./routes.js";
+import { noSuchRoute, serve, type Authorized, type Chat, type Route } from "./routes.js";
 import { followTurn, historyOf, readBack, startOfTurn, waitFor, withWholeTrace, type Moment } from "./turn.js";
 
 /** Browsers send the whole conversation each time, so a request may be this many times `maxBodyBytes`. */
@@ -25,6 +26,8 @@ export interface Protocol {
   /** Writes the current turn again from its start, for the route of the AI SDK that asks for it. */
   resume?(): Writer;
   messagesOf(history: Update[]): unknown[];
+  /** More routes below a chat's id. */
+  routes?: Record<string, Route>;
 }
 
 export interface Post {
@@ -87,13 +90,14 @@ export function handlerOf(settings: Settings, protocol: Protocol): Handler {
     return stream(chat, writer, { moment, from: startOfTurn(moment) });
   }
 
-  function stream({ request, run, view }: Chat, writer: Writer, { moment, from, notice }: Start): Response {
+  function stream(chat: Chat, writer: Writer, { moment, from, notice }: Start): Response {
+    const { request, run, view } = chat;
     const texts = (events: unknown[]): string[] =>
       events.map((it) => (typeof it === "string" ? it : JSON.stringify(it)));
     async function* produce(signal: AbortSignal): AsyncIterable<string> {
       yield* texts(writer.begin());
       try {
-        const updates = moment ? followTurn(run, view, moment, from, signal) : [];
+        const updates = moment ? whileAdmitted(chat, followTurn(run, view, moment, from, signal)) : [];
         for await (const update of withNotice(updates, notice)) yield* texts(writer.write(update));
         yield* texts(writer.end());
       } catch (error) {
@@ -109,6 +113,7 @@ export function handlerOf(settings: Settings, protocol: Protocol): Handler {
     if (after !== null && !(await changesAfter(chat, after)))
       return new Response(null, { status: 204, headers: PRIVATE });
     const found = await readHistory(chat.run, chat.view, span).catch(unlessUnstarted(chat.access));
+    if (after !== null) await chat.checkAgain();
     const [messages, state] = [protocol.messagesOf(found?.updates ?? []), found ? chat.view.state(found.status) : null];
     return Response.json({ messages, state, before: found?.before }, { headers: PRIVATE });
   }
@@ -118,6 +123,7 @@ export function handlerOf(settings: Settings, protocol: Protocol): Handler {
     "GET ": history,
     "GET stream": resume && ((chat) => resumeTurn(chat, resume())),
     "POST stop": stop,
+    ...protocol.routes,
   });
 }
 

@@ -126,7 +126,7 @@ function wouldPassForAnswer(status: Status, asked: string[]): boolean {
   return !isScreening(status) && status.approvals.some(({ id, askUser }) => askUser && !asked.includes(id));
 }
 
-async function say(chat: Chat, { text, ...rest }: Message): Promise<void> {
+export async function say(chat: Chat, { text, ...rest }: Message & { seen?: number }): Promise<void> {
   const send = (): Promise<void> => chat.run.say(text, { ...rest, by: chat.access.by });
   try {
     return await send();

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Status, TraceEvent } from "../machine/definition/types/status.js";
 import type { Fields } from "../util/json.js";
+import { whileAdmitted } from "./access.js";
 import { beginsTurn, Conversation, type Call, type Outcome, type Update } from "./conversation.js";
 import { HttpError, unlessUnstarted } from "./errors.js";
 import type { ChatState, ShownFile } from "./options.js";
@@ -63,13 +64,14 @@ export async function waitForNews(
       for await (const _event of run.events({ after, signal })) break;
       moment = await readOn(run, moment.events);
     }
-    for await (const update of followTurn(run, view, moment, after + 1, signal)) {
+    for await (const update of whileAdmitted(chat, followTurn(run, view, moment, after + 1, signal))) {
       const message = progressOf(update);
       if (message !== undefined) await onProgress(message);
     }
   }
   await waitFor(request.signal, (signal) => follow(first, signal), ms);
   request.signal.throwIfAborted();
+  await chat.checkAgain();
   return readOn(run, first.events);
 }
 

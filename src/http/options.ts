@@ -32,7 +32,8 @@ export interface ChatOptions<C extends Contract = Contract> {
   client: Client;
   agent: Agent<C>;
   /**
-   * Runs before every request. `chat` is whatever id the browser sent, so look it up under the person who is signed in.
+   * Runs before every request, and again whenever one that has waited has something to tell. `chat` is whatever id the
+   * browser sent, so look it up under the person who is signed in.
    * Return `undefined` to refuse, or a `Response` to answer in your own way.
    */
   authorize(

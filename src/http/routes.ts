@@ -1,25 +1,24 @@
 // What all handlers share: finding a request's route, and going through `authorize` before it touches a run.
 import type { Run } from "../client/types.js";
-import { argumentError } from "../util/errors.js";
+import { admit, Declined, type Admission } from "./access.js";
 import { ChatId, parsed } from "./body.js";
-import { asHttpError, HttpError, noSuchChat, responseOf } from "./errors.js";
-import type { ChatAccess, Handler, Settings } from "./options.js";
+import { asHttpError, HttpError, responseOf } from "./errors.js";
+import type { Handler, Settings } from "./options.js";
 import { Rate } from "./rate.js";
 import { fileResponse } from "./responses.js";
 import { eventAt } from "./turn.js";
 import { IN_DATA, View } from "./view.js";
 
 /** A run that a request may reach. */
-export interface Chat {
+export interface Chat extends Admission {
   settings: Settings;
   rate: Rate;
   request: Request;
-  access: ChatAccess;
   run: Run;
   view: View;
 }
 
-type Route = (chat: Chat) => Promise<Response>;
+export type Route = (chat: Chat) => Promise<Response>;
 
 /** Takes the route only if `authorize` lets the request reach the chat of this id. */
 export type Authorized = (id: unknown, route: Route) => Promise<Response>;
@@ -46,20 +45,14 @@ export function serve(
 
   async function authorized(request: Request, given: unknown, route: Route): Promise<Response> {
     const id = parsed(ChatId, given, "The chat's id");
-    const access = await settings.authorize(request, id);
-    if (!access) throw noSuchChat();
-    // Some servers replace the class `Response` by one of their own.
-    if (typeof access === "object" && "headers" in access) return access;
-    if (typeof access.run !== "string" || typeof access.by?.id !== "string")
-      throw argumentError("`authorize` must return { run, by: { id } }, a Response, or undefined.");
-    return route({
-      settings,
-      rate,
-      request,
-      access,
-      run: settings.client.get(access.run),
-      view: new View(settings, id),
-    });
+    try {
+      const admission = await admit(settings, request, id);
+      const run = settings.client.get(admission.access.run);
+      return await route({ ...admission, settings, rate, request, run, view: new View(settings, id) });
+    } catch (error) {
+      if (error instanceof Declined) return error.response;
+      throw error;
+    }
   }
 
   return (request) => answer(request).catch((error: unknown) => responseOf(asHttpError(error, settings.onError)));

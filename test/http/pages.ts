@@ -14,10 +14,8 @@ export const shown = ({ messages }) =>
 export const partOf = ({ messages }, type: string) =>
   messages.flatMap(({ parts }) => parts).findLast((it) => it.type === type);
 
-/** As a page does when it loads. */
-export async function openChat(sdk, fetch, api: string, id: string, transport = {}, options = {}) {
-  const { messages } = await (await fetch(`${api}/${id}`)).json();
-  if (messages.length > 0) await sdk.validateUIMessages({ messages });
+/** The SDK's chat, with no framework. */
+export function chatOf(sdk, messages, options) {
   const state = {
     status: "ready",
     messages,
@@ -26,9 +24,15 @@ export async function openChat(sdk, fetch, api: string, id: string, transport = 
     replaceMessage: (index, message) => (state.messages[index] = structuredClone(message)),
     snapshot: structuredClone,
   };
-  return new (class extends sdk.AbstractChat {})({
+  return new (class extends sdk.AbstractChat {})({ state, ...options });
+}
+
+/** As a page does when it loads. */
+export async function openChat(sdk, fetch, api: string, id: string, transport = {}, options = {}) {
+  const { messages } = await (await fetch(`${api}/${id}`)).json();
+  if (messages.length > 0) await sdk.validateUIMessages({ messages });
+  return chatOf(sdk, messages, {
     id,
-    state,
     transport: new sdk.DefaultChatTransport({ api, fetch, ...transport }),
     sendAutomaticallyWhen: sdk.lastAssistantMessageIsCompleteWithApprovalResponses,
     ...options,
