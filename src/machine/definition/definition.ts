@@ -40,6 +40,7 @@ export interface MeanwhileDef {
   model?: TextDef;
   tools?: readonly string[];
   show?: readonly string[];
+  errorReply?: TextDef;
 }
 
 /** What a machine or a group gives to each of its states. */

@@ -161,6 +161,7 @@ function decideCall(
       ? draft.sentence(isUnclear ? "callUnclear" : "callExpired", { tool })
       : said.filter(Boolean).join(" ");
   if (outcome === "rejected" && approval.reader === undefined && by?.id !== "user") call.isRejectedByStaff = true;
+  if (outcome === "rejected" && visit.kind === "action") call.rejection = votes.at(-1);
   finishCall(draft, approval.call!, call, { error: { kind: outcome, message } });
   // The approvers of an approval state were asked again, so the run may go that state's way.
   if (gate !== POLICY && gate !== ANYONE && visit.kind !== "model")

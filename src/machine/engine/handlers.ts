@@ -31,7 +31,10 @@ export function handleEvent(draft: RunDraft): boolean {
     if (item.at >= (visit.deadline ?? Infinity)) return false;
     // A state hears its own events only once it has begun.
     if (!hasBegun(visit) && takers[0]![0] === undefined) return false;
-    const extra = name === "message" ? { text: item.payload } : { payload: upgradePayload(draft, item) };
+    const extra =
+      name === "message"
+        ? { text: item.payload, attached: item.files ?? [] }
+        : { payload: upgradePayload(draft, item) };
     if (takers.some(([owner, { on }]) => offer(draft, item, on![name]!, owner, extra))) return true;
     // It would be stale in a later state. Only an edge that is put off keeps it.
     if (name === UNDELIVERED && isInterruptible(draft)) return drop(draft, item);

@@ -170,6 +170,17 @@ export function markAnswered(run: Snapshot, numbers?: number[]): void {
   edit(run, ({ status, number }) => status === "taken" && (numbers?.includes(number) ?? true) && null);
 }
 
+/** Staff have answered the messages so far. Each joins the transcript before that answer, and stays for the next state too. */
+export function passOnMessages(draft: RunDraft): void {
+  const { run } = draft;
+  const kept = messagesOf(run, "unread", "stopped")
+    .filter(({ place }) => place !== "parent")
+    .map((it): Input => ({ ...it, place: "inbox", status: "read" }));
+  takeMessages(draft, ({ status }) => status !== "read", "taken");
+  markAnswered(run);
+  run.inbox = [...run.inbox, ...kept].sort((a, b) => a.number - b.number);
+}
+
 /** They have had none: they are to be answered later, or have been `stopped`. */
 export function markUntaken(run: Snapshot, to: Status, numbers?: number[]): void {
   edit(run, ({ status, number }) => status === "taken" && (numbers?.includes(number) ?? true) && { status: to });

@@ -8,7 +8,7 @@ import { close, dropAnswer } from "./approvals.js";
 import { change } from "./data.js";
 import type { RunDraft } from "./draft.js";
 import { addExit, dropExits, hasPreparedWork, isMove } from "./exits.js";
-import { edit, markAnswered, remember, takeMessages } from "./inbox.js";
+import { edit, markAnswered, passOnMessages, remember, takeMessages } from "./inbox.js";
 import { endStanding } from "./standing.js";
 import { haltTurn, stop } from "./stop.js";
 
@@ -30,8 +30,12 @@ export function intervene(draft: RunDraft, { name, body }: Intervention): void {
 }
 
 function replyAsStaff(draft: RunDraft, { text, by }: InputBody<"reply">): void {
-  takeMessages(draft, () => true, "taken");
-  markAnswered(draft.run);
+  const state = own(draft.definition?.states, draft.run.state);
+  if (state?.kind === "human" && state.passOn) passOnMessages(draft);
+  else {
+    takeMessages(draft, () => true, "taken");
+    markAnswered(draft.run);
+  }
   draft.reply(text, { by: by.id });
   draft.append({ role: "staff", text, by: by.id });
 }

@@ -394,6 +394,8 @@ export interface Call {
   editedBy?: string;
   /** Its `error` has the name and the comment of the member of staff who rejected it. */
   isRejectedByStaff?: true;
+  /** The vote against an action's call, for its `rejected` route. */
+  rejection?: Vote;
   consent?: Consent;
   held?: Why;
   /** Its tool is to be told if the run stops wanting it. */

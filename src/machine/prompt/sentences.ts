@@ -19,6 +19,9 @@ export const SENTENCES = {
   earlierValues: "These were set before this step: {fields}. If the user has now named others, record those.",
   textNotShown: "The user did not see the text that you wrote beside your call. Say it again if they need it.",
   staff: "A member of staff, {by}, wrote to the user: {text}",
+  passedOn:
+    "Staff have handed the conversation back. What the user wrote to them is repeated next, so that you can act on " +
+    "whatever they have changed or withdrawn. Do not answer again what staff have answered.",
   file: "Attached file: {file}",
   fileUnread: "This file was sent, but you cannot open it, so claim nothing of what it holds: {file}",
   stopped: "The user stopped your answer here.",

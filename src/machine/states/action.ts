@@ -36,7 +36,7 @@ function advance(draft: RunDraft, state: ActionDef, visit: ActionVisit): boolean
   else if (error.kind === "tool" || state.rejected === undefined) fail(draft, error);
   else {
     draft.run.error = error;
-    follow(draft, "rejected", state.rejected);
+    follow(draft, "rejected", state.rejected, { vote: call.rejection });
     // Unlike a rejected approval, this route is taken because of the error.
     delete draft.run.errorIsPast;
   }

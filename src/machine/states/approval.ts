@@ -12,6 +12,7 @@ import type { Behaviour } from "../engine/kinds.js";
 import { fail } from "../engine/stop.js";
 import { enter, follow, leaveByNext } from "../engine/transitions.js";
 import type { ApprovalVisit, Verdict, Why } from "../format/snapshot.js";
+import { messagesOf } from "../view/messages.js";
 
 export const approval: Behaviour<ApprovalDef, ApprovalVisit> = {
   begin(draft, state, { again }) {
@@ -60,10 +61,12 @@ export const human: Behaviour<HumanDef, ApprovalVisit> = {
   begin: (draft, { reason, roles }) =>
     requestApproval(draft, { subject: null, reason: draft.userText("reason", reason) }, { roles }),
 
-  advance(draft, _state, { verdict }) {
-    const heard = takeMessages(draft, ({ place }) => place === "inbox").length > 0;
+  advance(draft, { passOn }, { verdict }) {
+    const heard = !passOn && takeMessages(draft, ({ place }) => place === "inbox").length > 0;
     const [release] = verdict?.votes ?? [];
     if (!release) return heard;
+    if (passOn && messagesOf(draft.run, "read").length > 0)
+      draft.append({ role: "note", text: draft.sentence("passedOn") });
     resetStepCount(draft.run);
     leaveByNext(draft, { by: release.by });
     return true;

@@ -26,7 +26,10 @@ const handlers = byForm((value) => {
   if (Array.isArray(value)) return z.array(handler).min(1);
   return isRecord(value) ? handler : z.string({ error: "must be a state's name, a handler or a list of handlers" });
 });
-const meanwhile = options({ prompt: text }, { model: key, tools: z.array(name), show: z.array(name) });
+const meanwhile = options(
+  { prompt: text },
+  { model: key, tools: z.array(name), show: z.array(name), errorReply: text },
+);
 
 /** The sorts of value that an option can have. */
 export const OPTION = {

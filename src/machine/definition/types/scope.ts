@@ -133,4 +133,6 @@ export interface Meanwhile<C extends Contract, A> {
   tools?: readonly ToolName<C>[];
   /** The data fields that the model sees. If left out, those that `init` set or the user gave. */
   show?: readonly (keyof Data<C>)[];
+  /** Sent to the user if the model fails to answer. */
+  errorReply?: Text<A>;
 }

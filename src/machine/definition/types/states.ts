@@ -1,6 +1,7 @@
 // The kinds of state. C is the contract, N the names of the states, and X one state as the user wrote it. F names data
 // fields that are known to be set, and A is the argument of a function.
 import type { z } from "zod";
+import type { FileRef } from "../../../interfaces/file.js";
 import type {
   Agent,
   AgentInput,
@@ -149,8 +150,8 @@ interface ActionState<C extends Contract, N extends string, X>
   kind: "action";
   tool: ToolName<C>;
   args: (scope: In<C, N, X>) => z.input<ToolInput<C, Get<X, "tool">>>;
-  /** Taken when the call is denied, rejected or not approved in time; else `onError`. */
-  rejected?: Route<C, N, In<C, N, X> & { error: Failure }>;
+  /** Taken when the call is denied, rejected or not approved in time; else `onError`. `vote` is the rejection, if there was one. */
+  rejected?: Route<C, N, In<C, N, X> & { error: Failure; vote: Vote | undefined }>;
 }
 
 interface ToollessActionState<C extends Contract, N extends string, X>
@@ -164,7 +165,8 @@ interface WaitState<C extends Contract, N extends string, X> extends Omit<Waitin
     [E in EventName<C> | "message"]?: Handlers<
       C,
       N,
-      In<C, N, X> & (E extends "message" ? { text: string } : { payload: EventPayload<C, E> })
+      In<C, N, X> &
+        (E extends "message" ? { text: string; attached: readonly FileRef[] } : { payload: EventPayload<C, E> })
     >;
   };
 }
@@ -177,6 +179,8 @@ interface HumanState<C extends Contract, N extends string, X>
   reason: Text<In<C, N, X>>;
   /** Any one of these roles may reply and release; anyone if left out. */
   roles?: Names<In<C, N, X>>;
+  /** The user's messages also go to the states that follow, even those that staff have answered. */
+  passOn?: boolean;
 }
 
 type GroupOf<X> = Get<Get<X, "group">, "contract">;

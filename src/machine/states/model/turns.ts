@@ -2,7 +2,7 @@
 import { millis } from "../../../util/duration.js";
 import { own } from "../../../util/json.js";
 import { edgesOfRoute } from "../../definition/graph.js";
-import { isChat } from "../../definition/inheritance.js";
+import { isChat, meanwhileOf } from "../../definition/inheritance.js";
 import type { ModelDef } from "../../definition/kinds/model.js";
 import { isOverdue } from "../../engine/budget.js";
 import type { RunDraft } from "../../engine/draft.js";
@@ -96,6 +96,9 @@ function finishHalt(draft: RunDraft, state: ModelDef, visit: ModelVisit): boolea
   const text = draft.machine.guardrails?.output ? "" : (visit.answer?.text ?? "");
   if (text.trim() !== "") draft.say(text);
   if (visit.halted === "stopped") draft.append({ role: "note", text: draft.sentence("stopped") });
+  const { errorReply } = meanwhileOf(draft.definition, draft.run.state) ?? {};
+  if (visit.halted === "failed" && errorReply !== undefined)
+    draft.say(draft.userText("meanwhile.errorReply", errorReply));
   delete visit.answer;
   delete visit.halted;
   listen(draft, state, visit);
