@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { openai } from "stateline/worker";
 import { unconstrainedLocal } from "../../src/models/local/local.js";
-import { cached } from "./cache.js";
+import { cached } from "../../src/testing/cache.js";
 import { readCorpus, sample, type Dialogue } from "./corpus.js";
 import { Meter } from "./meter.js";
 import { readOptions, type Options } from "./options.js";

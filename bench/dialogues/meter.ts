@@ -1,7 +1,7 @@
 // Counts what one arm asks of the model, whether or not the reply was already kept.
 import type { Model, ModelRequest } from "stateline/worker";
 import { withGenerate } from "../../src/interfaces/model.js";
-import { hashOf } from "./cache.js";
+import { hashOf } from "../../src/testing/cache.js";
 
 export class Meter {
   calls = 0;

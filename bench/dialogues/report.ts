@@ -1,4 +1,5 @@
 // The figures of an arm, and their table.
+import { wilson } from "../../src/util/interval.js";
 import { table } from "../report/markdown.js";
 import type { Meter } from "./meter.js";
 import type { Played } from "./play.js";
@@ -24,14 +25,6 @@ export function figuresOf(entries: Entry[], { calls, inputTokens, outputTokens, 
     prefixCacheShare: inputTokens && cachedTokens / inputTokens,
     results: entries,
   };
-}
-
-/** Wilson's 95% interval for a share, which also holds near none and near all. */
-export function wilson(hits: number, total: number): [number, number] {
-  const z = 1.959964;
-  const middle = (hits + (z * z) / 2) / (total + z * z);
-  const half = (z * Math.sqrt((hits * (total - hits)) / total + (z * z) / 4)) / (total + z * z);
-  return [Math.max(0, middle - half), Math.min(1, middle + half)];
 }
 
 export function tableOf(arms: Record<string, Figures>): string {

@@ -129,3 +129,22 @@ export function parseJson(name: string, text: string): unknown {
     throw codedError("invalid-argument", `${name} is not JSON: ${line(messageOf(cause))}. ${remedy}`, { cause });
   }
 }
+
+export function percent(text: string): number {
+  const value = /^\d+(\.\d+)?%?$/.test(text) ? Number.parseFloat(text) : NaN;
+  if (value <= 100) return value;
+  throw new InvalidArgumentError("Give a percentage from 0 to 100.");
+}
+
+/** A key of the set-up module's `models`, for the states named or for all. */
+export interface ModelChoice {
+  key: string;
+  states?: string[];
+}
+
+/** Reads `key` or `state,state=key`. */
+export function modelChoice(text: string, earlier: ModelChoice[] = []): ModelChoice[] {
+  const [, states, key] = /^(?:([^=]+)=)?([^=]+)$/.exec(text) ?? [];
+  if (!key) throw new InvalidArgumentError("Give a key of `models`, as in cheap, or listen,confirm=cheap.");
+  return [...earlier, { key, states: states?.split(",").map((state) => state.trim()) }];
+}

@@ -6,7 +6,9 @@ import { approveCommand } from "./commands/approve.js";
 import { bundleCommand } from "./commands/bundle.js";
 import { cancelCommand } from "./commands/cancel.js";
 import { capsuleCommand } from "./commands/capsule.js";
+import { casesCommand } from "./commands/cases.js";
 import { checkCommand } from "./commands/check.js";
+import { compareCommand } from "./commands/compare.js";
 import { devCommand } from "./commands/dev.js";
 import { eraseCommand } from "./commands/erase.js";
 import { evalCommand } from "./commands/eval.js";
@@ -43,7 +45,9 @@ export function createProgram(): Command {
       devCommand(),
       runCommand(),
       checkCommand(),
+      casesCommand(),
       evalCommand(),
+      compareCommand(),
       graphCommand(),
       forkCommand(),
       mcpCommand(),

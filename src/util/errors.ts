@@ -22,6 +22,7 @@ export const ERROR_CODES = [
   "not-blocked",
   "run-not-ended",
   "script-failed",
+  "case-failed",
   "explore-failed",
   "sweep-failed",
 ] as const;

@@ -21,7 +21,8 @@ export function validateAgents(agents: Agent[]): void {
   );
 }
 
-export function validateSetup(agents: Agent[], models: Models, tools: Parts[]): void {
+/** With no `tools`, only the models are checked. */
+export function validateSetup(agents: Agent[], models: Models, tools: Parts[] | undefined): void {
   const broken = Object.keys(models).filter((key) => !isModel(models[key]) && typeof models[key] !== "function");
   refuse(
     broken.map(
@@ -31,13 +32,13 @@ export function validateSetup(agents: Agent[], models: Models, tools: Parts[]): 
   refuse([
     ...agents.flatMap((agent) => [
       ...missingModels(agent, models),
-      ...missingTools(agent, tools),
+      ...(tools ? missingTools(agent, tools) : []),
       ...unpriced(agent, models),
     ]),
     ...modelsUsedBy(agents, models)
       .filter(({ model }) => lacksKey(model))
       .map(({ key, model }) => `${model.name} (models.${key}) has no API key. Set OPENAI_API_KEY, or pass \`apiKey\`.`),
-    ...tools
+    ...(tools ?? [])
       .filter(({ agent }) => !agents.some(({ contract }) => contract.name === agent))
       .map(
         ({ agent }) =>

@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Model, ModelReply, ModelRequest } from "stateline/worker";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { cached } from "../../bench/dialogues/cache.js";
+import { cached } from "../../src/testing/cache.js";
 import { readCorpus, sample, type Dialogue, type Turn } from "../../bench/dialogues/corpus.js";
 import { Meter } from "../../bench/dialogues/meter.js";
 import { oracle } from "../../bench/dialogues/oracle.js";
 import { ARMS, play, type Arm } from "../../bench/dialogues/play.js";
 import { constrainedPlayer, toolCallingPlayer } from "../../bench/dialogues/players.js";
-import { wilson } from "../../bench/dialogues/report.js";
+import { wilson } from "../../src/util/interval.js";
 
 const corpus = fileURLToPath(new URL("../../../shared/data/sgd", import.meta.url));
 const arms = Object.keys(ARMS) as Arm[];

@@ -1,13 +1,16 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { judge, replay, scriptedModel } from "stateline/testing";
+import { ModelError } from "stateline/worker";
 import { afterAll, describe, expect, it } from "vitest";
-import { readCases } from "../../src/cli/eval/cases.js";
+import { readCases } from "../../src/testing/cases/file.js";
 import { evaluate } from "../../src/cli/eval/evaluate.js";
 import { summary } from "../../src/cli/eval/summary.js";
 import { cli, inRepo } from "../cli/cli.js";
 import { buyer, payer, writer } from "./fixtures/agents.js";
 import * as setup from "./fixtures/eval.setup.js";
+import { shop } from "./fixtures/tools.js";
 
 const cwd = mkdtempSync(join(tmpdir(), "eval-"));
 const path = join(cwd, "cases.jsonl");
@@ -18,7 +21,7 @@ const topic = (topic: string, expect?: string) => ({ input: { topic }, expect })
 
 function read(content: string | Buffer) {
   writeFileSync(path, content);
-  return readCases(path, [writer]);
+  return [...readCases(path, () => [writer])];
 }
 
 function run(cases: unknown[], settings = {}, options = {}) {
@@ -49,11 +52,24 @@ describe("a file of cases", () => {
     ["[]", "a case is an object"],
     ['{"input": {"topic": "a"}, "expected": 1}', 'a case has no field "expected"'],
     ['{"input": {"topic": 1}}', "for the agent writer, input.topic"],
+    ['{"input": {"topic": "a"}, "results": {"pay": 1}}', 'for the agent writer, results: there is no tool "pay"'],
+    ['{"input": {"topic": "a"}, "timeline": [{"type": "timer"}]}', "timeline[0].after"],
     ['{"id": "first", "input": {"topic": "a"}}', 'line 1 has the id "first" too'],
     ['{"input": {"topic": "a"}, "turns": [{"event": "x"}]}', 'for the agent writer, turns[0]: there is no event "x"'],
   ])("gives the file and line of %s", (line, message) => {
     const content = Buffer.from(`{"id": "first", "input": {"topic": "a"}}\n\n${line}`, "latin1");
     expect(() => read(content)).toThrow(`${path}:3: ${message}`);
+  });
+
+  it("is read in pieces, which may part a character or a line's end", () => {
+    const first = (pad: number) => JSON.stringify(topic(`${"x".repeat(pad)}茶`));
+    for (let pad = 65_506; pad < 65_518; pad++)
+      expect(
+        read(`${first(pad)}\r\n${first(0)}`).map(({ line, input }) => [line, input.topic.slice(pad * (2 - line))]),
+      ).toEqual([
+        [1, "茶"],
+        [2, "茶"],
+      ]);
   });
 
   it("is refused in another encoding", () =>
@@ -70,12 +86,76 @@ describe("an evaluation", () => {
       { turns, approvals: "reject", expect: [null] },
       { turns },
     ];
-    const [{ trials }] = (await run(cases, { agent: ["buyer"] })).agents;
+    const [{ trials }] = (await run(cases, { agent: ["buyer"], writes: true })).agents;
     expect(trials).toMatchObject([
       { success: true, steps: 8 },
       { success: true, steps: 7 },
       { success: false, problem: expect.stringContaining("waits for an approval") },
     ]);
+  });
+
+  it("makes no write unless it is told to, and takes a write's result from the case", async () => {
+    const { effects, tools } = shop();
+    const paying = { input: { amount: 5 } };
+    const cases = [paying, { ...paying, results: { pay: { receipt: "given" }, mail: null }, expect: "given" }];
+    const [{ trials }] = (await run(cases, { agent: ["payer"] }, { tools })).agents;
+    expect(trials).toMatchObject([
+      { success: false, problem: expect.stringContaining('before the write pay {"amount":5}') },
+      { success: true, writes: 0 },
+    ]);
+    expect(effects).toEqual([]);
+    expect(summary(await run([paying], { agent: ["payer"], writes: true }, { tools }), path)).toContain(
+      "really made 2 writes",
+    );
+    expect(effects).toEqual(["paid 5", "mailed Paid."]);
+  });
+
+  it("lets time pass, as far as a deadline", async () => {
+    const waiting = (wait: string) => ({ turns: ["5", { wait }], expect: [] });
+    const [{ trials }] = (await run([waiting("6d"), waiting("8d")], { agent: ["buyer"] })).agents;
+    expect(trials.map(({ phase }) => phase)).toEqual(["waiting_input", "completed"]);
+  });
+
+  it("sets variants side by side, names the models that a function picked, and gives pass^k", async () => {
+    let asked = 0;
+    const fickle = { name: "scripted-fickle", generate: async () => ({ text: ++asked === 2 ? "no" : "TEA" }) };
+    const models = { ...setup.models, cheap: () => fickle };
+    const settings = { model: [{ key: "cheap", states: ["write"] }], repeat: 3 };
+    const evaluation = await run([topic("tea", "TEA"), topic("tea", "TEA")], settings, { models });
+    expect(evaluation.agents).toMatchObject([
+      { models: ["scripted"], successes: 6, alwaysPassed: 2 },
+      { variant: "write=cheap", models: ["scripted-fickle"], successes: 5, alwaysPassed: 1 },
+    ]);
+    expect(summary(evaluation, path)).toMatch(/pass\^3 +2\/2 \(100.0%\) +1\/2/);
+    await expect(run([topic("tea")], { model: [{ key: "dear" }] })).rejects.toThrow('has no key "dear"');
+  });
+
+  it("waits out a provider's failure", async () => {
+    const busy = () => Promise.reject(new ModelError("transient", "Busy."));
+    const models = { default: scriptedModel([busy, "TEA"]) };
+    expect((await run([topic("tea", "TEA")], {}, { models })).agents[0].successes).toBe(1);
+  });
+
+  it("has a model play a user with a goal, scores the transcript, and records the conversation", async () => {
+    const user = scriptedModel(["Hello.", "Seven, please."]);
+    const agent = scriptedModel(["How much?", { call: "record", args: { amounts: [7] } }]);
+    user.generate = ((generate) => async (request, context) =>
+      request.messages.length > 3 ? { text: "[DONE]" } : generate(request, context))(user.generate);
+    const grader = scriptedModel(["It asked in 2 words.\nScore: 8"]);
+    const scorers = { turns: ({ transcript }) => transcript.length, polite: judge(grader, "It is polite.") };
+    const recorded = [];
+    const settings = { agent: ["buyer"], onRecorded: (found) => recorded.push(found) };
+    const cases = [{ goal: "Pay seven.", ends: { state: "await" } }];
+    const [tally] = (await run(cases, settings, { models: { default: agent, user }, scorers })).agents;
+    expect(tally).toMatchObject({ successes: 1, scores: { turns: 3, polite: 0.8 }, usage: { modelCalls: 2 } });
+    expect(user.requests[1]).toMatchObject({ system: expect.stringContaining("Pay seven.") });
+    expect(user.requests[1].messages.slice(1)).toEqual([
+      { role: "assistant", content: "Hello." },
+      { role: "user", content: "How much?" },
+    ]);
+    expect(grader.requests[0].messages[0].content).toContain("Seven, please.");
+    writeFileSync(path, jsonl(recorded));
+    expect((await replay(buyer, path)).status.data.amounts).toEqual([7]);
   });
 
   it("lets `score` judge, and refuses one that gives no verdict", async () => {
@@ -115,8 +195,9 @@ it("prints two agents side by side, labels the scripted model, and fails below -
   expect(stdout.replace(/ +/g, " ")).toContain(
     [
       " buyer writer",
-      "model scripted scripted",
+      "model - scripted",
       "success 0/2 (0.0%) 1/2 (50.0%)",
+      "95% interval 0% to 66% 9% to 91%",
       "steps per case 1.0 3.0",
       "model calls per case 0.0 1.0",
       "tokens per case 0 15",

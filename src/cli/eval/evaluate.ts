@@ -1,133 +1,145 @@
-// Runs every case against each agent.
-import { setMaxListeners } from "node:events";
-import { Presets, SingleBar } from "cli-progress";
+// Runs every case against each agent and variant.
 import type { Agent } from "../../index.js";
-import { nameOfEntry } from "../../interfaces/model.js";
-import { definitionOf } from "../../machine/definition/definition.js";
-import { modelsOf, withDescendants } from "../../machine/definition/uses.js";
-import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
-import { MAX_TIMER_MS } from "../../util/abort.js";
+import { withDescendants } from "../../machine/definition/uses.js";
+import type { Case } from "../../testing/cases/case.js";
+import { readCases } from "../../testing/cases/file.js";
 import { millis } from "../../util/duration.js";
 import { codedError } from "../../util/errors.js";
+import { isRecord, own } from "../../util/json.js";
 import { listOf, quote } from "../../util/text.js";
-import { partsOf } from "../../worker/implement.js";
-import { validateAgents, validateSetup } from "../../worker/validate.js";
-import { messageOf } from "../output.js";
-import { withSetupAdvice, type Project } from "../project.js";
-import { readCases } from "./cases.js";
-import type { Evaluation, Tally } from "./summary.js";
-import { runTrial, type Score, type Trial, type TrialSetup } from "./trial.js";
+import type { ModelChoice } from "../options.js";
+import type { Project } from "../project.js";
+import { eachCase } from "./lanes.js";
+import { agentNamed, checkModelKey, checkSetup, modelPicker } from "./setup.js";
+import { tallyOf, type Evaluation } from "./tally.js";
+import { runTrial, type Judging, type Trial, type TrialSetup } from "./trial.js";
 
 export interface Settings {
   agent?: string[];
+  /** Each is a variant. */
+  model?: ModelChoice[];
+  /** Other versions of the project, by their names. */
+  variants?: Record<string, Project>;
+  writes?: boolean;
+  repeat?: number;
+  userModel?: string;
+  maxMessages?: number;
+  minScore?: Record<string, number>;
   concurrency: number;
   limit?: number;
   timeout: string;
+  /** Gets each trial as a case. */
+  onRecorded?(found: Case): void;
 }
 
-/** After an interrupt or an error it gives the cases that every agent had finished, which may have cost money. */
+interface Variant {
+  name?: string;
+  project: Project;
+  choices: ModelChoice[];
+}
+
+/** After an interrupt or an error it gives the cases that every agent had finished. */
 export async function evaluate(
   project: Project,
   path: string,
   settings: Settings,
   interrupted: AbortSignal,
 ): Promise<Evaluation> {
-  const agents = chooseAgents(project.agents, settings.agent);
-  const cases = readCases(path, agents).slice(0, settings.limit);
-  const halt = new AbortController();
-  const signal = AbortSignal.any([interrupted, halt.signal]);
-  setMaxListeners(0, signal);
-  const setup = { ...setupOf(project, agents), timeoutMs: Math.min(MAX_TIMER_MS, millis(settings.timeout)), signal };
+  const { repeat = 1, writes, userModel, maxMessages, onRecorded } = settings;
+  const chosen = settings.agent?.map((name) => agentNamed(project, name));
+  const agentsFor = (found: Case): Agent[] =>
+    chosen ?? (found.agent ? [agentNamed(project, found.agent)] : rootsOf(project));
+  const variants = variantsOf(project, settings);
+  const used = new Set<Agent>(chosen);
+  let [needsTools, hasGoal] = [false, false];
+  const cases = readCases(
+    path,
+    (found) => {
+      needsTools ||= !found.timeline && !found.results;
+      hasGoal ||= Boolean(found.goal);
+      for (const agent of agentsFor(found)) used.add(agent);
+      return variants.flatMap((it) => agentsFor(found).map(({ contract }) => agentNamed(it.project, contract.name)));
+    },
+    settings.limit,
+  );
 
-  const format = "{bar} {value}/{total} cases, {eta_formatted} left";
-  const bar = new SingleBar({ format, clearOnComplete: true, linewrap: true }, Presets.shades_classic);
-  const done: Trial[][] = [];
-  const queue = cases.entries();
-  const work = async (): Promise<void> => {
-    for (const [index, testCase] of queue) {
+  const judging = judgingOf(project, settings);
+  const { models: ownModels } = project.options;
+  const user = userModel ?? (own(ownModels, "user") ? "user" : "default");
+  if (hasGoal || userModel) checkModelKey(project, "--user-model", user);
+  const columns = [...used].flatMap((original) =>
+    variants.map(({ name, project: version, choices }) => {
+      const agent = agentNamed(version, original.contract.name);
+      const setup: TrialSetup = {
+        ...{ ...judging, writes, models: version.options.models, hasStore: version.options.store !== undefined },
+        tools: checkSetup(version, [agent], needsTools),
+        modelOf: modelPicker(version, choices),
+        // Every variant meets the same user.
+        user: { model: ownModels[user]!, maxMessages },
+        timeoutMs: millis(settings.timeout),
+      };
+      return { original, agent, name, setup, rows: [] as Trial[][] };
+    }),
+  );
+
+  let unscored = 0;
+  const ran = await eachCase(cases, settings.concurrency, interrupted, async (found, signal) => {
+    const mine = columns.filter(({ original }) => agentsFor(found).includes(original));
+    const [rows, recorded]: [Trial[][], Case[]] = [[], []];
+    for (const { agent, name, setup } of mine) {
       const trials: Trial[] = [];
-      for (const agent of agents) if (!signal.aborted) trials.push(await runTrial(agent, testCase, setup));
-      if (signal.aborted) return;
-      done[index] = trials;
-      bar.increment();
+      for (let round = 1; round <= repeat; round++) {
+        const id = [found.id, mine.length > 1 && agent.contract.name, name, repeat > 1 && round]
+          .filter(Boolean)
+          .join(" ");
+        const record = onRecorded && ((made: Case): unknown => recorded.push({ ...made, id }));
+        trials.push(await runTrial(agent, found, { ...setup, signal }, record));
+      }
+      rows.push(trials);
     }
-  };
-  bar.start(cases.length, 0);
-  const lanes = Math.min(settings.concurrency, cases.length);
-  await Promise.all(Array.from({ length: lanes }, () => work().catch((error: unknown) => halt.abort(error))));
-  bar.stop();
-
-  const rows = done.filter(Boolean);
-  if (halt.signal.aborted && rows.length === 0) throw halt.signal.reason;
-  const stopped = halt.signal.aborted ? messageOf(halt.signal.reason) : "It was interrupted.";
-  return {
-    cases: rows.length,
-    ...(signal.aborted && { stopped: `Only ${rows.length} of ${cases.length} cases ran. ${stopped}` }),
-    unscored: setup.score ? 0 : cases.filter(({ expect }, index) => done[index] && expect === undefined).length,
-    agents: agents.map((agent, column) =>
-      tally(
-        agent,
-        rows.map((row) => row[column]!),
-        setup,
-      ),
-    ),
-  };
+    if (signal.aborted) return;
+    for (const [index, column] of mine.entries()) column.rows.push(rows[index]!);
+    for (const made of recorded) onRecorded?.(made);
+    if (!judging.score && found.expect === undefined && found.ends?.state === undefined) unscored++;
+  });
+  const agents = columns
+    .filter(({ rows }) => rows.length > 0 || ran.cases === 0)
+    .map(({ agent, name, rows }) => tallyOf(agent.contract.name, name, rows));
+  return { ...ran, repeat, unscored, agents };
 }
 
-function chooseAgents(all: Agent[], names: string[] | undefined): Agent[] {
-  const known = listOf(all.map(({ contract }) => contract.name));
-  const chosen =
-    names?.map((name) => {
-      const agent = all.find(({ contract }) => contract.name === name);
-      if (!agent) throw codedError("not-found", `The module has no agent ${quote(name)}. It has: ${known}.`);
-      return agent;
-    }) ?? all.filter((agent) => !all.some((other) => other !== agent && withDescendants([other]).includes(agent)));
-  if (chosen.length === 0 || chosen.length > 2)
-    throw codedError("invalid-argument", `Name one or two agents with --agent. The module has: ${known}.`);
-  return chosen;
+function rootsOf({ agents }: Project): Agent[] {
+  const roots = agents.filter(
+    (agent) => !agents.some((other) => other !== agent && withDescendants([other]).includes(agent)),
+  );
+  if (roots.length === 1 || roots.length === 2) return roots;
+  const known = listOf(agents.map(({ contract }) => contract.name));
+  throw codedError("invalid-argument", `Name the agents to run with --agent. The module has: ${known}.`);
 }
 
-function setupOf(project: Project, agents: Agent[]): Omit<TrialSetup, "timeoutMs" | "signal"> {
-  const { models, store, score } = project.options as Project["options"] & { score?: Score };
+function variantsOf(project: Project, { model = [], variants = {} }: Settings): Variant[] {
+  const nameOf = ({ key, states }: ModelChoice): string => (states ? `${states.join(",")}=${key}` : key);
+  return [
+    { project, choices: [] },
+    ...model.map((choice) => ({ name: nameOf(choice), project, choices: [choice] })),
+    ...Object.entries(variants).map(([name, version]) => ({ name, project: version, choices: [] })),
+  ];
+}
+
+function judgingOf({ options, setup }: Project, { minScore = {} }: Settings): Judging {
+  const { score, scorers = {} } = options as Judging;
   if (score !== undefined && typeof score !== "function")
+    throw codedError("invalid-setup", `The \`score\` of ${setup} must be a function that returns true or false.`);
+  if (!isRecord(scorers) || Object.values(scorers).some((scorer) => typeof scorer !== "function"))
     throw codedError(
       "invalid-setup",
-      `The \`score\` of ${project.setup} must be a function that returns true or false.`,
+      `The \`scorers\` of ${setup} must be an object of functions that return numbers.`,
     );
-  const family = withDescendants(agents);
-  const tools = (project.options.tools ?? [])
-    .map(partsOf)
-    .filter(({ agent }) => family.some(({ contract }) => contract.name === agent));
-  const [remote] = tools.flatMap(({ queues }) => Object.keys(queues));
-  if (remote)
+  const stray = Object.keys(minScore).find((name) => !own(scorers, name));
+  if (stray !== undefined)
     throw codedError(
-      "invalid-argument",
-      `The tool ${remote} is on another task queue, and cases run in this process. Give its code in a --setup module.`,
+      "not-found",
+      `--min-score: \`scorers\` has no ${quote(stray)}. It has: ${listOf(Object.keys(scorers))}.`,
     );
-  try {
-    validateAgents(family);
-    validateSetup(family, models, tools);
-  } catch (cause) {
-    throw withSetupAdvice(
-      codedError("invalid-setup", messageOf(cause).replace("The worker cannot start", "The cases cannot run"), {
-        cause,
-      }),
-      project,
-    );
-  }
-  return { models, tools, score, hasStore: store !== undefined };
-}
-
-function tally(agent: Agent, trials: Trial[], { models }: TrialSetup): Tally {
-  const keys = withDescendants([agent]).flatMap((member) => modelsOf(definitionOf(member)));
-  const names = [...new Set(keys.map((key) => nameOfEntry(models[key]!)))];
-  return {
-    agent: agent.contract.name,
-    models: names,
-    scripted: names.some((name) => /^scripted\b/i.test(name)),
-    successes: trials.filter(({ success }) => success).length,
-    steps: trials.reduce((sum, { steps }) => sum + steps, 0),
-    usage: trials.map(({ usage }) => usage).reduce(addUsage, NO_USAGE),
-    trials,
-  };
+  return { score, scorers };
 }

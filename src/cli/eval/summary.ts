@@ -1,65 +1,80 @@
-// An evaluation, as --json gives it and as people read it.
-import type { Usage } from "../../client.js";
+// An evaluation, as people read it.
+import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import { describeDeparture } from "../../testing/cases/play.js";
+import { own } from "../../util/json.js";
 import { colors, table } from "../output.js";
 import { clip, count, line } from "../text.js";
+import { describeUsage, range } from "../trace/amounts.js";
+import type { Evaluation, Tally } from "./tally.js";
 import type { Trial } from "./trial.js";
 
-const FAILURES_SHOWN = 5;
+const SHOWN = 5;
 
-/** Totals over the cases. */
-export interface Tally {
-  agent: string;
-  models: string[];
-  scripted: boolean;
-  successes: number;
-  steps: number;
-  usage: Usage;
-  trials: Trial[];
+export const SCRIPTED = "The model is scripted: these figures say nothing about a real model.";
+
+export function labelOf({ agent, variant }: Tally): string {
+  return line(variant === undefined ? agent : `${agent} (${variant})`);
 }
 
-export interface Evaluation {
-  cases: number;
-  /** Why some cases did not run. */
-  stopped?: string;
-  /** Cases that have no `expect` and no `score`, whether or not they completed. */
-  unscored: number;
-  agents: Tally[];
-}
-
-export function summary({ cases, stopped, unscored, agents }: Evaluation, path: string): string {
+export function summary({ cases, repeat, stopped, unscored, agents }: Evaluation, path: string): string {
   if (cases === 0) return line(stopped ?? "");
-  const mean = (total: number, digits: number): string => (total / cases).toFixed(digits);
+  const all = agents.flatMap(({ trials }) => trials);
+  const share = (hits: number, total: number): string => `${hits}/${total} (${((100 * hits) / total).toFixed(1)}%)`;
   const row = (label: string, cell: (tally: Tally) => string | undefined): (string | undefined)[] => [
     label,
     ...agents.map(cell),
   ];
+  const mean = (label: string, total: (tally: Tally) => number, digits: number): (string | undefined)[] =>
+    row(`${label} per case`, (tally) => (total(tally) / tally.trials.length).toFixed(digits));
+  const scorers = [...new Set(agents.flatMap(({ scores }) => Object.keys(scores)))];
   const figures = table(
-    ["", ...agents.map(({ agent }) => line(agent))],
+    ["", ...agents.map(labelOf)],
     [
       row("model", ({ models }) => models.join(", ") || undefined),
-      row("success", ({ successes }) => `${successes}/${cases} (${mean(100 * successes, 1)}%)`),
-      row("steps per case", ({ steps }) => mean(steps, 1)),
-      row("model calls per case", ({ usage }) => mean(usage.modelCalls, 1)),
-      row("tokens per case", ({ usage }) => mean(usage.inputTokens + usage.outputTokens, 0)),
+      row("success", ({ successes, trials }) => share(successes, trials.length)),
+      row("95% interval", ({ interval }) => range(interval)),
+      ...(repeat > 1 ? [row(`pass^${repeat}`, (it) => share(it.alwaysPassed, it.cases))] : []),
+      ...(all.some(({ left }) => left)
+        ? [row("left the recording", ({ trials }) => `${trials.filter(({ left }) => left).length}`)]
+        : []),
+      ...scorers.map((name) => row(name, ({ scores }) => own(scores, name)?.toFixed(2))),
+      mean("steps", ({ steps }) => steps, 1),
+      mean("model calls", ({ usage }) => usage.modelCalls, 1),
+      mean("tokens", ({ usage }) => usage.inputTokens + usage.outputTokens, 0),
       row("dollars in all", ({ usage }) => usage.dollars?.toFixed(4)),
     ],
   );
+  const user = all.map(({ userUsage = NO_USAGE }) => userUsage).reduce(addUsage, NO_USAGE);
+  const writes = all.reduce((sum, trial) => sum + trial.writes, 0);
   const remarks = [
     stopped,
+    writes > 0 && `Tools really made ${count(writes, "write")}.`,
+    user.modelCalls > 0 && `The simulated user took a further ${describeUsage(user)}.`,
     unscored > 0 &&
       `The output of ${count(unscored, "case")} was not checked: with no \`expect\`, any run that completes passes.`,
-    agents.some(({ scripted }) => scripted) && "The model is scripted: these figures say nothing about a real model.",
+    agents.some(({ scripted }) => scripted) && SCRIPTED,
   ].flatMap((remark) => (remark ? [colors.yellow(line(remark))] : []));
-  return [...agents.map((tally) => failures(tally, path)), figures, remarks.join("\n")].filter(Boolean).join("\n\n");
+  return [...agents.flatMap((tally) => findings(tally, path)), figures, remarks.join("\n")]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
-function failures({ agent, trials }: Tally, path: string): string {
-  const failed = trials.filter(({ success }) => !success);
-  if (failed.length === 0) return "";
-  const lines = failed
-    .slice(0, FAILURES_SHOWN)
-    .map((trial) => line(`  ${path}:${trial.line} (${trial.id}) ${clip(trial.problem ?? "", 300)}`));
-  if (failed.length > FAILURES_SHOWN)
-    lines.push(`  and ${failed.length - FAILURES_SHOWN} more; --json lists them all.`);
-  return [`${colors.red("✗")} ${line(agent)} failed ${count(failed.length, "case")}:`, ...lines].join("\n");
+function findings(tally: Tally, path: string): string[] {
+  const list = (heading: string, trials: Trial[]): string => {
+    const lines = trials.slice(0, SHOWN).flatMap(({ line: number, id, problem, left }) => {
+      const [first, second] = [problem && clip(problem, 500), left && describeDeparture(left)].filter(Boolean);
+      return [`  ${path}:${number} (${id}) ${first}`, ...(second ? [`    ${second}`] : [])].map(line);
+    });
+    if (trials.length > SHOWN) lines.push(`  and ${trials.length - SHOWN} more; --json lists them all.`);
+    return trials.length > 0 ? [heading, ...lines].join("\n") : "";
+  };
+  const [failed, strayed] = [
+    tally.trials.filter((it) => !it.success),
+    tally.trials.filter((it) => it.success && it.left),
+  ];
+  const noun = tally.trials.length > tally.cases ? "trial" : "case";
+  return [
+    list(`${colors.red("✗")} ${labelOf(tally)} failed ${count(failed.length, noun)}:`, failed),
+    list(`${labelOf(tally)} passed ${count(strayed.length, noun)} by another way:`, strayed),
+  ];
 }

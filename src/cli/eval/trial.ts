@@ -1,33 +1,26 @@
-// Runs one case against one agent: in memory, in real time.
-import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Run, Status, Usage } from "../../client.js";
+// Plays one case against one agent, and judges how it went.
+import type { Status, Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
-import { statusOf } from "../../machine/view/status.js";
-import { wallClock } from "../../testing/world/clock.js";
-import { runOf } from "../../testing/world/run.js";
-import { World, type WorldOptions } from "../../testing/world/world.js";
+import type { Case } from "../../testing/cases/case.js";
+import type { FiledCase } from "../../testing/cases/file.js";
+import type { Scorer } from "../../testing/cases/judge.js";
+import { play, wrongOutput, type Played, type PlayOptions } from "../../testing/cases/play.js";
+import { caseOf, withStoredFiles, type Decided } from "../../testing/cases/record.js";
+import type { Departure } from "../../testing/cases/stage.js";
 import { codedError } from "../../util/errors.js";
-import { equal } from "../../util/json.js";
 import { messageOf } from "../output.js";
-import { hasEnded } from "../phase.js";
 import { clip, json } from "../text.js";
-import type { Case } from "./cases.js";
 
-/** Bounds a machine that asks for one approval after another. */
-const MAX_VOTES = 1000;
-/** How long a case waits for a failing provider, whatever the machine's `outage` is. */
-const PATIENCE_MS = 60_000;
-const POLL_MS = 250;
+type Judged = FiledCase & Played & { agent: string };
 
-/** Judges a run that completed. */
-export type Score = (trial: Case & { agent: string; output: unknown; status: Status }) => unknown;
-
-export interface TrialSetup extends Pick<WorldOptions, "models" | "tools" | "hasStore"> {
-  score?: Score;
-  timeoutMs: number;
-  signal: AbortSignal;
+/** What a set-up module may export. */
+export interface Judging {
+  /** Judges a run that ended as its case says, in place of `expect`. */
+  score?: (trial: Judged) => unknown;
+  scorers?: Record<string, Scorer>;
 }
+
+export type TrialSetup = PlayOptions & Judging;
 
 export interface Trial {
   id: string;
@@ -35,96 +28,84 @@ export interface Trial {
   success: boolean;
   /** Why it did not succeed. */
   problem?: string;
+  left?: Departure;
   phase: Status["phase"];
   /** Children's included. */
   steps: number;
   usage: Usage;
+  /** The simulated user's. */
+  userUsage?: Usage;
+  /** The names of the models that answered. */
+  models: string[];
+  /** The writes that tools really carried out. */
+  writes: number;
+  scores: Record<string, number>;
   output?: unknown;
 }
 
 /** Throws for what would spoil every case alike, such as a wrong key. */
-export async function runTrial(agent: Agent, testCase: Case, setup: TrialSetup): Promise<Trial> {
-  const { id, line, input, memo } = testCase;
-  const { models, tools, hasStore, timeoutMs, signal } = setup;
-  const world = new World(agent, { models, tools, hasStore, clock: wallClock, key: randomUUID(), memo: memo ?? {} });
-  const root = world.start(id, input);
-  const stop = (): void => world.fail(new Error("It was interrupted."));
-  const timer = setTimeout(
-    () => world.fail(new Error("It ran out of time. Raise --timeout if it needs more.")),
-    timeoutMs,
-  );
-  signal.addEventListener("abort", stop);
+export async function runTrial(
+  agent: Agent,
+  testCase: FiledCase,
+  setup: TrialSetup,
+  record?: (made: Case) => unknown,
+): Promise<Trial> {
+  const { id, line, goal, meta } = testCase;
+  const decisions: Decided[] = [];
+  const onDecision = record && ((decided: Decided): unknown => decisions.push(decided));
+  const { played, problem: early, loadFile, ...counts } = await play(agent, testCase, { ...setup, onDecision });
+  setup.signal?.throwIfAborted();
+  if (record) record({ ...(await withStoredFiles(caseOf(decisions), loadFile)), goal, meta });
 
-  const ending = await play(runOf(world, wallClock, root), testCase).then(
-    (output) => ({ output }),
-    (error: unknown) => ({ problem: messageOf(error) }),
-  );
-  const status = statusOf(root.state.snapshot);
-  const steps = [...world.runs.values()].reduce((sum, { state }) => sum + state.snapshot.step, 0);
-  clearTimeout(timer);
-  signal.removeEventListener("abort", stop);
-  stop();
-
-  if (status.blocked?.kind === "model" && !status.blocked.retryAt)
-    throw codedError("invalid-setup", `The model cannot be used: ${status.blocked.message}`);
-  const problem =
-    "problem" in ending
-      ? ending.problem
-      : await judge({ ...testCase, ...ending, agent: status.agent, status }, setup.score);
+  const { status, output, left } = played;
+  const trial = { ...testCase, ...played, agent: status.agent };
+  const problem = early ?? (await judge(trial, setup.score));
+  const scores = await scoresOf(trial, setup.scorers);
   return {
     id,
     line,
     success: problem === undefined,
     problem,
+    left,
     phase: status.phase,
-    steps,
+    ...counts,
     usage: status.usage,
-    output: status.output,
+    scores,
+    output,
   };
 }
 
-/** Takes the next turn whenever the run waits. */
-async function play(run: Run, { turns, approvals: verdict, timeZone, locale }: Case): Promise<unknown> {
-  const left = [...(turns ?? [])];
-  let giveUpAt: number | undefined;
-  for (let votes = 0; ;) {
-    const status = await run.settled();
-    const retryAt = status.blocked?.kind === "model" ? Date.parse(status.blocked.retryAt ?? "") : NaN;
-    if (retryAt <= (giveUpAt ??= Date.now() + PATIENCE_MS)) {
-      // The run's own timer keeps no process alive.
-      await sleep(Math.min(POLL_MS, Math.max(1, retryAt - Date.now())));
-      continue;
-    }
-    giveUpAt = undefined;
-    if (hasEnded(status) || status.phase === "blocked") break;
-    const approval = status.approvals.find(({ askUser }) => !askUser || left.length === 0);
-    if (approval && verdict && votes++ < MAX_VOTES) {
-      const by = { id: approval.askUser ? "user" : `eval-${approval.votes.length + 1}`, roles: approval.roles };
-      await run.decide(approval.id, { verdict, by });
-      continue;
-    }
-    const turn = left.shift();
-    if (turn === undefined) break;
-    await (typeof turn === "string"
-      ? run.say(turn, { timeZone, locale })
-      : run.send(turn.event as never, turn.payload as never));
-  }
-  return run.result();
+async function judge(trial: Judged, score: Judging["score"]): Promise<string | undefined> {
+  if (!score) return wrongOutput(trial.output, trial.expect);
+  const verdict = await call("score", score, trial);
+  if (typeof verdict !== "boolean")
+    throw codedError(
+      "invalid-setup",
+      `\`score\` must return true or false, not ${typeof verdict}. Put numbers in \`scorers\`.`,
+    );
+  return verdict ? undefined : `\`score\` refused ${clip(json(trial.output), 100)}.`;
 }
 
-async function judge(trial: Parameters<Score>[0], score: Score | undefined): Promise<string | undefined> {
-  const { output, expect, line } = trial;
-  if (!score) {
-    if (expect === undefined || equal(output, expect)) return undefined;
-    return `It gave ${clip(json(output), 100)}, not ${clip(json(expect), 100)}.`;
+async function scoresOf(trial: Judged, scorers: Judging["scorers"] = {}): Promise<Trial["scores"]> {
+  const scores: [string, number][] = [];
+  for (const [name, scorer] of Object.entries(scorers)) {
+    const score = await call(`scorers.${name}`, scorer, trial);
+    if (score === undefined) continue;
+    if (typeof score !== "number" || !Number.isFinite(score)) {
+      const given = typeof score === "number" ? score : typeof score;
+      throw codedError("invalid-setup", `\`scorers.${name}\` must return a number or undefined, not ${given}.`);
+    }
+    scores.push([name, score]);
   }
-  let verdict: unknown;
+  return Object.fromEntries(scores);
+}
+
+async function call(name: string, scorer: (trial: Judged) => unknown, trial: Judged): Promise<unknown> {
   try {
-    verdict = await score(trial);
+    return await scorer(trial);
   } catch (cause) {
-    throw codedError("invalid-setup", `\`score\` threw for the case on line ${line}: ${messageOf(cause)}`, { cause });
+    throw codedError("invalid-setup", `\`${name}\` threw for the case on line ${trial.line}: ${messageOf(cause)}`, {
+      cause,
+    });
   }
-  if (typeof verdict !== "boolean")
-    throw codedError("invalid-setup", `\`score\` must return true or false, not ${typeof verdict}.`);
-  return verdict ? undefined : `\`score\` refused ${clip(json(output), 100)}.`;
 }

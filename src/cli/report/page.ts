@@ -1,44 +1,19 @@
-// One HTML page that loads nothing and runs no script.
-import { markup, Markup } from "../graph/markup.js";
+// The page of `stateline report`.
+import { markup, type Markup } from "../graph/markup.js";
+import { htmlPage, section } from "../html.js";
 import { count } from "../text.js";
 import { cost, describeUsage, duration } from "../trace/amounts.js";
 import type { Figures } from "./figures.js";
 
 const RUNS_NAMED = 3;
 const STATES_NAMED = 30;
-const POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
-const STYLE = new Markup(`
-body { font: 15px/1.45 system-ui, Helvetica, Arial, sans-serif; color: #1f2328; background: #fff; max-width: 1100px; margin: 2rem auto; padding: 0 1rem }
-h1 { margin: 0; overflow-wrap: anywhere }
-h2 { font-size: 1.15rem; margin: 2rem 0 0.4rem }
-p { color: #59636e; margin: 0.3rem 0 }
-dl { display: flex; flex-wrap: wrap; gap: 0.75rem; margin: 1rem 0 }
-dl div { display: flex; flex-direction: column-reverse; border: 1px solid #d1d9e0; border-radius: 6px; padding: 0.5rem 1rem; min-width: 5rem }
-dt { color: #59636e }
-dd { font-size: 1.5rem; font-weight: 600; margin: 0 }
-section { overflow-x: auto }
-svg { max-width: 100%; height: auto }
-table { border-collapse: collapse; width: 100% }
-th, td { border-bottom: 1px solid #d1d9e0; padding: 0.35rem 0.6rem; text-align: left; vertical-align: top }
-th { color: #59636e; font-size: 0.85rem }
-.number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
-.warning { color: #9a6700 }
-`);
-
-type Cell = string | number | Markup;
 
 export function pageOf(figures: Figures, picture: Markup): string {
   const { agent, runs, madeAt, usage, outcomes, unread, more } = figures;
   const totals = Object.entries({ runs, ...outcomes });
-  return markup`<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="${POLICY}">
-<link rel="icon" href="data:,">
-<title>${agent}: Stateline report</title>
-<style>${STYLE}</style>
-<h1>${agent}</h1>
+  return htmlPage(
+    `${agent}: Stateline report`,
+    markup`<h1>${agent}</h1>
 <p>${describeUsage(usage)}. Made ${madeAt.replace(/\.\d+Z$/, "Z")}.</p>
 ${more && markup`<p class="warning">There are more runs than these. Open runs come first, then the newest.</p>`}
 ${unread > 0 && markup`<p class="warning">${count(unread, "run")} could not be read, and nothing here counts them.</p>`}
@@ -49,18 +24,8 @@ ${waitingOf(figures)}
 ${picture}</section>
 ${statesOf(figures)}
 ${pathsOf(figures)}
-${edgesOf(figures)}
-</html>
-`.source;
-}
-
-/** A heading that starts with # is that of a column of numbers. */
-function section(id: string, title: string, head: string[], rows: Cell[][], otherwise: string): Markup {
-  const classOf = (index: number): Markup => new Markup(head[index]!.startsWith("#") ? ' class="number"' : "");
-  const table = markup`<table>
-<thead><tr>${head.map((name, index) => markup`<th${classOf(index)}>${name.replace("#", "")}</th>`)}</tr></thead>
-<tbody>${rows.map((row) => markup`<tr>${row.map((cell, index) => markup`<td${classOf(index)}>${cell}</td>`)}</tr>\n`)}</tbody></table>`;
-  return markup`<section id="${id}"><h2>${title}</h2>${rows.length > 0 ? table : markup`<p>${otherwise}</p>`}</section>`;
+${edgesOf(figures)}`,
+  );
 }
 
 function waitingOf({ waiting, madeAt }: Figures): Markup {

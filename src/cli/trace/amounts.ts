@@ -24,3 +24,8 @@ export function describeUsage(usage: Usage): string {
   const tokens = count(usage.inputTokens + usage.outputTokens, "token");
   return [count(usage.modelCalls, "model call"), tokens, cost(usage)].filter(Boolean).join(", ");
 }
+
+/** An interval for a share, as in "83% to 99%". */
+export function range(interval: readonly number[]): string {
+  return interval.map((share) => `${Math.round(share * 100)}%`).join(" to ");
+}

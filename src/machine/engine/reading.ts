@@ -171,7 +171,7 @@ function voteForUser(draft: RunDraft, id: string, answer: Answer, region?: Regio
 }
 
 /** Whether the model has clearly given this answer: by the tool, or as its whole text. */
-function says({ text, calls = [], finish }: Answer, tool: string, word: string): boolean {
+export function says({ text, calls = [], finish }: Answer, tool: string, word: string): boolean {
   if (finish) return false;
   if (calls.length === 0) return /^\W*(\w+)[.!\s*"']*$/.exec(text)?.[1]!.toLowerCase() === word;
   return calls.every(({ name, args }) => name === tool && isRecord(args) && args.answer === word);

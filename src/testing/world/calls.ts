@@ -6,6 +6,7 @@ import { idempotencyKeyOf } from "../../machine/format/keys.js";
 import type { RunState } from "../../machine/format/snapshot.js";
 import { contextOf } from "../../machine/format/transcript.js";
 import { NO_USAGE } from "../../machine/format/usage.js";
+import type { ModelAttempt } from "../../runtime/ask-model.js";
 import { afterToolFailure, MODEL_RETRY, MODEL_TIMEOUT_MS, waitAfterModelFailure } from "../../runtime/attempts.js";
 import { CallReport, withUsage } from "../../runtime/call-report.js";
 import type { ModelFiles } from "../../runtime/model-files.js";
@@ -54,13 +55,19 @@ export interface Setting {
   fail(error: Error): void;
 }
 
-export function modelJob(
-  { model: key, confirm, maxWaitMs, priced, made = 0 }: ModelCommand,
-  { snapshot, transcript }: RunState,
-  { clock, store, files, memo, fail, models: given }: Setting,
-): Work<ModelOutcome> {
+/** All that a model call is made from. */
+export type Question = Omit<ModelCommand, "type" | "id" | "confirm"> & Pick<ModelAttempt, "caller" | "subject">;
+
+/** `state` is the run as the decision that gave the command left it. */
+export function questionOf({ confirm, ...command }: ModelCommand, { snapshot, transcript }: RunState): Question {
   const caller = { id: snapshot.self.id, agent: snapshot.self.agent, state: snapshot.state };
-  const subject = confirm ?? contextOf(transcript, snapshot.data);
+  return { ...command, caller, subject: confirm ?? contextOf(transcript, snapshot.data) };
+}
+
+export function modelJob(
+  { model: key, caller, subject, maxWaitMs, priced, made = 0 }: Question,
+  { clock, store, files, memo, fail, models: given }: Omit<Setting, "live" | "changed">,
+): Work<ModelOutcome> {
   const models = mapModels(given, (model) => watched(model, fail));
   let [written, bill, startedAt] = ["", { usage: NO_USAGE }, clock.now];
   const onText = (text: string): void => void (written = text);

@@ -88,18 +88,7 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
     let current = await settled();
     // An outage needs no input to end.
     while (current.blocked?.kind === "model" && current.blocked.retryAt && clock.skip()) current = await settled();
-    const { ended, ending, state, wake } = run.state.snapshot;
-    if (!ended || !ending) {
-      const timer = wake && !current.blocked ? ` Its next timer is at ${iso(wake.at)} (${wake.why}).` : "";
-      throw codedError(
-        "run-not-ended",
-        `The run has not ended. In the state ${quote(state)}, ${waitOf(current)}${timer}`,
-      );
-    }
-    const { outcome, output, failure, reason } = overWire(ending);
-    if (outcome === "completed") return output;
-    if (outcome === "cancelled") throw new RunError(outcome, cancelledMessage(run.self.id, reason));
-    throw new RunError(outcome, failedMessage(ending, state), { failure });
+    return outputOf(run);
   }
 
   const inputs = inputMethods(deliver, world.store !== undefined);
@@ -120,6 +109,23 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
     stream: stream as Run["stream"],
     result,
   });
+}
+
+/** Throws, saying why, unless the run has completed. */
+export function outputOf(run: SimulatedRun): unknown {
+  const current = statusOf(run.state.snapshot);
+  const { ended, ending, state, wake } = run.state.snapshot;
+  if (!ended || !ending) {
+    const timer = wake && !current.blocked ? ` Its next timer is at ${iso(wake.at)} (${wake.why}).` : "";
+    throw codedError(
+      "run-not-ended",
+      `The run has not ended. In the state ${quote(state)}, ${waitOf(current)}${timer}`,
+    );
+  }
+  const { outcome, output, failure, reason } = overWire(ending);
+  if (outcome === "completed") return output;
+  if (outcome === "cancelled") throw new RunError(outcome, cancelledMessage(run.self.id, reason));
+  throw new RunError(outcome, failedMessage(ending, state), { failure });
 }
 
 function waitOf({ blocked, paused, approvals: [approval], children, openCalls }: Status): string {

@@ -26,7 +26,7 @@ import { ModelFiles } from "../../runtime/model-files.js";
 import type { TheirTool } from "../../runtime/their-code.js";
 import { own } from "../../util/json.js";
 import { theirToolsOf, type Parts } from "../../worker/implement.js";
-import { modelJob, toolJob, type AroundTool, type LiveCall, type Setting } from "./calls.js";
+import { modelJob, questionOf, toolJob, type AroundTool, type LiveCall, type Setting } from "./calls.js";
 import type { Clock } from "./clock.js";
 import { memoryFileStore } from "./file-store.js";
 import { Jobs, type Job } from "./jobs.js";
@@ -45,7 +45,11 @@ export interface WorldOptions {
   deliver?: DeliverHandler;
   memo?: Record<string, string>;
   hasStore?: boolean;
+  /** With `hasStore`: the store, in place of an empty one. */
+  store?: FileStore;
   aroundTool?: AroundTool;
+  /** Takes each call in place of the world. It must post the call's outcome, or hand the call back to `startCall`. */
+  holdCall?(run: SimulatedRun, command: CallCommand): void;
   /** Hears each trace event of each run, once the run's state holds it. */
   onTrace?(event: TraceEvent, run: SimulatedRun): void;
   /** Hears each decision of each run, once the run's state holds it and before its commands are carried out. */
@@ -87,7 +91,7 @@ export class World {
     this.machines = machinesOf(agent);
     this.jobs = new Jobs(clock, () => this.changed());
     this.outbox = new Outbox(this, options);
-    const store = (this.store = hasStore ? memoryFileStore() : undefined);
+    const store = (this.store = hasStore ? (options.store ?? memoryFileStore()) : undefined);
     const files = new ModelFiles(store);
     this.setting = {
       clock,
@@ -121,18 +125,17 @@ export class World {
   }
 
   /** Events are decided at once, so the verdict is there on return, also where a child gives it. */
-  update(run: SimulatedRun, name: InputName, sent: unknown): Refusal | undefined {
-    const { now } = this.options.clock;
+  update(run: SimulatedRun, name: InputName, sent: unknown, sentAt = this.options.clock.now): Refusal | undefined {
     const { snapshot } = run.state;
     if (snapshot.ended) return { code: "ended", message: `The run ${JSON.stringify(run.self.id)} has ended.` };
     const body = overWire(sent);
-    const validated = validateInput(run.machine, snapshot, name, body, now);
+    const validated = validateInput(run.machine, snapshot, name, body, sentAt);
     if ("refusal" in validated) return validated.refusal;
 
     const ticket = `u${++this.tickets}`;
     let verdict: Refusal | undefined;
     this.callers.set(ticket, (refusal) => (verdict = refusal));
-    this.post(run, { type: "input", name, body, via: "update", ticket, sentAt: now });
+    this.post(run, { type: "input", name, body, via: "update", ticket, sentAt });
     if (this.callers.has(ticket))
       this.fail(new Error(`Stateline gave no verdict on the ${name}. This is its own fault.`));
     return verdict;
@@ -215,7 +218,8 @@ export class World {
   private hostOf(run: SimulatedRun): CommandHost<void> {
     const { self } = run;
     return {
-      startCall: (command) => this.startCall(run, command),
+      startCall: (command) =>
+        this.options.holdCall ? this.options.holdCall(run, command) : this.startCall(run, command),
       abortCall: (id) => this.jobs.abort(`${self.id} ${id}`),
       // In memory a write begins as soon as it is decided.
       withdrawCall: () => undefined,
@@ -235,15 +239,16 @@ export class World {
     };
   }
 
-  private startCall(run: SimulatedRun, command: CallCommand): void {
-    const { self, state } = run;
+  /** `state` is the run as it was when it asked for the call. */
+  startCall(run: SimulatedRun, command: CallCommand, state = run.state): void {
+    const { self } = run;
     const { models, tools } = this.options;
     const { type, id } = command;
     const theirs = type === "tool" && own(theirToolsOf(tools, self.agent), command.tool);
     if (theirs) return this.startTheirs(run, command, theirs);
     if (type === "model") expectModel(models, command.model, state.snapshot.state);
     const job: Omit<Job<unknown>, "done"> = type === "model"
-      ? modelJob(command, state, this.setting)
+      ? modelJob(questionOf(command, state), this.setting)
       : toolJob(findTool(tools, self.agent, command.tool), command, state, this.setting);
     this.jobs.start(`${self.id} ${id}`, {
       ...job,

@@ -1,0 +1,88 @@
+// Finds runs on Temporal, and makes a case of each.
+import { RunNotFoundError, type Client, type RunSummary } from "../../client.js";
+import { readDecisions } from "../../client/decisions.js";
+import type { Link } from "../../client/link.js";
+import { linkOf } from "../../client/past.js";
+import type { Case } from "../../testing/cases/case.js";
+import { caseOf, withStoredFiles, type Decided } from "../../testing/cases/record.js";
+import { own } from "../../util/json.js";
+
+const AT_ONCE = 6;
+
+export interface Filter {
+  agent?: string;
+  /** Of the run's start, in milliseconds since the epoch. */
+  since?: number;
+  until?: number;
+  outcome?: string[];
+  /** The run, or a child, has been in one of these. */
+  state?: string[];
+  memo?: Record<string, string>;
+}
+
+/** A run that makes no case is a child, a fork, or one whose history is partly gone. */
+export type Found = Case | { skipped: "child" | "fork" | "gone"; id: string };
+
+/** The runs with these ids, or with none all that the server lists. Only a few are in memory at a time. */
+export async function* gatherCases(client: Client, ids: string[], filter: Filter): AsyncIterable<Found> {
+  const reading: Promise<Found | undefined>[] = [];
+  async function* drain(keep: number): AsyncIterable<Found> {
+    while (reading.length > keep) {
+      const found = await reading.shift();
+      if (found) yield found;
+    }
+  }
+  for await (const id of ids.length > 0 ? new Set(ids) : listed(client, filter)) {
+    const pending = read(client, id, filter).catch((error: unknown): Found => {
+      if (error instanceof RunNotFoundError && !ids.includes(id)) return { skipped: "gone", id };
+      throw error;
+    });
+    // Its failure is thrown when its turn comes.
+    pending.catch(() => undefined);
+    reading.push(pending);
+    yield* drain(AT_ONCE - 1);
+  }
+  yield* drain(0);
+}
+
+async function* listed(client: Client, filter: Filter): AsyncIterable<string> {
+  const tenant = own(filter.memo, "tenant");
+  for await (const run of client.list({ agent: filter.agent, ...(tenant && { tenant }) }))
+    if (fits(run, filter)) yield run.id;
+}
+
+function fits(run: Pick<RunSummary, "agent" | "startedAt"> & { outcome?: string }, filter: Filter): boolean {
+  const { agent = run.agent, since = -Infinity, until = Infinity, outcome } = filter;
+  const began = Date.parse(run.startedAt);
+  return agent === run.agent && since <= began && began < until && (outcome?.includes(run.outcome ?? "open") ?? true);
+}
+
+async function read(client: Client, id: string, filter: Filter): Promise<Found | undefined> {
+  const decisions: Decided[] = [];
+  for await (const decided of familyOf(linkOf(client), id)) {
+    if (decisions.push(decided) > 1) continue;
+    const { event, state } = decided;
+    if (event.type !== "start") return { skipped: event.type === "fork" ? "fork" : "gone", id };
+    if (state.snapshot.self.parent !== undefined) return { skipped: "child", id };
+    const memo = state.snapshot.memo ?? event.memo;
+    if (Object.entries(filter.memo ?? {}).some(([key, value]) => own(memo, key) !== value)) return undefined;
+  }
+  // No worker has taken it up yet.
+  if (decisions.length === 0) return undefined;
+  const visited = decisions.flatMap(({ decision }) => decision.trace ?? []).map(({ state }) => state);
+  const found = caseOf(decisions);
+  const isWanted =
+    fits({ agent: found.agent!, startedAt: found.startedAt!, outcome: found.ends?.outcome }, filter) &&
+    (filter.state?.some((state) => visited.includes(state)) ?? true);
+  return isWanted ? withStoredFiles(found, (file) => client.get(id).loadFile(file)) : undefined;
+}
+
+async function* familyOf(link: Link, id: string): AsyncIterable<Decided> {
+  const children: string[] = [];
+  for await (const decided of readDecisions(link, id)) {
+    yield decided;
+    for (const command of decided.decision.commands ?? [])
+      if (command.type === "startChild") children.push(command.run);
+  }
+  for (const child of children) yield* familyOf(link, child);
+}

@@ -1,0 +1,102 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Redact } from "../../testing/cases/redact.js";
+import { isDuration, millis } from "../../util/duration.js";
+import { codedError } from "../../util/errors.js";
+import type { Filter } from "../cases/gather.js";
+import { clientCommand, withClient, type ClientFlags } from "../connection.js";
+import { onInterrupt, INTERRUPTED } from "../interrupt.js";
+import { positiveInteger, repeated } from "../options.js";
+import { note } from "../output.js";
+import { exportsOf } from "../project.js";
+import { count, line } from "../text.js";
+
+const WHY_SKIPPED = {
+  child: "a child is part of its root's case",
+  fork: "a fork has no start of its own",
+  gone: "Temporal no longer keeps the whole history",
+};
+
+interface Flags extends ClientFlags, Filter {
+  redact?: string;
+  out?: string;
+  limit: number;
+}
+
+export function casesCommand(): Command {
+  return clientCommand("cases", "Turn runs into a file of cases, for `compare`, `eval` and tests", [
+    "cases --agent refund --since 7d --redact redact.ts --out cases.jsonl",
+    "cases refund-1042 --out wrong-refund.jsonl",
+  ])
+    .argument("[runs...]", "the ids of runs (default: all that match)")
+    .option("--agent <name>", "only this agent's runs")
+    .option("--since <time>", "only runs that began since: a date, a time with its zone, or a duration ago", time)
+    .option("--until <time>", "only runs that began before", time)
+    .addOption(
+      new Option("--outcome <outcomes...>", "only runs that ended so").choices([
+        "completed",
+        "failed",
+        "cancelled",
+        "open",
+      ]),
+    )
+    .option("--state <name>", "only runs that have been in this state; may be repeated", repeated)
+    .option("--memo <key=value>", "only runs with this in their memo; may be repeated", memoEntry)
+    .option("--redact <module>", "a module that exports `redact(text)`, through which every text goes")
+    .option("--limit <count>", "the most cases: open runs first, then the newest", positiveInteger, 1000)
+    .option("--out <file>", "where to write them (default: standard output)")
+    .action(async (ids: string[], flags: Flags) => {
+      const { gatherCases } = await import("../cases/gather.js");
+      const { writingCases } = await import("../eval/case-writer.js");
+      const { redacted } = await import("../../testing/cases/redact.js");
+      const redact = flags.redact === undefined ? undefined : await redactOf(flags.redact);
+      const interrupted = onInterrupt();
+      const [skipped, taken] = [new Map<keyof typeof WHY_SKIPPED, number>(), new Set<string>()];
+      await writingCases(flags.out, (write) =>
+        withClient(flags, async (client) => {
+          for await (const found of gatherCases(client, ids, flags)) {
+            if (interrupted.aborted) return void (process.exitCode = INTERRUPTED);
+            if ("skipped" in found) {
+              if (found.skipped !== "child" || ids.length > 0)
+                skipped.set(found.skipped, (skipped.get(found.skipped) ?? 0) + 1);
+              continue;
+            }
+            if (taken.size === flags.limit)
+              return note(`More than ${flags.limit} runs match. Raise --limit to take them.`);
+            const made = redact ? redacted(found, redact) : found;
+            // Redaction may make two ids alike.
+            const id = taken.has(made.id) ? `${made.id} ${taken.size + 1}` : made.id;
+            taken.add(id);
+            write({ ...made, id });
+          }
+        }),
+      );
+      for (const [why, runs] of skipped) note(`Left out ${count(runs, "run")}: ${WHY_SKIPPED[why]}.`);
+      if (taken.size === 0 && !interrupted.aborted)
+        throw codedError("not-found", "No run makes a case. `stateline runs` lists runs.");
+      if (flags.out !== undefined && taken.size > 0) note(`Wrote ${count(taken.size, "case")} to ${line(flags.out)}.`);
+    });
+}
+
+async function redactOf(module: string): Promise<Redact> {
+  const { redact } = await exportsOf(module);
+  if (typeof redact === "function") return redact as Redact;
+  throw codedError(
+    "invalid-setup",
+    `${line(module)} must export a function \`redact(text)\` that returns the text to keep.`,
+  );
+}
+
+/** A date alone begins at midnight in UTC. */
+function time(text: string): number {
+  if (isDuration(text)) return Date.now() - millis(text);
+  const [, day] = /^(\d{4}-\d\d-\d\d)(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
+  // `Date.parse` would take 30 February for a day in March.
+  if (day && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return Date.parse(text);
+  throw new InvalidArgumentError("Give a time such as 2026-03-01, 2026-03-01T09:00Z, or 7d for seven days ago.");
+}
+
+function memoEntry(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!key) throw new InvalidArgumentError("Give a key and a value, as in tenant=acme.");
+  return { ...earlier, [key]: value! };
+}

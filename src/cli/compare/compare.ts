@@ -1,0 +1,163 @@
+// Plays each recorded case with its own answers, and on the way puts each changed step to the candidate.
+import type { Usage } from "../../client.js";
+import type { Agent } from "../../index.js";
+import type { ModelOutcome } from "../../machine/format/events.js";
+import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import { Cache } from "../../testing/cache.js";
+import type { Asker } from "../../testing/cases/ask.js";
+import type { Case } from "../../testing/cases/case.js";
+import { readCases, type Cases, type FiledCase } from "../../testing/cases/file.js";
+import type { RecordedStep } from "../../testing/cases/follow.js";
+import { play, wrongOutput, type PlayOptions } from "../../testing/cases/play.js";
+import { askAgain, planStep, type Asking, type PlanOptions, type StepPlan } from "../../testing/compare/ask-again.js";
+import { StateTally, type Sample, type StateFigures } from "../../testing/compare/tally.js";
+import { eachCase } from "../eval/lanes.js";
+import { agentNamed, checkSetup, checkStates, isAmong, modelPicker } from "../eval/setup.js";
+import type { ModelChoice } from "../options.js";
+import type { Project } from "../project.js";
+import { clip } from "../text.js";
+
+const EXAMPLES = 20;
+
+export interface Settings extends PlanOptions {
+  model?: ModelChoice[];
+  /** Only these states are asked. */
+  state?: string[];
+  /** States that are meant to differ. */
+  allow?: string[];
+  ignore?: string[];
+  /** In percentage points. */
+  margin: number;
+  /** A folder. */
+  cache: string | false;
+  concurrency: number;
+  limit?: number;
+}
+
+/** What a comparison is going to ask. */
+export interface Estimate {
+  cases: number;
+  steps: number;
+  /** The steps whose request or model has changed. */
+  changed: number;
+  /** The calls that the cache will answer. */
+  kept: number;
+  usage: Usage;
+  /** The time that those calls took in the recording, one after another. */
+  ms: number;
+}
+
+export interface Comparison {
+  cases: number;
+  /** Why some cases did not run. */
+  stopped?: string;
+  margin: number;
+  states: (StateFigures & { isAllowed: boolean })[];
+  /** The cases that today's code takes another way or to another end, even with the recorded answers. */
+  moved: { count: number; examples: { case: string; line: number; problem: string }[] };
+  /** What this comparison has cost, beside the calls that the cache answered. */
+  spent: Usage;
+  kept: number;
+  /** The model calls in the recordings, which playing them all again would take. */
+  recordedCalls: number;
+}
+
+type Visit = (step: RecordedStep, plan: StepPlan, asker: Asker) => Promise<void> | void;
+
+export class Comparer {
+  private readonly cases: Cases;
+  private readonly cache: Cache<ModelOutcome> | undefined;
+  private readonly modelOf: PlayOptions["modelOf"];
+
+  /** Throws for whatever is wrong with the file, the flags or the set-up. */
+  constructor(
+    private readonly project: Project,
+    path: string,
+    private readonly settings: Settings,
+  ) {
+    this.modelOf = modelPicker(project, settings.model ?? []);
+    checkStates(project, "--state", settings.state);
+    checkStates(project, "--allow", settings.allow);
+    const used = new Set<Agent>();
+    this.cases = readCases(path, (found) => (used.add(this.agentOf(found)), [this.agentOf(found)]), settings.limit);
+    checkSetup(project, [...used], false);
+    this.cache = settings.cache === false ? undefined : new Cache(settings.cache);
+  }
+
+  /** Asks no model. */
+  async estimate(interrupted: AbortSignal): Promise<Estimate> {
+    const total = { steps: 0, changed: 0, kept: 0, usage: NO_USAGE, ms: 0 };
+    const { cases } = await eachCase(this.cases, 1, interrupted, async (found, signal) => {
+      await this.walk(found, signal, ({ recorded }, { candidate, baseline }) => {
+        total.steps++;
+        if (candidate) total.changed++;
+        for (const asking of [candidate, baseline].filter((it) => it !== undefined)) {
+          if (this.cache?.get(asking.key)) total.kept++;
+          else [total.usage, total.ms] = [addUsage(total.usage, asking.estimate), total.ms + recorded.ms];
+        }
+      });
+    });
+    return { cases, ...total };
+  }
+
+  async compare(interrupted: AbortSignal): Promise<Comparison> {
+    const { margin, ignore, allow = [], concurrency } = this.settings;
+    const tallies = new Map<string, StateTally>();
+    const moved: Comparison["moved"] = { count: 0, examples: [] };
+    const total = { spent: NO_USAGE, kept: 0, recordedCalls: 0 };
+
+    const ran = await eachCase(this.cases, concurrency, interrupted, async (found, signal) => {
+      const problem = await this.walk(found, signal, async (step, { request, candidate, baseline }, asker) => {
+        const { agent, state } = step.question.caller;
+        const name = JSON.stringify([agent, state]);
+        const tally = tallies.get(name) ?? new StateTally(agent, state);
+        tallies.set(name, tally);
+        const sampleOf = (outcome: ModelOutcome): Sample => ({ outcome, choice: step.choiceOf(outcome, ignore) });
+        const sample = async (asking: Asking): Promise<Sample> => {
+          const { outcome, wasKept } = await askAgain(asking, asker, this.cache);
+          if (wasKept) total.kept++;
+          else total.spent = addUsage(total.spent, outcome.usage ?? NO_USAGE);
+          return sampleOf(outcome);
+        };
+        const last = request.messages.findLast((message) => !("about" in message)) ?? request.messages.at(-1);
+        const place = { case: found.id, line: found.line, entry: step.entry, after: clip(last?.content ?? "", 500) };
+        if (candidate)
+          tally.add(place, sampleOf(step.recorded), await sample(candidate), baseline && (await sample(baseline)));
+        tally.steps++;
+      });
+      if (signal.aborted) return;
+      total.recordedCalls += found.timeline!.filter(({ type }) => type === "model").length;
+      if (problem !== undefined && moved.count++ < EXAMPLES)
+        moved.examples.push({ case: found.id, line: found.line, problem });
+    });
+
+    const states = [...tallies.values()]
+      .map((tally) => tally.figures(margin / 100))
+      .map((figures) => ({ ...figures, isAllowed: isAmong(allow, figures.state, figures.agent) }))
+      .sort((a, b) => a.agent.localeCompare(b.agent) || a.state.localeCompare(b.state));
+    return { ...ran, margin, states, moved, ...total };
+  }
+
+  private agentOf({ agent, timeline }: Case): Agent {
+    if (!agent || !timeline)
+      throw new Error(
+        "this case has no `agent` and `timeline`. Record some with `stateline cases` or `stateline eval --record`.",
+      );
+    return agentNamed(this.project, agent);
+  }
+
+  /** Says how the run has moved, if it has. The player is given no model and no tool, so it can call none. */
+  private async walk(found: FiledCase, signal: AbortSignal, visit: Visit): Promise<string | undefined> {
+    const { project, settings, modelOf } = this;
+    const { played, problem } = await play(this.agentOf(found), found, {
+      ...{ signal, modelOf, hasStore: project.options.store !== undefined },
+      async onStep(step, stage) {
+        const { state, agent } = step.question.caller;
+        if (settings.state && !isAmong(settings.state, state, agent)) return;
+        const asker = { ...stage.asker, models: project.options.models };
+        await visit(step, await planStep(step, asker, settings), asker);
+      },
+    });
+    return problem ?? wrongOutput(played.output, found.expect);
+  }
+}
