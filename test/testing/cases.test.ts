@@ -6,8 +6,10 @@ import { play } from "../../src/testing/cases/play.js";
 import { caseOf, type Decided } from "../../src/testing/cases/record.js";
 import { redacted } from "../../src/testing/cases/redact.js";
 import { World } from "../../src/testing/world/world.js";
+import { equal } from "../../src/util/json.js";
 import { buyer, maze } from "./fixtures/agents.js";
-import { clerk, desk, deskWith, STRICT, till } from "./fixtures/desk.js";
+import { desk, deskWith, STRICT } from "./fixtures/desk.js";
+import { clerk, till } from "./fixtures/desk.setup.js";
 import { fileOf, record } from "./fixtures/recorded.js";
 import { finance, shop } from "./fixtures/tools.js";
 
@@ -103,7 +105,8 @@ describe("a recorded case", () => {
         ({ decision, state }) => (state.snapshot.self.id === id && decision.trace) || [],
       );
       expect.soft(played.left, `walk ${index}`).toBeUndefined();
-      if (!played.left) expect.soft(played.trace, `walk ${index}`).toEqual(trace);
+      const at = trace.findIndex((event, at) => !equal(event, played.trace[at]));
+      if (!played.left) expect.soft(played.trace.at(at), `walk ${index}`).toEqual(trace.at(at));
     }
   });
 });

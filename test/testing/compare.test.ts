@@ -7,7 +7,8 @@ import { summary } from "../../src/cli/compare/summary.js";
 import type { Case } from "../../src/testing/cases/case.js";
 import { verdictOf } from "../../src/testing/compare/tally.js";
 import { difference } from "../../src/util/interval.js";
-import { clerk, desk, deskWith, STRICT, till } from "./fixtures/desk.js";
+import { desk, deskWith, STRICT } from "./fixtures/desk.js";
+import { clerk, till } from "./fixtures/desk.setup.js";
 import { fileOf, record, scratch } from "./fixtures/recorded.js";
 
 const never = new AbortController().signal;

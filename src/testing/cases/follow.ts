@@ -96,8 +96,11 @@ async function playEntry(stage: Stage, entry: Entry, index: number, onStep?: OnS
     const sent = run.state.snapshot.state === entry.state ? bodyFor(entry, run) : undefined;
     if (!sent) return missed();
     if (!sent.isExact) return [`The recording has ${describe(entry)}, which was about another subject.`, run];
-    const refusal = world.update(run, entry.name, sent.body, stage.clock.now - (entry.late ?? 0));
-    if (refusal && !entry.signal) return [`The run refuses ${describe(entry)}: ${refusal.message}`, run];
+    const [{ name, signal, late = 0 }, { body }] = [entry, sent];
+    const sentAt = stage.clock.now - late;
+    if (signal) world.post(run, { type: "input", name, body, via: "signal", sentAt });
+    const refusal = signal ? undefined : world.update(run, name, body, sentAt);
+    if (refusal) return [`The run refuses ${describe(entry)}: ${refusal.message}`, run];
   } else {
     const isMeant = ({ command, ...call }: HeldCall): boolean =>
       entry.type === "opened"
