@@ -3,7 +3,7 @@ import { describe, expect, it, vi } from "vitest";
 import { trip } from "../../examples/trip/agent.js";
 import { readCases } from "../../src/testing/cases/file.js";
 import { play } from "../../src/testing/cases/play.js";
-import { caseOf, type Decided } from "../../src/testing/cases/record.js";
+import { caseOf, withStoredFiles, type Decided } from "../../src/testing/cases/record.js";
 import { redacted } from "../../src/testing/cases/redact.js";
 import { World } from "../../src/testing/world/world.js";
 import { equal } from "../../src/util/json.js";
@@ -44,7 +44,6 @@ describe("a recorded case", () => {
       agent: "buyer",
       memo: { tenant: "acme" },
       expect: [null, "r300"],
-      ends: { state: "done" },
     });
     expect(found.timeline).toMatchObject([
       { type: "input", name: "message", body: { text: "Two payments.", timeZone: "Europe/Oslo" } },
@@ -56,6 +55,7 @@ describe("a recorded case", () => {
       { type: "tool", run: "payer#2", tool: "pay" },
       { type: "tool", run: "payer#2", tool: "mail" },
       { type: "input", name: "decide", body: { verdict: "reject" } },
+      { type: "end", state: "done", outcome: "completed" },
     ]);
   });
 
@@ -68,6 +68,16 @@ describe("a recorded case", () => {
       return JSON.stringify(found).length;
     };
     expect((await sizeAt(100)) / (await sizeAt(10))).toBeLessThan(10);
+  });
+
+  it("keeps the files that were in a store", async () => {
+    const options = { input: {}, models: { default: scriptedModel(["I see."]) }, store: {} as never };
+    const files = [{ data: Buffer.from("A receipt."), mediaType: "text/plain" }];
+    const { found, run } = await record(buyer, options, (run) => run.ask("Look.", { files }));
+    const model = scriptedModel(["I see."]);
+    await replay(buyer, fileOf(await withStoredFiles(found, run.loadFile)), { models: { default: model } });
+    const sent = model.requests[0].messages.flatMap((message) => ("files" in message ? message.files : []));
+    expect(sent.map(({ data }) => Buffer.from(data).toString())).toEqual(["A receipt."]);
   });
 
   it("is redacted everywhere, and still plays", async () => {
@@ -91,7 +101,7 @@ describe("a recorded case", () => {
       };
       return start.apply(this, args);
     });
-    await explore(agent, { walks: Number(process.env.WALKS ?? 40), moves: 60 });
+    await explore(agent, { walks: 40, moves: 60 });
     spy.mockRestore();
 
     const cases = [
@@ -126,6 +136,15 @@ describe("replay", () => {
         'timeline[8], in the state "pay": The run calls pay {"cents":499}, where the recording has a call to pay {"cents":500}',
       ),
     });
+  });
+
+  it("says so where only the end differs, and fails on an `expect` that was edited", async () => {
+    const found = await refund("Broken.");
+    const timeline = found.timeline.with(-1, { type: "end", after: 0, state: "paid", outcome: "completed", output: 1 });
+    await expect(replay(desk, fileOf({ ...found, timeline }))).rejects.toThrow(
+      'the recorded one was completed in "paid" with 1',
+    );
+    await expect(replay(desk, fileOf({ ...found, expect: 1 }))).rejects.toThrow('It gave {"paid":true}, not 1.');
   });
 
   it("makes a bad run a failing test, which a prompt mends, with no write", async () => {

@@ -20,7 +20,8 @@ beforeAll(async () => {
     const { found } = await record(desk, options, async (run) => {
       for (const text of ["Hello.", "A lamp.", index % 4 ? "Broken." : "<b>used</b>"]) await run.ask(text);
     });
-    cases.push(found);
+    // What a case expects is for `eval` and `replay`.
+    cases.push({ ...found, expect: "edited" });
   }
 });
 
@@ -65,7 +66,9 @@ it("finds the state that a prompt has changed, for under half of the calls, as i
   });
   expect(comparison).toMatchObject({ spent: { modelCalls: 80 }, recordedCalls: 200, moved: { count: 0 } });
   expect([asked.length, ledger]).toEqual([80, []]);
-  expect(summary(comparison, "c")).toMatch(/recorded: +goes to pay\n +candidate: goes to refused/);
+  expect(summary(comparison, "c")).toMatch(
+    /after "<b>used<\/b>"\n +recorded: +goes to pay\n +candidate: goes to refused/,
+  );
   expect(pageOf(comparison, "c")).toContain("decide: 10 of the 10 steps that differ");
 });
 

@@ -72,7 +72,7 @@ async function read(client: Client, id: string, filter: Filter): Promise<Found |
   const visited = decisions.flatMap(({ decision }) => decision.trace ?? []).map(({ state }) => state);
   const found = caseOf(decisions);
   const isWanted =
-    fits({ agent: found.agent!, startedAt: found.startedAt!, outcome: found.ends?.outcome }, filter) &&
+    fits({ agent: found.agent!, startedAt: found.startedAt!, outcome: found.ends?.outcome ?? "completed" }, filter) &&
     (filter.state?.some((state) => visited.includes(state)) ?? true);
   return isWanted ? withStoredFiles(found, (file) => client.get(id).loadFile(file)) : undefined;
 }

@@ -1,6 +1,8 @@
 // Plays each recorded case with its own answers, and on the way puts each changed step to the candidate.
 import type { Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
+import { BUILT_INS } from "../../interfaces/built-ins.js";
+import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
 import type { ModelOutcome } from "../../machine/format/events.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
 import { Cache } from "../../testing/cache.js";
@@ -8,7 +10,7 @@ import type { Asker } from "../../testing/cases/ask.js";
 import type { Case } from "../../testing/cases/case.js";
 import { readCases, type Cases, type FiledCase } from "../../testing/cases/file.js";
 import type { RecordedStep } from "../../testing/cases/follow.js";
-import { play, wrongOutput, type PlayOptions } from "../../testing/cases/play.js";
+import { describeDeparture, play, type PlayOptions } from "../../testing/cases/play.js";
 import { askAgain, planStep, type Asking, type PlanOptions, type StepPlan } from "../../testing/compare/ask-again.js";
 import { StateTally, type Sample, type StateFigures } from "../../testing/compare/tally.js";
 import { eachCase } from "../eval/lanes.js";
@@ -119,8 +121,7 @@ export class Comparer {
           else total.spent = addUsage(total.spent, outcome.usage ?? NO_USAGE);
           return sampleOf(outcome);
         };
-        const last = request.messages.findLast((message) => !("about" in message)) ?? request.messages.at(-1);
-        const place = { case: found.id, line: found.line, entry: step.entry, after: clip(last?.content ?? "", 500) };
+        const place = { case: found.id, line: found.line, entry: step.entry, after: clip(newsIn(request), 500) };
         if (candidate)
           tally.add(place, sampleOf(step.recorded), await sample(candidate), baseline && (await sample(baseline)));
         tally.steps++;
@@ -149,7 +150,7 @@ export class Comparer {
   /** Says how the run has moved, if it has. The player is given no model and no tool, so it can call none. */
   private async walk(found: FiledCase, signal: AbortSignal, visit: Visit): Promise<string | undefined> {
     const { project, settings, modelOf } = this;
-    const { played, problem } = await play(this.agentOf(found), found, {
+    const { played } = await play(this.agentOf(found), found, {
       ...{ signal, modelOf, hasStore: project.options.store !== undefined },
       async onStep(step, stage) {
         const { state, agent } = step.question.caller;
@@ -158,6 +159,14 @@ export class Comparer {
         await visit(step, await planStep(step, asker, settings), asker);
       },
     });
-    return problem ?? wrongOutput(played.output, found.expect);
+    const { blocked } = played.status;
+    return played.left ? describeDeparture(played.left) : blocked?.kind === "bug" ? blocked.message : undefined;
   }
+}
+
+/** The user's latest message or a tool's latest result, or else the note of the data. */
+function newsIn({ messages }: ModelRequest): string {
+  const isNews = (it: ModelMessage): boolean =>
+    it.role === "tool" ? !BUILT_INS.includes(it.name) : it.role === "user" && !it.note;
+  return (messages.findLast(isNews) ?? messages.at(-1))?.content ?? "";
 }

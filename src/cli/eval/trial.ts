@@ -50,12 +50,12 @@ export async function runTrial(
   setup: TrialSetup,
   record?: (made: Case) => unknown,
 ): Promise<Trial> {
-  const { id, line, goal, meta } = testCase;
+  const { id, line, goal, results, meta } = testCase;
   const decisions: Decided[] = [];
   const onDecision = record && ((decided: Decided): unknown => decisions.push(decided));
   const { played, problem: early, loadFile, ...counts } = await play(agent, testCase, { ...setup, onDecision });
   setup.signal?.throwIfAborted();
-  if (record) record({ ...(await withStoredFiles(caseOf(decisions), loadFile)), goal, meta });
+  if (record) record({ ...(await withStoredFiles(caseOf(decisions), loadFile)), goal, results, meta });
 
   const { status, output, left } = played;
   const trial = { ...testCase, ...played, agent: status.agent };

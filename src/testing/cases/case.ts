@@ -16,6 +16,7 @@ const Turn = z.union(
   { error: 'expected a message, {"event": "name", "payload": …} or {"wait": "2d"}' },
 );
 
+const Outcome = z.enum(["completed", "failed", "cancelled", "open"]);
 const Usage = z.looseObject({ modelCalls: z.number(), inputTokens: z.number(), outputTokens: z.number() });
 const Answered = z.looseObject({
   answer: z.looseObject({
@@ -84,6 +85,14 @@ const Entry = z.discriminatedUnion("type", [
   }),
   /** The call has started another team's workflow. */
   z.strictObject({ type: z.literal("opened"), ...CALL, workflow: z.string() }),
+  /** Where the run stood when it was recorded. Unlike the case's `expect` and `ends`, it is not there to be edited. */
+  z.strictObject({
+    type: z.literal("end"),
+    ...PLACE,
+    state: z.string(),
+    outcome: Outcome,
+    output: z.unknown().optional(),
+  }),
 ]);
 
 export const Line = z.object({
@@ -95,7 +104,7 @@ export const Line = z.object({
   ends: z
     .strictObject({
       state: z.string().optional(),
-      outcome: z.enum(["completed", "failed", "cancelled", "open"]).optional(),
+      outcome: Outcome.optional(),
     })
     .nullish(),
   turns: z.array(Turn).nullish(),

@@ -1,5 +1,6 @@
 // The first part of playing a case: everything comes in the order and at the time of the recording, for as long as the run
 // keeps to it.
+import type { ModelOutcome } from "../../machine/format/events.js";
 import { equal } from "../../util/json.js";
 import { clip, quote } from "../../util/text.js";
 import { questionOf, type Question } from "../world/calls.js";
@@ -8,9 +9,9 @@ import { ask, type Answered } from "./ask.js";
 import type { Entry, EntryOf } from "./case.js";
 import { choiceOf, describeChoice, type Choice } from "./choice.js";
 import { bodyFor } from "./inputs.js";
+import { endOf } from "./names.js";
 import type { HeldCall, HeldModelCall } from "./recording.js";
 import type { Stage } from "./stage.js";
-import type { ModelOutcome } from "../../machine/format/events.js";
 
 const SHOWN = 300;
 
@@ -88,6 +89,12 @@ async function playEntry(stage: Stage, entry: Entry, index: number, onStep?: OnS
         : undefined;
     return [`The recording has ${describe(entry)}, but ${now ?? "the run does not wait for that"}.`, run];
   };
+  if (entry.type === "end") {
+    const [{ state, outcome, output }, now] = [entry, endOf(stage.root.state.snapshot)];
+    // A real model words its output anew, and the case's `expect` judges that.
+    if (stage.options.models || equal(now, { state, outcome, output })) return undefined;
+    return [`The run is ${endText(now)}, where the recorded one was ${endText(entry)}.`];
+  }
   if (entry.type === "timer") return void recording.used.add(entry);
   if (!run) return missed();
 
@@ -145,8 +152,12 @@ export function callText({ tool, args }: { tool: string; args?: unknown }): stri
   return `${tool} ${clip(JSON.stringify(args) ?? "", SHOWN)}`;
 }
 
+function endText({ state, outcome, output }: ReturnType<typeof endOf>): string {
+  return `${outcome} in ${quote(state)}${output === undefined ? "" : ` with ${clip(JSON.stringify(output), SHOWN)}`}`;
+}
+
 function describe(entry: Entry | undefined): string {
-  if (!entry) return "nothing more";
+  if (!entry || entry.type === "end") return "nothing more";
   if (entry.type === "timer") return "a wait";
   if (entry.type === "cancel") return "a cancel";
   const what =

@@ -51,7 +51,9 @@ export async function goOn(stage: Stage, user: SimulatedUser = {}): Promise<void
     } else if (turns.length > 0) await takeTurn(stage, turns.shift()!);
     else {
       const awaitsUser = status.phase === "waiting_input" || status.approvals.some(({ askUser }) => askUser);
-      if (!goal || !awaitsUser || messages++ >= maxMessages) return;
+      // The recorded user had no more to say to the same conversation.
+      const isOver = played.timeline && !stage.left;
+      if (!goal || !awaitsUser || isOver || messages++ >= maxMessages) return;
       const said = await nextMessage({ id, goal }, transcriptOf(root.trace), { ...asker, models: { user: model } });
       stage.userUsage = addUsage(stage.userUsage ?? NO_USAGE, said.usage);
       if (said.text === undefined) return;

@@ -1,7 +1,6 @@
 // Scores for a case that has been played, and a model that gives one.
-import type { Model } from "../../interfaces/model.js";
+import { isModel, type Model } from "../../interfaces/model.js";
 import { argumentError, codedError } from "../../util/errors.js";
-import { isModel } from "../../interfaces/model.js";
 import { quote } from "../../util/text.js";
 import { talk } from "./ask.js";
 import type { Played } from "./play.js";

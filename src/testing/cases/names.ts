@@ -1,9 +1,10 @@
 // Names for the parts of a run that hold from one playing to the next, as their ids do not.
 import type { Status } from "../../machine/definition/types/status.js";
 import type { Decision } from "../../machine/format/events.js";
+import type { Snapshot } from "../../machine/format/snapshot.js";
 import type { FileRef } from "../../interfaces/file.js";
 import { digest } from "../../util/json.js";
-import type { Target } from "./case.js";
+import type { EntryOf, Target } from "./case.js";
 
 /** The root has no name. Its second child of the agent `payer` is "payer#2", and a child of that "payer#2/clerk#1". */
 export class RunNames {
@@ -40,4 +41,8 @@ export function targetsOf({ approvals, standing = [], blocked, openCalls = [] }:
 
 export function nameOfStored({ claim }: NonNullable<FileRef["stored"]>): string {
   return digest(claim);
+}
+
+export function endOf({ state, ended, ending }: Snapshot): Pick<EntryOf<"end">, "state" | "outcome" | "output"> {
+  return ended && ending ? { state, outcome: ending.outcome, output: ending.output } : { state, outcome: "open" };
 }

@@ -13,11 +13,12 @@ import { unusable } from "./ask.js";
 import type { Case } from "./case.js";
 import { follow, type OnStep } from "./follow.js";
 import { goOn, type SimulatedUser } from "./go-on.js";
+import { endOf } from "./names.js";
 import { Stage, type Departure, type PlayedCall, type StageOptions } from "./stage.js";
 import { transcriptOf, type Spoken } from "./user.js";
 
 export interface PlayOptions extends StageOptions {
-  /** Hears each recorded answer before the run does. What it throws ends the playing, and is thrown again. */
+  /** Hears each recorded answer before the run does. With it, whatever stops the playing short is thrown. */
   onStep?: OnStep;
   user?: SimulatedUser;
   timeoutMs?: number;
@@ -77,7 +78,7 @@ export async function play(agent: Agent, testCase: Case, options: PlayOptions): 
     if (models) await goOn(stage, user);
   } catch (error) {
     const isOfSetup = isScriptFault(error) || (error as { code?: unknown }).code === "invalid-setup";
-    if (isOfSetup || (onStep && error !== world.failure)) throw error;
+    if (isOfSetup || (onStep && !signal?.aborted)) throw error;
     stopped = messageOf(error);
   } finally {
     clearTimeout(timer);
@@ -102,8 +103,7 @@ export async function play(agent: Agent, testCase: Case, options: PlayOptions): 
 }
 
 function wrongEnd({ played: { ends }, root }: Stage, { state, blocked }: Status): string | undefined {
-  const { ended, ending } = root.state.snapshot;
-  const outcome = ended && ending ? ending.outcome : "open";
+  const { outcome } = endOf(root.state.snapshot);
   const wanted = ends?.outcome ?? (ends?.state === undefined ? "completed" : outcome);
   if (outcome !== wanted || blocked?.kind === "bug") {
     try {

@@ -14,7 +14,7 @@ import { quote } from "../../util/text.js";
 import { questionOf } from "../world/calls.js";
 import { overWire } from "../world/wire.js";
 import type { Case, Entry, EntryOf } from "./case.js";
-import { nameOfStored, RunNames, targetsOf } from "./names.js";
+import { endOf, nameOfStored, RunNames, targetsOf } from "./names.js";
 
 /** `state` is the run after the decision. */
 export interface Decided {
@@ -86,7 +86,8 @@ export function caseOf(decisions: Iterable<Decided>): Case {
     const why = first?.type === "fork" ? "it is a fork" : "its start is no longer kept";
     throw codedError("invalid-argument", `The run ${quote(root?.state.snapshot.self.id ?? "")} makes no case: ${why}.`);
   }
-  const { self, state, ended, ending, memo } = root.state.snapshot;
+  const { self, memo } = root.state.snapshot;
+  const end = endOf(root.state.snapshot);
   const ordered = noted.filter(({ entry }) => !refused.has(entry)).sort((a, b) => a.at - b.at);
   const at = ordered.at(-1)?.at ?? first.now;
   const unended = [...threads.values()].flatMap(({ calls }) => [...calls.values()].map((call) => ({ ...call, at })));
@@ -95,11 +96,10 @@ export function caseOf(decisions: Iterable<Decided>): Case {
     agent: self.agent,
     input: first.input,
     memo: memo ?? first.memo,
-    expect: ended ? ending?.output : undefined,
-    ends: { state, outcome: ended && ending ? ending.outcome : "open" },
+    ...(end.outcome === "completed" ? { expect: end.output } : { ends: { state: end.state, outcome: end.outcome } }),
     startedAt: iso(first.now),
     key: self.key,
-    timeline: timelineOf([...ordered, ...unended], first.now),
+    timeline: timelineOf([...ordered, ...unended, { at, entry: { type: "end", after: 0, ...end } }], first.now),
   });
 }
 

@@ -60,8 +60,14 @@ export class Recording {
   /** What the recorded request was made from. It must be asked of each model entry, in order. */
   subjectOf({ run, confirm, context }: EntryOf<"model">): Question["subject"] | undefined {
     if (!context) return confirm;
-    this.contexts.set(run, applyPatch(this.contexts.get(run), context));
-    return this.contexts.get(run);
+    try {
+      this.contexts.set(run, applyPatch(this.contexts.get(run), context));
+    } catch {
+      // An earlier entry has been edited out. The case still plays, with no original request.
+      this.contexts.delete(run);
+    }
+    const whole = this.contexts.get(run);
+    return whole?.transcript?.brief?.tools && whole.transcript.shared?.messages ? whole : undefined;
   }
 
   /** For a run that has left its recording. A read may get the same result again, and a write never does. */

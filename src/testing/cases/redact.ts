@@ -29,5 +29,14 @@ export function redacted(found: Case, redact: Redact): Case {
   }
   const allBut = <T extends Fields>(kept: string[], fields: T): T =>
     Object.fromEntries(Object.entries(fields).map(([key, item]) => [key, kept.includes(key) ? item : walk(item)])) as T;
-  return { ...allBut(OF_CASE, found), timeline: found.timeline?.map((entry) => allBut(OF_ENTRY, entry)) };
+  const timeline = found.timeline?.map((entry) => {
+    const made = allBut(OF_ENTRY, entry);
+    // `compare` knows a model by its name.
+    const [before, after] = [entry, made].map(
+      (it) => it.type === "model" && it.outcome && "answer" in it.outcome && it.outcome.answer,
+    );
+    if (before && after) after.model = before.model;
+    return made;
+  });
+  return { ...allBut(OF_CASE, found), timeline };
 }
