@@ -17,7 +17,13 @@ const Turn = z.union(
 );
 
 const Outcome = z.enum(["completed", "failed", "cancelled", "open"]);
-const Usage = z.looseObject({ modelCalls: z.number(), inputTokens: z.number(), outputTokens: z.number() });
+const Usage = z.looseObject({
+  modelCalls: z.number(),
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cachedInputTokens: z.number().optional(),
+  dollars: z.number().optional(),
+});
 const Answered = z.looseObject({
   answer: z.looseObject({
     model: z.string(),
@@ -66,7 +72,7 @@ const Entry = z.discriminatedUnion("type", [
     outcome: z
       .custom<ModelOutcome>(
         (it) => Answered.safeParse(it).success || hasOneOf(it, ["failed", "unavailable", "blocked", "aborted"]),
-        "expected an `answer` with its `model` and `text`, beside `usage` and `ms`",
+        "expected an `answer` with its `model` and `text`, beside numbers for `usage` and `ms`",
       )
       .optional(),
     /** What the request was made from: a reader's question, or the change since this run's last `context`. */
