@@ -5,7 +5,7 @@ import { readCases } from "../../src/testing/cases/file.js";
 import { play } from "../../src/testing/cases/play.js";
 import { caseOf, withStoredFiles, type Decided } from "../../src/testing/cases/record.js";
 import { redacted } from "../../src/testing/cases/redact.js";
-import { World } from "../../src/testing/world/world.js";
+import { World, type WorldOptions } from "../../src/testing/world/world.js";
 import { equal } from "../../src/util/json.js";
 import { buyer, maze } from "./fixtures/agents.js";
 import { desk, deskWith, STRICT } from "./fixtures/desk.js";
@@ -93,7 +93,10 @@ describe("a recorded case", () => {
   ])("plays each hostile walk through %s to the very same trace", async (_name, agent) => {
     const walks: Decided[][] = [];
     const { start } = World.prototype;
-    const spy = vi.spyOn(World.prototype, "start").mockImplementation(function (this: any, ...args) {
+    const spy = vi.spyOn(World.prototype, "start").mockImplementation(function (
+      this: { options: WorldOptions },
+      ...args
+    ) {
       const [{ onDecision }, decisions] = [this.options, (walks[walks.length] = [] as Decided[])];
       this.options.onDecision = (event, decision, run) => {
         decisions.push({ event, decision, state: run.state });
