@@ -208,3 +208,14 @@ it("prints two agents side by side, labels the scripted model, and fails below -
   );
   expect({ code, stderr }).toEqual({ code: 1, stderr: "buyer is below --min-success 50.\n" });
 });
+
+it("sets another module's prompt beside the first, and records both", async () => {
+  const fixture = (name: string) => inRepo(`test/testing/fixtures/${name}.ts`);
+  const turns = ["Hello.", "A lamp.", "It is used."];
+  writeFileSync(path, jsonl([{ input: { cents: 5 }, turns, results: { pay: null }, expect: { paid: false } }]));
+  const flags = ["--variant", fixture("desk-strict"), "--record", "made.jsonl", "--json"];
+  const { stdout } = await cli(["eval", fixture("desk"), "cases.jsonl", ...flags], { cwd });
+  expect(JSON.parse(stdout).agents.map(({ successes }) => successes)).toEqual([0, 1]);
+  const made = [...readCases(join(cwd, "made.jsonl"), () => [])];
+  expect(made.map((found) => found.expect)).toEqual([{ paid: true }, { paid: false }]);
+});
