@@ -29,9 +29,9 @@ export interface ReplayOptions {
  * ```ts
  * import type { Agent } from "stateline";
  * import { replay } from "stateline/testing";
- * import type { Models } from "stateline/worker";
+ * import type { Model } from "stateline/worker";
  * declare const refund: Agent;
- * declare const models: Models;
+ * declare const models: Record<string, Model>;
  *
  * await replay(refund, "cases/wrong-refund.jsonl", { models, expect: { paid: false } });
  * ```
