@@ -1,5 +1,5 @@
 // From runs on Temporal to a file of cases, a test and a comparison.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { replay, scriptedModel } from "stateline/testing";
 import { expect, it, onTestFinished } from "vitest";
@@ -61,12 +61,14 @@ it("makes a bad run a failing test that a prompt mends, and shows that nothing e
   await expect(replay(desk, file, test)).rejects.toThrow('It gave {"paid":true}');
   await replay(mended, file, test);
 
-  const compared = await cli(
-    ["compare", fixture("desk-strict"), "cases.jsonl", "--setup", fixture("desk.setup"), "--strict"],
-    { cwd },
-  );
-  expect(compared.stderr).toMatch(/^In 3 cases, 2 of 11 steps have changed. Asking takes about 4 model calls/);
-  expect(compared.stdout).toMatch(/decide +too few +2 +1\/2 .* 2\/2 [^]*listen +unchanged[^]*probe +unchanged/);
+  const compare = (...more: string[]) =>
+    cli(["compare", fixture("desk-strict"), "cases.jsonl", "--setup", fixture("desk.setup"), ...more], { cwd });
+  const dry = await compare("--dry-run");
+  expect(dry.stdout).toMatch(/^In 3 cases, 2 of 11 steps have changed. Asking takes about 2 model calls/);
+  expect([dry.code, readdirSync(cwd)]).toEqual([0, ["cases.jsonl"]]);
+  const compared = await compare();
+  expect(compared.stderr).toContain(dry.stdout);
+  expect(compared.stdout).toMatch(/decide +too few +2 +1\/2 .* 100% [^]*listen +unchanged[^]*probe +unchanged/);
   expect(readFileSync(join(cwd, "compare.html"), "utf8")).toContain("goes to refused");
   expect([compared.code, ledger]).toEqual([1, [500, 500]]);
 });

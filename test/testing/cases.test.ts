@@ -1,4 +1,4 @@
-import { explore, replay, scriptedModel } from "stateline/testing";
+import { explore, replay, scriptedModel, standIn } from "stateline/testing";
 import { describe, expect, it, vi } from "vitest";
 import { trip } from "../../examples/trip/agent.js";
 import { readCases } from "../../src/testing/cases/file.js";
@@ -7,6 +7,8 @@ import { caseOf, withStoredFiles, type Decided } from "../../src/testing/cases/r
 import { redacted } from "../../src/testing/cases/redact.js";
 import { World, type WorldOptions } from "../../src/testing/world/world.js";
 import { equal } from "../../src/util/json.js";
+import { operator } from "../open-calls/operator.fixture.js";
+import { approve, done, model as planner, theirTools } from "../open-calls/setup.js";
 import { buyer, maze } from "./fixtures/agents.js";
 import { desk, deskWith, STRICT } from "./fixtures/desk.js";
 import { clerk, till } from "./fixtures/desk.setup.js";
@@ -172,6 +174,35 @@ describe("replay", () => {
     expect(effects).toEqual([]);
     await replay(buyer, file, { ...other(), writes: true, expect: [null, "r300", "r7"] });
     expect(effects).toEqual(["paid 7", "mailed Paid."]);
+  });
+
+  it("serves the recorded results of another team's activity and workflow, with the days that they took", async () => {
+    const written: string[] = [];
+    const write = ({ name }: { name: string }) => (written.push(name), { done: name });
+    const theirs = standIn(operator, {
+      charge: write,
+      rollBack: async (args, { sleep }) => (await sleep("3d"), write(args)),
+    });
+    const input = {
+      plan: [
+        ["charge", "card"],
+        ["rollBack", "v41"],
+      ],
+    };
+    const options = { models: { default: planner }, tools: [theirTools("theirs"), theirs] };
+    const { found, run } = await record(operator, { input, ...options }, async (run) => {
+      for (const { id } of (await run.settled()).approvals) await run.decide(id, approve);
+      await run.ask("Well?");
+      await run.advance("3d");
+    });
+    expect(found.expect).toEqual([done("card"), done("v41")]);
+    expect(found.timeline.map(({ type }) => type)).toContain("opened");
+    expect((await replay(operator, fileOf(found))).trace).toEqual(await run.trace());
+    expect((await replay(operator, fileOf(found), options)).left).toBeUndefined();
+    // Off its recording, the run gets the same results.
+    const timeline = found.timeline.filter(({ type }) => type !== "model");
+    expect((await replay(operator, fileOf({ ...found, timeline }), options)).left).toBeDefined();
+    expect(written).toEqual(["card", "v41"]);
   });
 
   it("asks which case of several is meant", async () => {

@@ -130,6 +130,14 @@ describe("an evaluation", () => {
     await expect(run([topic("tea")], { model: [{ key: "dear" }] })).rejects.toThrow('has no key "dear"');
   });
 
+  it("keeps only the trials that it shows when it is brief, and sums up the same", async () => {
+    const cases = Array.from({ length: 30 }, (_, index) => topic("tea", index % 3 ? "TEA" : "no"));
+    const [whole, brief] = [await run(cases), await run(cases, { brief: true })];
+    expect([whole, brief].map(({ agents }) => agents[0].trials.length)).toEqual([30, 5]);
+    expect(summary(brief, path)).toBe(summary(whole, path));
+    expect(summary(brief, path)).toMatch(/failed 10 cases[^]*and 5 more/);
+  });
+
   it("waits out a provider's failure", async () => {
     const busy = () => Promise.reject(new ModelError("transient", "Busy."));
     const models = { default: scriptedModel([busy, "TEA"]) };
@@ -209,13 +217,14 @@ it("prints two agents side by side, labels the scripted model, and fails below -
   expect({ code, stderr }).toEqual({ code: 1, stderr: "buyer is below --min-success 50.\n" });
 });
 
-it("sets another module's prompt beside the first, and records both", async () => {
+it("sets another module's prompt beside the first, records both, and fails below --min-score", async () => {
   const fixture = (name: string) => inRepo(`test/testing/fixtures/${name}.ts`);
   const turns = ["Hello.", "A lamp.", "It is used."];
   writeFileSync(path, jsonl([{ input: { cents: 5 }, turns, results: { pay: null }, expect: { paid: false } }]));
-  const flags = ["--variant", fixture("desk-strict"), "--record", "made.jsonl", "--json"];
-  const { stdout } = await cli(["eval", fixture("desk"), "cases.jsonl", ...flags], { cwd });
+  const flags = ["--variant", fixture("desk-strict"), "--record", "made.jsonl", "--json", "--min-score", "kept=0.5"];
+  const { stdout, stderr, code } = await cli(["eval", fixture("desk"), "cases.jsonl", ...flags], { cwd });
   expect(JSON.parse(stdout).agents.map(({ successes }) => successes)).toEqual([0, 1]);
+  expect([code, stderr]).toEqual([1, "desk is below --min-score kept=0.5.\n"]);
   const made = [...readCases(join(cwd, "made.jsonl"), () => [])];
   expect(made.map((found) => found.expect)).toEqual([{ paid: true }, { paid: false }]);
 });

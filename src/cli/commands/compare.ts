@@ -12,7 +12,6 @@ interface Flags extends Settings {
   setup?: string;
   local?: string | true;
   dryRun?: boolean;
-  strict?: boolean;
   out?: string;
   json?: boolean;
 }
@@ -34,8 +33,7 @@ export function compareCommand(): Command {
     .option("--all", "also ask the steps whose request and model are unchanged")
     .option("--no-baseline", "do not ask the recorded model how often it agrees with itself")
     .option("--margin <points>", "the loss of agreement that still counts as the same", percent, 10)
-    .option("--allow <state>", "a state that is meant to differ; may be repeated", repeated)
-    .option("--strict", "also exit with 1 where the sample cannot tell")
+    .option("--allow <state>", "a state that need not prove the same; may be repeated", repeated)
     .option("--dry-run", "only say what it would cost")
     .option("--setup <module>", SETUP_HELP)
     .option("--local [model]", LOCAL_HELP)
@@ -46,7 +44,7 @@ export function compareCommand(): Command {
     .option("--out <file>", "where to write the page (default: compare.html; with --json, nowhere)")
     .option("--json", "print JSON")
     .action(async (module: string, path: string, flags: Flags) => {
-      const { Comparer } = await import("../compare/compare.js");
+      const { Comparer, passes } = await import("../compare/compare.js");
       const { describeEstimate, summary } = await import("../compare/summary.js");
       const { pageOf } = await import("../compare/page.js");
       const comparer = new Comparer(
@@ -62,10 +60,7 @@ export function compareCommand(): Command {
 
       const comparison = await comparer.compare(interrupted);
       report(flags, comparison, () => summary(comparison, path));
-      const failing = flags.strict ? ["differs", "too few", "unsteady"] : ["differs"];
-      const hasChanged = comparison.states.some(({ verdict, isAllowed }) => !isAllowed && failing.includes(verdict));
-      if (hasChanged || comparison.moved.count > 0 || comparison.stopped)
-        process.exitCode = interrupted.aborted ? INTERRUPTED : 1;
+      if (!passes(comparison)) process.exitCode = interrupted.aborted ? INTERRUPTED : 1;
 
       const file = flags.out ?? (flags.json ? undefined : "compare.html");
       if (file === undefined) return;

@@ -60,14 +60,14 @@ export function evalCommand(): Command {
       }
       const interrupted = onInterrupt();
       const run = (onRecorded?: Settings["onRecorded"]): Promise<Evaluation> =>
-        evaluate(project, path, { ...flags, variants, onRecorded }, interrupted);
+        evaluate(project, path, { ...flags, variants, onRecorded, brief: !flags.json }, interrupted);
       const evaluation = await (flags.record === undefined ? run() : writingCases(flags.record, run));
       report(flags, evaluation, () => summary(evaluation, path));
 
       const { minSuccess = 0, minScore = {} } = flags;
       const shortfalls = evaluation.agents.flatMap((tally) =>
         [
-          ...(100 * tally.successes < minSuccess * tally.trials.length ? [`--min-success ${minSuccess}`] : []),
+          ...(100 * tally.successes < minSuccess * tally.played ? [`--min-success ${minSuccess}`] : []),
           ...Object.entries(minScore)
             .filter(([name, least]) => !(tally.scores[name]! >= least))
             .map(([name, least]) => `--min-score ${line(name)}=${least}`),

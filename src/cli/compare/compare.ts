@@ -3,6 +3,8 @@ import type { Usage } from "../../client.js";
 import type { Agent } from "../../index.js";
 import { BUILT_INS } from "../../interfaces/built-ins.js";
 import type { ModelMessage, ModelRequest } from "../../interfaces/model.js";
+import { definitionOf } from "../../machine/definition/definition.js";
+import { withDescendants } from "../../machine/definition/uses.js";
 import type { ModelOutcome } from "../../machine/format/events.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
 import { Cache } from "../../testing/cache.js";
@@ -45,6 +47,8 @@ export interface Estimate {
   /** The calls that the cache will answer. */
   kept: number;
   usage: Usage;
+  /** The most that asking the unchanged model adds. */
+  baseline: Usage;
   /** The time that those calls took in the recording, one after another. */
   ms: number;
 }
@@ -57,6 +61,8 @@ export interface Comparison {
   states: (StateFigures & { isAllowed: boolean })[];
   /** The cases that today's code takes another way or to another end, even with the recorded answers. */
   moved: { count: number; examples: { case: string; line: number; problem: string }[] };
+  /** The model states in which no case has a step, so that a change there goes unseen. */
+  unreached: string[];
   /** What this comparison has cost, beside the calls that the cache answered. */
   spent: Usage;
   kept: number;
@@ -64,10 +70,17 @@ export interface Comparison {
   recordedCalls: number;
 }
 
+/** A comparison passes only on evidence, so a sample that cannot tell does not. */
+export function passes({ states, moved, stopped }: Comparison): boolean {
+  const isCleared = states.every(({ verdict, isAllowed }) => isAllowed || ["same", "unchanged"].includes(verdict));
+  return isCleared && moved.count === 0 && stopped === undefined;
+}
+
 type Visit = (step: RecordedStep, plan: StepPlan, asker: Asker) => Promise<void> | void;
 
 export class Comparer {
   private readonly cases: Cases;
+  private readonly used = new Set<Agent>();
   private readonly cache: Cache<ModelOutcome> | undefined;
   private readonly modelOf: PlayOptions["modelOf"];
 
@@ -80,7 +93,7 @@ export class Comparer {
     this.modelOf = modelPicker(project, settings.model ?? []);
     checkStates(project, "--state", settings.state);
     checkStates(project, "--allow", settings.allow);
-    const used = new Set<Agent>();
+    const { used } = this;
     this.cases = readCases(path, (found) => (used.add(this.agentOf(found)), [this.agentOf(found)]), settings.limit);
     checkSetup(project, [...used], false);
     this.cache = settings.cache === false ? undefined : new Cache(settings.cache);
@@ -88,15 +101,15 @@ export class Comparer {
 
   /** Asks no model. */
   async estimate(interrupted: AbortSignal): Promise<Estimate> {
-    const total = { steps: 0, changed: 0, kept: 0, usage: NO_USAGE, ms: 0 };
+    const total = { steps: 0, changed: 0, kept: 0, usage: NO_USAGE, baseline: NO_USAGE, ms: 0 };
     const { cases } = await eachCase(this.cases, 1, interrupted, async (found, signal) => {
       await this.walk(found, signal, ({ recorded }, { candidate, baseline }) => {
         total.steps++;
-        if (candidate) total.changed++;
-        for (const asking of [candidate, baseline].filter((it) => it !== undefined)) {
-          if (this.cache?.get(asking.key)) total.kept++;
-          else [total.usage, total.ms] = [addUsage(total.usage, asking.estimate), total.ms + recorded.ms];
-        }
+        if (!candidate) return;
+        total.changed++;
+        if (this.cache?.get(candidate.key)) return void total.kept++;
+        [total.usage, total.ms] = [addUsage(total.usage, candidate.estimate), total.ms + recorded.ms];
+        if (baseline && !this.cache?.get(baseline.key)) total.baseline = addUsage(total.baseline, baseline.estimate);
       });
     });
     return { cases, ...total };
@@ -108,22 +121,28 @@ export class Comparer {
     const moved: Comparison["moved"] = { count: 0, examples: [] };
     const total = { spent: NO_USAGE, kept: 0, recordedCalls: 0 };
 
-    const ran = await eachCase(this.cases, concurrency, interrupted, async (found, signal) => {
+    const nameOf = ({ question: { caller } }: RecordedStep): string => JSON.stringify([caller.agent, caller.state]);
+    const sampler = (step: RecordedStep, asking: Asking, asker: Asker) => async (): Promise<Sample> => {
+      const { outcome, wasKept } = await askAgain(asking, asker, this.cache);
+      if (wasKept) total.kept++;
+      else total.spent = addUsage(total.spent, outcome.usage ?? NO_USAGE);
+      return sampleOf(step, outcome);
+    };
+    const sampleOf = (step: RecordedStep, outcome: ModelOutcome): Sample => ({
+      outcome,
+      choice: step.choiceOf(outcome, ignore),
+    });
+
+    let ran = await eachCase(this.cases, concurrency, interrupted, async (found, signal) => {
       const problem = await this.walk(found, signal, async (step, { request, candidate, baseline }, asker) => {
         const { agent, state } = step.question.caller;
-        const name = JSON.stringify([agent, state]);
-        const tally = tallies.get(name) ?? new StateTally(agent, state);
-        tallies.set(name, tally);
-        const sampleOf = (outcome: ModelOutcome): Sample => ({ outcome, choice: step.choiceOf(outcome, ignore) });
-        const sample = async (asking: Asking): Promise<Sample> => {
-          const { outcome, wasKept } = await askAgain(asking, asker, this.cache);
-          if (wasKept) total.kept++;
-          else total.spent = addUsage(total.spent, outcome.usage ?? NO_USAGE);
-          return sampleOf(outcome);
-        };
-        const place = { case: found.id, line: found.line, entry: step.entry, after: clip(newsIn(request), 500) };
-        if (candidate)
-          tally.add(place, sampleOf(step.recorded), await sample(candidate), baseline && (await sample(baseline)));
+        const tally = tallies.get(nameOf(step)) ?? new StateTally(agent, state);
+        tallies.set(nameOf(step), tally);
+        if (candidate) {
+          const place = { case: found.id, line: found.line, entry: step.entry, after: clip(newsIn(request), 500) };
+          const answered = await sampler(step, candidate, asker)();
+          await tally.add(place, sampleOf(step, step.recorded), answered, baseline && sampler(step, baseline, asker));
+        }
         tally.steps++;
       });
       if (signal.aborted) return;
@@ -132,11 +151,34 @@ export class Comparer {
         moved.examples.push({ case: found.id, line: found.line, problem });
     });
 
+    const doubtful = new Map([...tallies].filter(([, tally]) => tally.needsCheck(margin / 100)));
+    if (doubtful.size > 0 && ran.stopped === undefined) {
+      const { stopped } = await eachCase(this.cases, concurrency, interrupted, async (found, signal) => {
+        await this.walk(found, signal, async (step, { candidate, baseline }, asker) => {
+          const [tally, place] = [doubtful.get(nameOf(step)), { line: found.line, entry: step.entry }];
+          if (candidate)
+            await tally?.check(place, sampleOf(step, step.recorded), baseline && sampler(step, baseline, asker));
+        });
+      });
+      if (stopped) ran = { ...ran, stopped: `The check of the unchanged model did not end. ${stopped}` };
+    }
+
     const states = [...tallies.values()]
       .map((tally) => tally.figures(margin / 100))
       .map((figures) => ({ ...figures, isAllowed: isAmong(allow, figures.state, figures.agent) }))
       .sort((a, b) => a.agent.localeCompare(b.agent) || a.state.localeCompare(b.state));
-    return { ...ran, margin, states, moved, ...total };
+    return { ...ran, margin, states, moved, unreached: this.unreached(states), ...total };
+  }
+
+  private unreached(reached: StateFigures[]): string[] {
+    const [family, wanted] = [withDescendants([...this.used]), this.settings.state];
+    return family.flatMap((it) => {
+      const agent = it.contract.name;
+      return Object.entries(definitionOf(it).states)
+        .filter(([state, { kind }]) => (wanted ? isAmong(wanted, state, agent) : kind === "model"))
+        .filter(([state]) => !reached.some((other) => other.agent === agent && other.state === state))
+        .map(([state]) => (family.length > 1 ? `${agent}.${state}` : state));
+    });
   }
 
   private agentOf({ agent, timeline }: Case): Agent {

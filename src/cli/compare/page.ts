@@ -27,7 +27,7 @@ export function pageOf(comparison: Comparison, path: string): string {
     markup`<h1>${path}</h1>
 <ul>${conclusionsOf(comparison).map((sentence) => markup`<li>${sentence}</li>`)}</ul>
 ${section("states", "Decisions by state", HEAD, rows, "No step was reached.")}
-<p>“Equal” counts the candidate's decisions that are the recorded ones, and “With itself” those of the unchanged model. Intervals are 95%.</p>
+<p>“Equal” counts the candidate's decisions that are the recorded ones, and “With itself” estimates that share for the unchanged model, from asking it where the candidate differs. Intervals are 95%.</p>
 ${others.length > 0 && section("moved", "Cases that went another way with the recorded answers", ["Case", "Where"], others, "")}
 ${differences}`,
   );

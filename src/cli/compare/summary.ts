@@ -20,8 +20,6 @@ export function nameOf({ agent, state }: StateFigures, { states }: Comparison): 
 }
 
 export function rowsOf(comparison: Comparison): (string | undefined)[][] {
-  const share = (it: StateFigures["equal"]): string | undefined =>
-    it && `${it.hits}/${it.total} (${range(it.interval)})`;
   return comparison.states.map((figures) => {
     const { verdict, steps, equal, itself, differing, recorded, candidate, isAllowed } = figures;
     const sides = [recorded, candidate];
@@ -29,10 +27,10 @@ export function rowsOf(comparison: Comparison): (string | undefined)[][] {
     const costs = sides.map(({ usage }) => (isPriced ? cost(usage) : usage.inputTokens + usage.outputTokens));
     return [
       nameOf(figures, comparison),
-      isAllowed && verdict === "differs" ? "differs (allowed)" : verdict,
+      isAllowed && verdict !== "unchanged" ? `${verdict} (allowed)` : verdict,
       String(steps),
-      share(equal),
-      share(itself),
+      equal && `${equal.hits}/${equal.total} (${range(equal.interval)})`,
+      itself && `${Math.round(100 * itself.value)}% (${range(itself.interval)})`,
       Object.entries(differing)
         .map(([part, times]) => `${part} ×${times}`)
         .join(", ") || undefined,
@@ -43,7 +41,7 @@ export function rowsOf(comparison: Comparison): (string | undefined)[][] {
 }
 
 export function conclusionsOf(comparison: Comparison): string[] {
-  const { states, moved, margin, stopped, spent, kept, recordedCalls, cases } = comparison;
+  const { states, moved, margin, stopped, spent, kept, recordedCalls, cases, unreached } = comparison;
   const names = (some: StateFigures[]): string => listOf(some.map((figures) => nameOf(figures, comparison)));
   const about = (verdict: Verdict, sentence: (names: string) => string): string | false =>
     states.some((it) => it.verdict === verdict) && sentence(names(states.filter((it) => it.verdict === verdict)));
@@ -53,13 +51,18 @@ export function conclusionsOf(comparison: Comparison): string[] {
     moved.count > 0 &&
       `Even with the recorded answers, ${count(moved.count, "case")} went another way. Steps after that were not asked.`,
     states.every(({ verdict }) => verdict === "unchanged") &&
-      "No request or model has changed, so nothing was asked. For a change in a model's settings, add --all.",
+      "No recorded request or model has changed, so nothing was asked. For a change in a model's settings, add --all.",
+    unreached.length > 0 && `No case has a step in: ${listOf(unreached)}. A change there goes unseen.`,
     about("differs", (it) => `Decisions have changed in: ${it}.`),
     about("same", (it) => `Decisions are the same, to within ${margin} points, in: ${it}.`),
     ...states
       .filter(({ verdict, recorded, candidate }) => verdict === "same" && !equal(recorded.models, candidate.models))
       .map((figures) => `${names([figures])} can take ${listOf(figures.candidate.models)}${savingOf(figures)}.`),
-    about("too few", (it) => `The sample is too small to tell in: ${it}. Give more cases, or a wider --margin.`),
+    about(
+      "too few",
+      (it) =>
+        `The sample is too small to tell in: ${it}. Give more cases or a wider --margin, or read the steps and --allow it.`,
+    ),
     about(
       "unsteady",
       (it) => `The unchanged model mostly disagrees with itself in: ${it}. Leave free text out with --ignore.`,
@@ -78,11 +81,16 @@ function savingOf({ recorded, candidate }: StateFigures): string {
   return `, which ${after <= before ? "saves" : "adds"} ${amount} on these cases`;
 }
 
-export function describeEstimate({ cases, steps, changed, kept, usage, ms }: Estimate, concurrency: number): string {
+export function describeEstimate(estimate: Estimate, concurrency: number): string {
+  const { cases, steps, changed, kept, usage, baseline, ms } = estimate;
   const found = `In ${count(cases, "case")}, ${changed} of ${count(steps, "step")} have changed.`;
   const cached = kept > 0 ? ` The cache has ${count(kept, "answer")}.` : "";
   if (usage.modelCalls === 0) return `${found}${cached} There is nothing to ask.`;
-  return `${found}${cached} Asking takes about ${describeUsage(usage)}, and ${duration(ms / Math.min(concurrency, cases))}.`;
+  const more =
+    baseline.modelCalls > 0
+      ? ` The recorded model is asked where that is needed to judge a difference: at most ${describeUsage(baseline)} more.`
+      : "";
+  return `${found}${cached} Asking takes about ${describeUsage(usage)}, and ${duration(ms / Math.min(concurrency, cases))}.${more}`;
 }
 
 export function summary(comparison: Comparison, path: string): string {

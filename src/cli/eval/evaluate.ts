@@ -11,7 +11,7 @@ import type { ModelChoice } from "../options.js";
 import type { Project } from "../project.js";
 import { eachCase } from "./lanes.js";
 import { agentNamed, checkModelKey, checkSetup, modelPicker } from "./setup.js";
-import { tallyOf, type Evaluation } from "./tally.js";
+import { Tallier, type Evaluation } from "./tally.js";
 import { runTrial, type Judging, type Trial, type TrialSetup } from "./trial.js";
 
 export interface Settings {
@@ -28,6 +28,8 @@ export interface Settings {
   concurrency: number;
   limit?: number;
   timeout: string;
+  /** Keeps only the trials that a summary shows, so that memory does not grow with the cases. */
+  brief?: boolean;
   /** Gets each trial as a case. */
   onRecorded?(found: Case): void;
 }
@@ -78,7 +80,7 @@ export async function evaluate(
         user: { model: ownModels[user]!, maxMessages },
         timeoutMs: millis(settings.timeout),
       };
-      return { original, agent, name, setup, rows: [] as Trial[][] };
+      return { original, agent, name, setup, tallier: new Tallier(settings.brief ?? false) };
     }),
   );
 
@@ -98,13 +100,13 @@ export async function evaluate(
       rows.push(trials);
     }
     if (signal.aborted) return;
-    for (const [index, column] of mine.entries()) column.rows.push(rows[index]!);
+    for (const [index, column] of mine.entries()) column.tallier.add(rows[index]!);
     for (const made of recorded) onRecorded?.(made);
     if (!judging.score && found.expect === undefined && found.ends?.state === undefined) unscored++;
   });
   const agents = columns
-    .filter(({ rows }) => rows.length > 0 || ran.cases === 0)
-    .map(({ agent, name, rows }) => tallyOf(agent.contract.name, name, rows));
+    .map(({ agent, name, tallier }) => tallier.tally(agent.contract.name, name))
+    .filter(({ cases }) => cases > 0 || ran.cases === 0);
   return { ...ran, repeat, unscored, agents };
 }
 

@@ -5,10 +5,8 @@ import { own } from "../../util/json.js";
 import { colors, table } from "../output.js";
 import { clip, count, line } from "../text.js";
 import { describeUsage, range } from "../trace/amounts.js";
-import type { Evaluation, Tally } from "./tally.js";
+import { examplesOf, type Evaluation, type Tally } from "./tally.js";
 import type { Trial } from "./trial.js";
-
-const SHOWN = 5;
 
 export const SCRIPTED = "The model is scripted: these figures say nothing about a real model.";
 
@@ -18,25 +16,22 @@ export function labelOf({ agent, variant }: Tally): string {
 
 export function summary({ cases, repeat, stopped, unscored, agents }: Evaluation, path: string): string {
   if (cases === 0) return line(stopped ?? "");
-  const all = agents.flatMap(({ trials }) => trials);
   const share = (hits: number, total: number): string => `${hits}/${total} (${((100 * hits) / total).toFixed(1)}%)`;
   const row = (label: string, cell: (tally: Tally) => string | undefined): (string | undefined)[] => [
     label,
     ...agents.map(cell),
   ];
   const mean = (label: string, total: (tally: Tally) => number, digits: number): (string | undefined)[] =>
-    row(`${label} per case`, (tally) => (total(tally) / tally.trials.length).toFixed(digits));
+    row(`${label} per case`, (tally) => (total(tally) / tally.played).toFixed(digits));
   const scorers = [...new Set(agents.flatMap(({ scores }) => Object.keys(scores)))];
   const figures = table(
     ["", ...agents.map(labelOf)],
     [
       row("model", ({ models }) => models.join(", ") || undefined),
-      row("success", ({ successes, trials }) => share(successes, trials.length)),
+      row("success", ({ successes, played }) => share(successes, played)),
       row("95% interval", ({ interval }) => range(interval)),
       ...(repeat > 1 ? [row(`pass^${repeat}`, (it) => share(it.alwaysPassed, it.cases))] : []),
-      ...(all.some(({ left }) => left)
-        ? [row("left the recording", ({ trials }) => `${trials.filter(({ left }) => left).length}`)]
-        : []),
+      ...(agents.some(({ left }) => left > 0) ? [row("left the recording", ({ left }) => `${left}`)] : []),
       ...scorers.map((name) => row(name, ({ scores }) => own(scores, name)?.toFixed(2))),
       mean("steps", ({ steps }) => steps, 1),
       mean("model calls", ({ usage }) => usage.modelCalls, 1),
@@ -44,8 +39,8 @@ export function summary({ cases, repeat, stopped, unscored, agents }: Evaluation
       row("dollars in all", ({ usage }) => usage.dollars?.toFixed(4)),
     ],
   );
-  const user = all.map(({ userUsage = NO_USAGE }) => userUsage).reduce(addUsage, NO_USAGE);
-  const writes = all.reduce((sum, trial) => sum + trial.writes, 0);
+  const user = agents.map(({ userUsage }) => userUsage).reduce(addUsage, NO_USAGE);
+  const writes = agents.reduce((sum, tally) => sum + tally.writes, 0);
   const remarks = [
     stopped,
     writes > 0 && `Tools really made ${count(writes, "write")}.`,
@@ -60,21 +55,18 @@ export function summary({ cases, repeat, stopped, unscored, agents }: Evaluation
 }
 
 function findings(tally: Tally, path: string): string[] {
-  const list = (heading: string, trials: Trial[]): string => {
-    const lines = trials.slice(0, SHOWN).flatMap(({ line: number, id, problem, left }) => {
+  const list = (heading: string, trials: Trial[], total: number): string => {
+    const lines = trials.flatMap(({ line: number, id, problem, left }) => {
       const [first, second] = [problem && clip(problem, 500), left && describeDeparture(left)].filter(Boolean);
       return [`  ${path}:${number} (${id}) ${first}`, ...(second ? [`    ${second}`] : [])].map(line);
     });
-    if (trials.length > SHOWN) lines.push(`  and ${trials.length - SHOWN} more; --json lists them all.`);
+    if (total > trials.length) lines.push(`  and ${total - trials.length} more; --json lists them all.`);
     return trials.length > 0 ? [heading, ...lines].join("\n") : "";
   };
-  const [failed, strayed] = [
-    tally.trials.filter((it) => !it.success),
-    tally.trials.filter((it) => it.success && it.left),
-  ];
-  const noun = tally.trials.length > tally.cases ? "trial" : "case";
+  const [{ failed, strayed }, failures] = [examplesOf(tally.trials), tally.played - tally.successes];
+  const noun = tally.played > tally.cases ? "trial" : "case";
   return [
-    list(`${colors.red("✗")} ${labelOf(tally)} failed ${count(failed.length, noun)}:`, failed),
-    list(`${labelOf(tally)} passed ${count(strayed.length, noun)} by another way:`, strayed),
+    list(`${colors.red("✗")} ${labelOf(tally)} failed ${count(failures, noun)}:`, failed, failures),
+    list(`${labelOf(tally)} passed ${count(tally.strayed, noun)} by another way:`, strayed, tally.strayed),
   ];
 }

@@ -90,7 +90,12 @@ const Entry = z.discriminatedUnion("type", [
       .optional(),
   }),
   /** The call has started another team's workflow. */
-  z.strictObject({ type: z.literal("opened"), ...CALL, workflow: z.string() }),
+  z.strictObject({
+    type: z.literal("opened"),
+    ...CALL,
+    workflow: z.string(),
+    target: z.strictObject({ type: z.string(), taskQueue: z.string() }).optional(),
+  }),
   /** Where the run stood when it was recorded. Unlike the case's `expect` and `ends`, it is not there to be edited. */
   z.strictObject({
     type: z.literal("end"),

@@ -116,7 +116,8 @@ async function playEntry(stage: Stage, entry: Entry, index: number, onStep?: OnS
     const call = [...stage.held].find(isMeant);
     if (!call) return missed();
     if (entry.type === "model") return playModel(stage, call as HeldModelCall, entry, index, onStep);
-    if (entry.type === "opened") world.post(run, { type: "opened", id: call.command.id, workflow: entry.workflow });
+    if (entry.type === "opened")
+      world.post(run, { type: "opened", id: call.command.id, workflow: entry.workflow, target: entry.target });
     else if (entry.outcome) stage.answer(call, entry.outcome);
   }
   recording.used.add(entry);

@@ -113,7 +113,8 @@ function entryOf(event: TimedEvent, thread: Thread, run: string | undefined): Om
       return { entry: { type: "cancel", ...place, by: event.by } };
     case "opened": {
       const call = thread.calls.get(event.id)?.entry;
-      return call?.type === "tool" ? { entry: { ...call, type: "opened", workflow: event.workflow } } : undefined;
+      const { workflow, target } = event;
+      return call?.type === "tool" ? { entry: { ...call, type: "opened", workflow, target } } : undefined;
     }
     case "model":
     case "tool": {

@@ -24,11 +24,12 @@ export async function nextMessage(
   transcript: Spoken[],
   asker: Asker,
 ): Promise<Answered & { text?: string }> {
+  // The goal comes last, so that a provider's cache holds the rest for all cases.
   const prompt = [
-    "You are a customer who is writing to a company's assistant. This is what you want, and all that you know:",
-    goal,
-    "Write only your next message, in a sentence or two. Answer what you are asked, and make nothing up. " +
+    "You are a customer writing to a company's assistant. Write only your next message, in one short sentence. " +
+      "Answer what you are asked, and make nothing up. " +
       `Once you have what you want, or it is clear that you cannot have it, write only ${DONE}.`,
+    `Your goal, and all that you know: ${goal}`,
   ].join("\n\n");
   // The model is the customer, so the roles are the other way round.
   const messages: Message[] = [];

@@ -24,7 +24,7 @@ export interface StepPlan {
   request: ModelRequest;
   /** Absent where the request and the model are those of the recording. */
   candidate?: Asking;
-  /** The recorded request, for the recorded model. Absent too where either is not to be had. */
+  /** The recorded request, for the recorded model, should the candidate differ. Absent where either is not to be had. */
   baseline?: Asking;
 }
 
