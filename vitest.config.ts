@@ -20,7 +20,7 @@ const UNIT = [
   "test/gate/orders.test.ts",
   "test/mcp/schemas.test.ts",
   "test/models/{ai-sdk,constrained,credentials,every-provider,refused-files,requests,schemas}.test.ts",
-  "test/testing/{cases,compare,simulate,unanswered}.test.ts",
+  "test/testing/{cases,changes,compare,simulate,unanswered}.test.ts",
   "test/worker/{keys,limiter}.test.ts",
 ];
 

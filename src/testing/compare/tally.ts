@@ -123,9 +123,10 @@ export class StateTally {
     this.differences.sort((a, b) => a.line - b.line || a.entry - b.entry).splice(EXAMPLES);
   }
 
-  /** Whether the state passes only because the unchanged model seems to waver. */
+  /** Whether the state passes, or is put down as unsteady, only because `alike` stands for `lucky`. */
   needsCheck(margin: number): boolean {
-    return verdictOf(this.counts, margin) === "same" && verdictOf({ ...this.counts, lucky: 0 }, margin) !== "same";
+    const verdict = verdictOf(this.counts, margin);
+    return ["same", "unsteady"].includes(verdict) && verdict !== verdictOf({ ...this.counts, lucky: 0 }, margin);
   }
 
   /** Takes each step of such a state a second time. */
