@@ -1,12 +1,34 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 const MS_PER_TICK = 10;
 
 /** The CPU time that another program has used. Only Linux tells; elsewhere it is NaN. */
 export function cpuMsOf(pid: number): number {
   if (process.platform !== "linux") return NaN;
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)!.split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) * MS_PER_TICK;
+  const [user, system] = statOf(pid).slice(11, 13);
+  return (user! + system!) * MS_PER_TICK;
+}
+
+/** As `cpuMsOf`, with the program's descendants, including those that have ended. */
+export function familyCpuMsOf(root: number): number {
+  if (process.platform !== "linux") return NaN;
+  const all = readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((name) => {
+      try {
+        return [{ pid: Number(name), stat: statOf(Number(name)) }];
+      } catch {
+        return [];
+      }
+    });
+  const ticksOf = ({ pid, stat }: (typeof all)[number]): number =>
+    [...stat.slice(11, 15), ...all.filter((it) => it.stat[1] === pid).map(ticksOf)].reduce((sum, it) => sum + it);
+  return ticksOf(all.find(({ pid }) => pid === root)!) * MS_PER_TICK;
+}
+
+/** The fields that follow the program's name. */
+function statOf(pid: number): number[] {
+  return readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1)!.split(" ").map(Number);
 }
 
 /** Counts all threads, the native ones too. */

@@ -28,7 +28,7 @@ export interface Project {
 /** The agents of a module. No set-up module runs, unless it is the one named. */
 export async function agentsOf(module: string): Promise<Agent[]> {
   const { loadAgents } = await import("../worker/load.js");
-  return loadAgents(await agentsUrlOf(module));
+  return loadAgents(await agentsUrlOf(module)).catch(throwWithPlace);
 }
 
 export async function agentsUrlOf(module: string): Promise<URL> {
@@ -92,16 +92,16 @@ function setupBeside(module: string): string | undefined {
     .find((path) => isFile(path) && resolve(path) !== resolve(module));
 }
 
-/** Under plain Node each import of a TypeScript module would run it again, and open its connections again. */
-const imported = new Map<string, Record<string, unknown>>();
-
 export async function exportsOf(module: string): Promise<Record<string, unknown>> {
   const url = urlOf(module);
   const { importModule } = await import("../worker/load.js");
-  const found = imported.get(url.href) ?? (await importModule(url));
-  imported.set(url.href, found);
+  const found = await importModule(url).catch(throwWithPlace);
   // A module that was compiled to CommonJS shows its exports under `default`.
   return { ...(typeof found.default === "object" ? found.default : {}), ...found };
+}
+
+async function throwWithPlace(error: unknown): Promise<never> {
+  throw (await import("./places.js")).withPlace(error);
 }
 
 export function urlOf(module: string): URL {

@@ -48,7 +48,11 @@ async function checkQueue(link: Link, agents: string[]): Promise<RunCheck[]> {
 }
 
 /** Returns nothing for a run that has closed since it was listed. A run that cannot be read fails the check. */
-async function checkOne(link: Link, summary: RunSummary, machine: Definition | undefined): Promise<RunCheck[]> {
+export async function checkOne(
+  link: Link,
+  summary: Pick<RunSummary, "id" | "agent" | "state">,
+  machine: Definition | undefined,
+): Promise<RunCheck[]> {
   const { id: run, agent, state = "" } = summary;
   try {
     const { value: snapshot, cutShort } = await link.readWithClosure<Snapshot | null>(run, { what: "snapshot" });

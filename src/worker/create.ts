@@ -66,7 +66,7 @@ export async function bundleAgents(options: BundleOptions): Promise<WorkflowBund
   return bundleFor(options, await checkedAgents(options.agents));
 }
 
-function bundleFor(options: BundleOptions, agents: Agent[]): Promise<WorkflowBundle> {
+export function bundleFor(options: BundleOptions, agents: Agent[]): Promise<WorkflowBundle> {
   const { bundlerOptions, interceptors } = options.temporal ?? {};
   const dataConverter = withEncodedFailures(options.temporal?.dataConverter);
   return bundle(options, agents, {

@@ -1,6 +1,6 @@
 // Loads the user's modules, also where they are TypeScript and Node is plain.
 import { existsSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import type { Agent } from "../machine/definition/types/contract.js";
 import { agentsIn } from "../machine/definition/uses.js";
@@ -17,6 +17,15 @@ const NEEDS_LOADER = [
 
 /** When each module was written, as first seen. Node's cache would hide a later edit that the bundle does not. */
 const firstSeen = new Map<string, number>();
+/** tsx would run a module again at each import, with all that it imports, and so open its connections again. */
+const importedByTsx = new Map<string, Fields>();
+
+/** The folder of Stateline's own modules. */
+export const OWN = join(dirname(fileURLToPath(import.meta.url)), "..", sep);
+
+export function isUsersFile(path: string): boolean {
+  return !path.startsWith(OWN) && !path.split(sep).includes("node_modules");
+}
 
 /** A module's file. Source that names `./agent.ts` finds `./agent.js` once it is compiled, and the reverse. */
 export function pathOf(url: URL): string {
@@ -34,9 +43,13 @@ export function pathOf(url: URL): string {
 
 /** The nearest tsconfig.json above a TypeScript module. Its `paths` hold in the worker and in the sandbox alike. */
 export function tsconfigOf(path: string): string | undefined {
-  if (!/\.m?ts$/.test(path)) return undefined;
+  return /\.m?ts$/.test(path) ? nearest("tsconfig.json", path) : undefined;
+}
+
+/** The nearest file of this name above a path. */
+export function nearest(name: string, path: string): string | undefined {
   for (let folder = dirname(path); ; folder = dirname(folder)) {
-    if (existsSync(join(folder, "tsconfig.json"))) return join(folder, "tsconfig.json");
+    if (existsSync(join(folder, name))) return join(folder, name);
     if (folder === dirname(folder)) return undefined;
   }
 }
@@ -48,12 +61,14 @@ export async function importModule(url: URL): Promise<Fields> {
   const specifier =
     pathToFileURL(path).href + (firstSeen.get(path) === written ? "" : `?written=${Math.round(written)}`);
   try {
-    return (await import(specifier)) as Fields;
+    return importedByTsx.get(specifier) ?? ((await import(specifier)) as Fields);
   } catch (error) {
     const { code = "" } = error as { code?: string };
     if (!/\.m?ts$/.test(path) || !(NEEDS_LOADER.includes(code) || error instanceof SyntaxError)) throw error;
     const { tsImport } = await import("tsx/esm/api");
-    return (await tsImport(specifier, { parentURL: import.meta.url, tsconfig: tsconfigOf(path) })) as Fields;
+    const module = (await tsImport(specifier, { parentURL: import.meta.url, tsconfig: tsconfigOf(path) })) as Fields;
+    importedByTsx.set(specifier, module);
+    return module;
   }
 }
 

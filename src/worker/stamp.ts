@@ -2,13 +2,12 @@
 import { createHash } from "node:crypto";
 import { readFileSync, realpathSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
+import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import type { WorkerOptions as TemporalWorkerOptions, WorkflowBundle, WorkflowBundleOption } from "@temporalio/worker";
 import { codedError } from "../util/errors.js";
 import { listOf } from "../util/text.js";
 import { withEncodedFailures } from "./converter.js";
-import { pathOf } from "./load.js";
+import { isUsersFile, OWN, pathOf } from "./load.js";
 import { withLastLine } from "./sdk-internals.js";
 
 export interface BundleSources {
@@ -67,7 +66,7 @@ export async function freshBundle(bundle: WorkflowBundleOption, sources: BundleS
 /** The paths of a bundle's files that are the user's own. */
 export function ownFilesOf({ code }: WorkflowBundle, sources: BundleSources): string[] {
   const files = Object.keys(stampOf(code)?.digests ?? {}).map((file) => resolve(baseOf(sources), file));
-  return files.filter((file) => !file.startsWith(OWN) && !file.split(sep).includes("node_modules"));
+  return files.filter(isUsersFile);
 }
 
 export function isBundle(code: string): boolean {
@@ -106,7 +105,6 @@ function portable(base: string, file: string): string {
 }
 
 /** Stateline's own files are read once: a process keeps the copy that it started with, whatever the disk has later. */
-const OWN = join(dirname(fileURLToPath(import.meta.url)), "..", sep);
 const ownDigests = new Map<string, string>();
 
 function digestOf(file: string): string | undefined {

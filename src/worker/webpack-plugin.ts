@@ -1,7 +1,7 @@
 // Reads what webpack has taken in, and has the last word on the bundle.
 import type { WebpackConfig } from "./webpack.js";
 
-type Plugin = Extract<NonNullable<WebpackConfig["plugins"]>[number], (...args: never[]) => void>;
+export type Plugin = Extract<NonNullable<WebpackConfig["plugins"]>[number], (...args: never[]) => void>;
 type Compilation = ReturnType<Parameters<Plugin>[0]["newCompilation"]>;
 type Module = Compilation["modules"] extends Set<infer M> ? M : never;
 

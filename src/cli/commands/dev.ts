@@ -56,6 +56,7 @@ async function dev(module: string, flags: Flags): Promise<void> {
   const created = mkdirSync(resolve(flags.dir), { recursive: true });
   if (created) writeFileSync(join(flags.dir, ".gitignore"), "*\n");
   mkdirSync(blobs, { recursive: true });
+  process.env.STATELINE_BUNDLE_CACHE ??= resolve(flags.dir, "cache");
 
   const server = await serverFor(flags);
   const { address, namespace, uiUrl } = server;

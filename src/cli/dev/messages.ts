@@ -2,6 +2,7 @@
 import type { RunCheck } from "../../client/types.js";
 import type { Problem } from "../../index.js";
 import type { Fields } from "../../util/json.js";
+import { messageOf } from "../../util/text.js";
 
 /** The one argument of the worker's process. */
 export interface Launch {
@@ -28,8 +29,6 @@ export interface Loaded {
   models: string[];
   setup?: string;
   taskQueue?: string;
-  /** The folders whose files the worker was made of. */
-  folders: string[];
 }
 
 export type AgentProblem = Problem & { agent: string };
@@ -39,13 +38,35 @@ export interface Failure {
   code?: string;
 }
 
+export function failureOf(error: unknown): Failure {
+  const { code } = Object(error) as Fields;
+  return { message: messageOf(error), code: typeof code === "string" ? code : undefined };
+}
+
+export function errorOf({ message, code }: Failure): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+/** The URL of the agents' module, and the options of Temporal's that a bundle depends on. */
+export interface BundleRequest {
+  agents: string;
+  dataConverter: { payloadConverterPath?: string; failureConverterPath?: string };
+  interceptors: { workflowModules?: string[] };
+}
+
+/** `files` are the user's that were read, or whose mending may end the failure. */
 export type FromWorker =
+  | { type: "bundle"; request: BundleRequest }
   | { type: "checked"; problems: AgentProblem[] }
-  | { type: "loaded"; loaded: Loaded }
-  | { type: "failed"; error: Failure }
+  | { type: "loaded"; loaded: Loaded; files: string[] }
+  | { type: "failed"; error: Failure; files: string[] }
   /** What the new code does to the runs that were open. */
   | { type: "carried"; runs: RunCheck[] }
   | { type: "result"; id: number; value?: unknown; error?: Failure };
 
 export type ToWorker =
-  { type: "serve"; isReload: boolean } | { type: "stop" } | { type: "call"; id: number; name: string; args: unknown };
+  | { type: "load" }
+  | { type: "bundled"; code?: string; error?: Failure }
+  | { type: "serve"; isReload: boolean }
+  | { type: "stop" }
+  | { type: "call"; id: number; name: string; args: unknown };

@@ -1,15 +1,19 @@
 // Keeps a worker up for `stateline dev`, and replaces it when its source is saved. Code that does not load replaces nothing.
 import { EventEmitter } from "node:events";
-import { watch, type FSWatcher } from "node:fs";
 import type { RunCheck } from "../../client/types.js";
 import { messageOf } from "../output.js";
-import type { AgentProblem, Launch, Loaded } from "./messages.js";
+import { Bundler } from "./bundler.js";
+import { failureOf, type AgentProblem, type FromWorker, type Launch, type Loaded } from "./messages.js";
+import { Watcher } from "./watcher.js";
 import { WorkerHandle } from "./worker-handle.js";
 
 /** An editor writes a file in several steps. */
 const QUIET_MS = 150;
 const RESTART_MS = 1000;
-const SOURCE = /^[^.].*(?<!\.test)\.[cm]?[jt]s$/;
+/** The next worker's process starts this long after a load, so as not to slow the first answers. */
+const SPARE_AFTER_MS = 2000;
+/** How long a reload that went well is news. */
+const NEWS_MS = 8000;
 
 export interface DevState extends Loaded {
   /** Grows with each change of this object. */
@@ -21,7 +25,7 @@ export interface DevState extends Loaded {
   /** Why the saved code is not running. */
   error?: string;
   problems: AgentProblem[];
-  /** Of the latest reload. `runs` follows a moment later. */
+  /** Of the latest reload, while it is news. `runs` follows a moment later. */
   reload?: { added: string[]; removed: string[]; runs?: RunCheck[] };
 }
 
@@ -32,14 +36,18 @@ export class Supervisor extends EventEmitter<{ change: [DevState] }> {
     status: "restarting",
     agents: [],
     models: [],
-    folders: [],
     problems: [],
   };
   private serving?: WorkerHandle;
   private loading?: WorkerHandle;
+  /** A process that waits for the next save. */
+  private spare?: WorkerHandle;
   private readonly alive = new Set<WorkerHandle>();
-  private readonly watchers = new Map<string, FSWatcher>();
-  private timer?: NodeJS.Timeout;
+  private readonly bundler = new Bundler();
+  private readonly watcher = new Watcher(() => this.after("load", QUIET_MS, () => this.reload("reloading")));
+  /** Those of the worker that serves. */
+  private files: string[] = [];
+  private readonly timers = new Map<string, NodeJS.Timeout>();
 
   constructor(private readonly launch: Launch) {
     super();
@@ -58,30 +66,36 @@ export class Supervisor extends EventEmitter<{ change: [DevState] }> {
 
   /** Resolves once running calls have ended. */
   async stop(): Promise<void> {
-    const { serving, loading } = this;
-    this.serving = this.loading = undefined;
-    clearTimeout(this.timer);
-    for (const watcher of this.watchers.values()) watcher.close();
+    const { serving, loading, spare } = this;
+    this.serving = this.loading = this.spare = undefined;
+    for (const timer of this.timers.values()) clearTimeout(timer);
+    this.watcher.close();
     loading?.kill();
+    spare?.kill();
     serving?.send({ type: "stop" });
     await Promise.all([...this.alive].map(({ exited }) => exited));
   }
 
+  private newWorker(): WorkerHandle {
+    const worker = new WorkerHandle(this.launch);
+    this.alive.add(worker);
+    void worker.exited.then(() => {
+      this.alive.delete(worker);
+      if (worker !== this.serving) return;
+      this.change({ status: "restarting", error: undefined });
+      this.after("load", RESTART_MS, () => this.reload("restarting"));
+    });
+    return worker;
+  }
+
   private async load(isReload: boolean): Promise<void> {
     this.loading?.kill();
-    const worker: WorkerHandle = new WorkerHandle(this.launch, (message) => {
-      if (message.type === "checked" && worker === this.loading) this.change({ problems: message.problems });
-      if (message.type === "carried" && worker === this.serving)
-        this.change({ reload: this.state.reload && { ...this.state.reload, runs: message.runs } });
-    });
-    this.loading = worker;
-    this.alive.add(worker);
-    void worker.exited.then(
-      () => this.alive.delete(worker) && worker === this.serving && this.reloadSoon("restarting"),
-    );
-    const loaded = await worker.loaded.catch((error: unknown) =>
-      worker === this.loading ? Promise.reject(error) : undefined,
-    );
+    clearTimeout(this.timers.get("spare"));
+    const [worker, since] = [this.spare?.isAlive ? this.spare : this.newWorker(), Date.now()];
+    [this.loading, this.spare] = [worker, undefined];
+    const loaded = await worker
+      .load((message) => this.hear(worker, message, since))
+      .catch((error: unknown) => (worker === this.loading ? Promise.reject(error) : undefined));
     // A later save has overtaken it.
     if (!loaded || worker !== this.loading) return;
 
@@ -95,28 +109,41 @@ export class Supervisor extends EventEmitter<{ change: [DevState] }> {
     };
     const generation = this.state.generation + 1;
     this.change({ ...loaded, generation, pid: worker.pid, status: "ready", reload: isReload ? reload : undefined });
-    for (const folder of loaded.folders) this.watch(folder);
   }
 
-  private watch(folder: string): void {
-    if (this.watchers.has(folder)) return;
-    // The folder and not the file, since many editors save by putting a new file in its place.
-    const watcher = watch(folder, (_event, name) => SOURCE.test(name ?? "") && this.reloadSoon("reloading"));
-    this.watchers.set(
-      folder,
-      watcher.on("error", () => this.watchers.delete(folder)),
+  /** `since` is when the worker began to load. */
+  private hear(worker: WorkerHandle, message: FromWorker, since: number): void {
+    if (message.type === "carried" && worker === this.serving) {
+      const reload = this.state.reload && { ...this.state.reload, runs: message.runs };
+      this.change({ reload });
+      if (message.runs.every(({ problems }) => problems.length === 0))
+        this.after("news", NEWS_MS, () => this.state.reload === reload && this.change({ reload: undefined }));
+    }
+    if (worker !== this.loading) return;
+    if (message.type === "checked") this.change({ problems: message.problems });
+    if (message.type === "bundle")
+      this.bundler.bundle(message.request).then(
+        ({ code }) => worker.send({ type: "bundled", code }),
+        (error: unknown) => worker.send({ type: "bundled", error: failureOf(error) }),
+      );
+    if (message.type === "loaded") this.files = message.files;
+    if (message.type === "loaded" || message.type === "failed") {
+      this.watcher.watch([...this.files, ...message.files], since);
+      this.after("spare", SPARE_AFTER_MS, () => (this.spare ??= this.newWorker()));
+    }
+  }
+
+  private reload(status: "reloading" | "restarting"): void {
+    this.change({ status, error: undefined, problems: [] });
+    this.load(status === "reloading").catch((error: unknown) =>
+      this.change({ status: "failed", error: messageOf(error) }),
     );
   }
 
-  private reloadSoon(status: "reloading" | "restarting"): void {
-    clearTimeout(this.timer);
-    const reload = (): void => {
-      this.change({ status, error: undefined, problems: [] });
-      this.load(status === "reloading").catch((error: unknown) =>
-        this.change({ status: "failed", error: messageOf(error) }),
-      );
-    };
-    this.timer = setTimeout(reload, status === "reloading" ? QUIET_MS : RESTART_MS);
+  /** It replaces the timer of this name. */
+  private after(name: "load" | "spare" | "news", ms: number, action: () => unknown): void {
+    clearTimeout(this.timers.get(name));
+    this.timers.set(name, setTimeout(action, ms));
   }
 
   private change(changes: Partial<DevState>): void {

@@ -1,22 +1,18 @@
 // One process of the worker, as `stateline dev` sees it.
 import { fork, type ChildProcess } from "node:child_process";
 import { pathOf } from "../../worker/load.js";
-import type { Failure, FromWorker, Launch, Loaded, ToWorker } from "./messages.js";
-
-function errorOf({ message, code }: Failure): Error {
-  return Object.assign(new Error(message), { code });
-}
+import { errorOf, type Failure, type FromWorker, type Launch, type Loaded, type ToWorker } from "./messages.js";
 
 const WORKER_GONE: Failure = { code: "unavailable", message: "The worker is restarting. Try again in a moment." };
 
 export class WorkerHandle {
-  readonly loaded: Promise<Loaded>;
   readonly exited: Promise<void>;
   private readonly child: ChildProcess;
   private readonly calls = new Map<number, (result: { value?: unknown; error?: Failure }) => void>();
   private lastCall = 0;
 
-  constructor(launch: Launch, listener: (message: FromWorker) => void) {
+  /** The process loads Stateline and Temporal's SDK at once, and the user's code only on `load`. */
+  constructor(launch: Launch) {
     const program = pathOf(new URL("./worker-process.js", import.meta.url));
     const child = (this.child = fork(program, [JSON.stringify(launch)], { serialization: "advanced" }));
     // Sending to a process that has just ended fails, and its end is dealt with below.
@@ -24,9 +20,17 @@ export class WorkerHandle {
     this.exited = new Promise<void>((resolve) => child.on("close", () => resolve())).then(() => {
       for (const settle of this.calls.values()) settle({ error: WORKER_GONE });
     });
-    this.loaded = new Promise((resolve, reject) => {
+  }
+
+  get isAlive(): boolean {
+    return this.child.connected;
+  }
+
+  load(listener: (message: FromWorker) => void): Promise<Loaded> {
+    this.send({ type: "load" });
+    return new Promise((resolve, reject) => {
       void this.exited.then(() => reject(new Error("The worker's process ended before it was ready.")));
-      child.on("message", (message: FromWorker) => {
+      this.child.on("message", (message: FromWorker) => {
         if (message.type === "loaded") resolve(message.loaded);
         if (message.type === "failed") reject(errorOf(message.error));
         if (message.type === "result") this.calls.get(message.id)?.(message);
@@ -49,7 +53,7 @@ export class WorkerHandle {
 
   /** Calls a method of the studio's API. */
   call(name: string, args: unknown): Promise<unknown> {
-    if (!this.child.connected) return Promise.reject(errorOf(WORKER_GONE));
+    if (!this.isAlive) return Promise.reject(errorOf(WORKER_GONE));
     const id = ++this.lastCall;
     return new Promise((resolve, reject) => {
       this.calls.set(

@@ -1,32 +1,28 @@
 // The worker of `stateline dev`. It has a process of its own, so that a reload leaves nothing of the old code.
-import { dirname, resolve } from "node:path";
+import { once } from "node:events";
+import { resolve } from "node:path";
+import type { WorkflowBundle } from "@temporalio/worker";
 import { z } from "zod";
-import { connect, type Client } from "../../client.js";
-import type { RunCheck } from "../../client/types.js";
+import { connect } from "../../client.js";
 import { check, type Agent } from "../../index.js";
 import { nameOfEntry } from "../../interfaces/model.js";
 import { definitionOf } from "../../machine/definition/definition.js";
 import type { Schema } from "../../machine/definition/types/contract.js";
 import { mapValues, own, type Fields } from "../../util/json.js";
-import { bundleAgents, createWorker, folderStore } from "../../worker.js";
+import { bundleAgents, createWorker, folderStore, type WorkerOptions } from "../../worker.js";
+import { withEncodedFailures } from "../../worker/converter.js";
+import { checkedAgents } from "../../worker/setup.js";
 import { ownFilesOf } from "../../worker/stamp.js";
-import { take } from "../connection.js";
-import { messageOf } from "../output.js";
+import { filesNamedIn, withPlace } from "../places.js";
 import { loadProject, withLocalModel, withSetupAdvice } from "../project.js";
 import { quietRuntime } from "../runtime.js";
 import { studioApi } from "../studio/api.js";
-import type { AgentInfo, Failure, FromWorker, Launch, ToWorker } from "./messages.js";
-
-/** A reload tries the new code on this many open runs at most. */
-const CHECKED_RUNS = 200;
+import { noteFiles, shareModules } from "./imports.js";
+import { errorOf, failureOf, type AgentInfo, type FromWorker, type Launch, type ToWorker } from "./messages.js";
+import { carryRuns } from "./open-runs.js";
 
 function tell(message: FromWorker): Promise<unknown> {
   return new Promise((sent) => process.send!(message, sent));
-}
-
-function failureOf(error: unknown): Failure {
-  const { code } = Object(error) as Fields;
-  return { message: messageOf(error), code: typeof code === "string" ? code : undefined };
 }
 
 function describe(agent: Agent): AgentInfo {
@@ -36,21 +32,25 @@ function describe(agent: Agent): AgentInfo {
   return { name, states, input: json(input), memo: memo && json(memo), events: mapValues(events, json) };
 }
 
-/** Also wakes the runs that are blocked on a bug, which the edit may have mended. */
-async function carryRuns(client: Client, agents: Agent[]): Promise<RunCheck[]> {
-  const { items } = await take(client.check(agents), CHECKED_RUNS);
-  for (const { id } of (await take(client.list({ waiting: "blocked" }), CHECKED_RUNS)).items)
-    if (items.some(({ run }) => run === id))
-      await client
-        .get(id)
-        .retry()
-        .catch(() => undefined);
-  return items;
+/** `dev` bundles more quickly, but it has none of the user's code, which a bundler's options and a team's workflows need. */
+async function bundleOf(options: WorkerOptions): Promise<WorkflowBundle> {
+  const { agents, workflows, temporal = {} } = options;
+  if (workflows || temporal.bundlerOptions) return bundleAgents(options);
+  await checkedAgents(agents);
+  const { payloadConverterPath, failureConverterPath } = withEncodedFailures(temporal.dataConverter) ?? {};
+  const dataConverter = { payloadConverterPath, failureConverterPath };
+  const interceptors = { workflowModules: temporal.interceptors?.workflowModules };
+  const answer = once(process, "message") as Promise<[ToWorker & { type: "bundled" }]>;
+  await tell({ type: "bundle", request: { agents: agents.href, dataConverter, interceptors } });
+  const [{ code, error }] = await answer;
+  if (error) throw errorOf(error);
+  return { code: code! };
 }
 
 async function serve({ module, setup, local, blobs, address, namespace, ...launch }: Launch): Promise<void> {
-  process.env.STATELINE_BUNDLE_CACHE ??= resolve(blobs, "..", "cache");
-  const project = await withLocalModel(await loadProject(module, setup), local);
+  await shareModules(module);
+  const imported = await loadProject(module, setup).finally(() => files.push(...notedFiles()));
+  const project = await withLocalModel(imported, local);
   const { agents } = project;
   const problems = agents.flatMap((agent) => check(agent).map((it) => ({ ...it, agent: agent.contract.name })));
   await tell({ type: "checked", problems });
@@ -58,7 +58,7 @@ async function serve({ module, setup, local, blobs, address, namespace, ...launc
 
   const taskQueue = launch.taskQueue ?? project.options.taskQueue;
   const options = { store: folderStore(blobs), ...project.options, address, namespace, taskQueue };
-  const bundle = await bundleAgents(options);
+  const bundle = await bundleOf(options);
   const worker = await createWorker({ ...options, bundle }).catch((error: unknown) => {
     throw withSetupAdvice(error, project);
   });
@@ -79,13 +79,12 @@ async function serve({ module, setup, local, blobs, address, namespace, ...launc
       if (message.type === "call") return void answer(message);
       if (message.type === "stop") worker.shutdown();
       worker.run().then(done, fail);
-      if (message.type === "serve" && message.isReload)
-        carryRuns(client, agents).then(
-          (runs) => tell({ type: "carried", runs }),
-          () => undefined,
-        );
+      if (message.type === "serve" && message.isReload) tellOfRuns().catch(() => undefined);
     });
   });
+  async function tellOfRuns(): Promise<void> {
+    for await (const runs of carryRuns(client, agents)) await tell({ type: "carried", runs });
+  }
   async function answer({ id, name, args }: ToWorker & { type: "call" }): Promise<void> {
     try {
       const method = own(api, name) ?? (() => Promise.reject(new Error("The studio has no such call.")));
@@ -95,12 +94,12 @@ async function serve({ module, setup, local, blobs, address, namespace, ...launc
     }
   }
 
-  const files = [module, project.setup ?? module, ...ownFilesOf(bundle, options)];
+  files.push(resolve(module), resolve(project.setup ?? module), ...ownFilesOf(bundle, options));
   const models = Object.entries(options.models ?? {}).map(([key, model]) => `${key}: ${nameOfEntry(model)}`);
-  const folders = [...new Set(files.map((file) => dirname(resolve(file))))];
   await tell({
     type: "loaded",
-    loaded: { agents: agents.map(describe), models, setup: project.setup, taskQueue, folders },
+    loaded: { agents: agents.map(describe), models, setup: project.setup, taskQueue },
+    files,
   });
   await served;
 }
@@ -108,7 +107,11 @@ async function serve({ module, setup, local, blobs, address, namespace, ...launc
 // The terminal sends Ctrl-C here too, but it is `dev` that says when to stop.
 for (const signal of ["SIGINT", "SIGHUP"]) process.on(signal, () => undefined);
 process.on("disconnect", () => process.exit(1));
+const notedFiles = noteFiles();
+const files: string[] = [];
+// All up to here is done ahead of the save.
+await once(process, "message");
 await serve(JSON.parse(process.argv[2]!) as Launch).catch((error: unknown) =>
-  tell({ type: "failed", error: failureOf(error) }),
+  tell({ type: "failed", error: failureOf(withPlace(error)), files: [...files, ...filesNamedIn(error)] }),
 );
 process.exit();
