@@ -30,6 +30,13 @@ export function openCallNote({ tool, source, id, call, type, taskQueue, deadline
   return `${tool} waits for ${from}${target}${deadline ? `, until ${deadline}` : ""}`;
 }
 
+export function outboxNote(
+  { waiting, handlers, since }: NonNullable<Status["outbox"]>,
+  time = (at: string) => at,
+): string {
+  return `${waiting} for ${handlers.join(" and ")}, since ${time(since)}`;
+}
+
 /** What the status itself may have left out of an approval's or a block's `unread`. */
 export function unreadCaveat(unread: readonly string[]): string | undefined {
   const gaps = [

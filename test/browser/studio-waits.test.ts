@@ -2,13 +2,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { connect, type Client } from "stateline/client";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { freePort } from "../../src/testing/temporal-process.js";
-import { cli, inRepo, startCli } from "../cli/cli.js";
+import { cli, inRepo } from "../cli/cli.js";
 import { restarter } from "../client/fixtures/operations.js";
+import { openStudio, type Studio } from "./studio.js";
 import { payout } from "./waits.fixture.js";
-import { NO_BROWSER, openBrowser, photograph } from "../support/browser.js";
+import { NO_BROWSER, photograph } from "../support/browser.js";
 import { gate, statusWhere, traceOf } from "../support/rig.js";
 
 const MARKUP = '<img src=x onerror="document.title=1"> Wait, **no**!\nI gave the wrong account.';
@@ -16,33 +15,23 @@ const BY = { id: "u1", roles: ["finance"] };
 
 describe.skipIf(NO_BROWSER)("a write that waits, in the studio", () => {
   const cwd = mkdtempSync(join(tmpdir(), "stateline-"));
-  let [url, address, dev, browser, page] = [];
-  let client: Client;
-  const card = (name: string) => page.getByRole("region", { name, exact: true });
-  const press = (name: string, within = page) => within.getByRole("button", { name, exact: true }).click();
+  let studio: Studio;
+  let { address, client, page, card, press } = {} as Studio;
   async function open(amount: number, message?: string) {
     const run = await client.start(payout, { input: { amount } });
     if (message) await run.say(message);
     await run.send("go", null);
-    await page.goto(`${url}/#run=${run.id}`);
-    await page.reload();
+    await studio.show(run.id);
     return run;
   }
 
   beforeAll(async () => {
-    const [port, uiPort, studioPort] = [await freePort(), await freePort(), await freePort()].map(String);
-    const ports = ["--port", port, "--ui-port", uiPort, "--studio-port", studioPort];
-    dev = startCli(["dev", inRepo("test/browser/waits.fixture.ts"), ...ports], { cwd });
-    browser = await openBrowser({ width: 1360, height: 820 });
-    url = /Studio +(\S+)/.exec(await dev.waitFor("Ready."))[1];
-    client = await connect({ address: (address = `127.0.0.1:${port}`), timeout: "60s" });
-    page = browser.page;
+    studio = await openStudio(inRepo("test/browser/waits.fixture.ts"), cwd);
+    ({ address, client, page, card, press } = studio);
   });
   afterAll(async () => {
-    await Promise.all([browser?.close(), client?.close()]);
-    await dev.interrupt();
+    await studio.close();
     rmSync(cwd, { recursive: true });
-    expect([browser.errors, browser.refused]).toEqual([[], []]);
   });
 
   /** Presses a button, and has a message reach the run before the page's request does. */
@@ -87,8 +76,7 @@ describe.skipIf(NO_BROWSER)("a write that waits, in the studio", () => {
   it("allows a tool for the rest of the run, and revokes that", async () => {
     const run = await client.start(restarter, { input: { hosts: ["a", "b", "c"] } });
     await run.send("go", null);
-    await page.goto(`${url}/#run=${run.id}`);
-    await page.reload();
+    await studio.show(run.id);
     await press("Allow for the run");
     await card("Standing approval").getByText("Allowed by studio").waitFor();
     await run.settled();
@@ -102,8 +90,7 @@ describe.skipIf(NO_BROWSER)("a write that waits, in the studio", () => {
 
   it("shows a long tool's progress as text, until the call ends", async () => {
     const run = await client.start("stoppable", { input: {} });
-    await page.goto(`${url}/#run=${run.id}`);
-    await page.reload();
+    await studio.show(run.id);
     await page.getByText("<b>500</b> rows copied").waitFor();
     expect(await page.getByRole("progressbar", { name: "copy" }).getAttribute("value")).toBe("0.25");
     await photograph(page, "studio-progress");

@@ -5,11 +5,10 @@ import { request } from "node:http";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { freePort } from "../../src/testing/temporal-process.js";
-import { inRepo, startCli } from "../cli/cli.js";
+import { inRepo } from "../cli/cli.js";
 import { hostile } from "../http/hostile.js";
-import { NO_BROWSER, openBrowser, photograph } from "../support/browser.js";
-import { until } from "../support/rig.js";
+import { NO_BROWSER, photograph } from "../support/browser.js";
+import { openStudio, type Studio } from "./studio.js";
 
 /** The model stalls in its first story, and the first payment is lost. */
 const SETUP = `
@@ -33,15 +32,16 @@ export const tools = [implement(refund, {
 `;
 
 describe.skipIf(NO_BROWSER)("the studio", () => {
-  let [folder, url, dev, browser, page] = [];
-  const press = (name: string | RegExp, within = page) => within.getByRole("button", { name, exact: true }).click();
+  let folder: string;
+  let studio: Studio;
+  let { url, page, press } = {} as Studio;
   const isIn = (state: string) => page.locator(`svg .current:has(> title:text-is("${state}"))`).waitFor();
   const reads = (text: string | RegExp) => page.getByRole("log").getByText(text).last().waitFor();
   const tells = (text: string | RegExp) => page.getByRole("region", { name: "Reload" }).getByText(text).waitFor();
   async function say(text: string) {
     await page.getByLabel("Message").fill(text);
     await page.keyboard.press("Enter");
-    await until(async () => (await page.getByLabel("Message").inputValue()) === "");
+    await page.getByRole("group", { name: "On its way" }).waitFor({ state: "detached" });
   }
   async function submit(opener: string, fields: Record<string, string>, button: string) {
     await press(opener);
@@ -67,18 +67,12 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
     for (const name of ["agent.ts", "scripted-model.ts"]) cpSync(inRepo(`examples/refund/${name}`), join(folder, name));
     writeFileSync(join(folder, "setup.ts"), SETUP);
     edit(['effect: "idempotent"', 'effect: "once"']);
-    const ports = ["--port", await freePort(), "--ui-port", await freePort(), "--studio-port", await freePort()];
-    dev = startCli(["dev", "agent.ts", ...ports.map(String)], { cwd: folder });
-    browser = await openBrowser({ width: 1360, height: 820 });
-    url = /Studio +(\S+)/.exec(await dev.waitFor("Ready."))[1];
-    page = browser.page;
+    studio = await openStudio("agent.ts", folder);
+    ({ url, page, press } = studio);
   });
   afterAll(async () => {
-    await browser?.close();
-    const { code, stderr } = await dev.interrupt();
+    await studio.close();
     rmSync(folder, { recursive: true });
-    expect([code, browser.errors, browser.refused]).toEqual([0, [], []]);
-    expect(stderr).not.toMatch(/no workflows/i);
   });
 
   it("refuses another origin, another host and a form", async () => {
@@ -155,8 +149,9 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
     await submit("Amend", { Data: before.replace('"1042"', '"1043"') }, "Amend");
     await press("Resume");
     await say("I want a person.");
-    await submit("Reply as staff", { Text: "Hello from the desk." }, "Reply");
-    await reads("Hello from the desk.");
+    await page.getByLabel("Reply as staff").fill("Hello from the desk.");
+    await press("Reply");
+    await reads(/studio, as staff\s*Hello from the desk/);
     await press("Release");
     await isIn("documents");
     await submit("Send event", { text: "A crack along the tank." }, "Send");
@@ -177,6 +172,7 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
     await photograph(page, "studio-reload");
     await press("Approve");
     await reads("Good news!");
+    await page.getByRole("region", { name: "Reload" }).waitFor({ state: "detached" });
   });
 
   it("resolves a block, and forks the run that has ended", async () => {
@@ -213,6 +209,8 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
       start: { agent: "refund", input: { orderId: null }, memo: { tenant: "a" } },
       graph: { agent: "refund", run },
       step: { run, step: 1 },
+      calls: { run },
+      origin: { run },
       fork: { run, step: 1, dryRun: true },
       act: { run, action: { do: "decide", approval: "a", verdict: "approve", args: {} } },
       file: { file },

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { StandingApproval, Status } from "../../client.js";
-import { heldNote, openCallNote } from "../../present/waits.js";
+import { heldNote, openCallNote, outboxNote } from "../../present/waits.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { describeApproval, describeBlock } from "../describe.js";
 import { colors, fields, report } from "../output.js";
@@ -34,7 +34,7 @@ function describeStatus(status: Status): string {
     held: line(heldNote(status) ?? ""),
     standing: status.standing?.map((it) => describeStanding(id, it)).join("\n"),
     inbox: inbox && describeInbox(inbox),
-    outbox: outbox && line(`${outbox.waiting} for ${outbox.handlers.join(" and ")}, since ${outbox.since}`),
+    outbox: outbox && line(outboxNote(outbox)),
     couriers: outbox?.couriers.map(line).join("\n"),
     usage: describeUsage(usage),
     data: clip(json(status.data), 1000),

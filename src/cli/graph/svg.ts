@@ -57,7 +57,7 @@ function stateOf(box: Layout["states"][number], marks: Marks | undefined): Marku
   const paint = markup`fill="${fill}" stroke="${visits ? COLORS.taken : MUTED}" stroke-width="${visits ? 2 : 1}"`;
   const badge = { x: x + width / 2 - 12, y: y - height / 2, width: 42 + 7 * String(present).length, height: 17 };
   const now = markup`${rectOf(badge, 8, markup`fill="${INK}"`)}<text x="${badge.x}" y="${badge.y + 4}" font-size="11" fill="#fff">${present} here</text>`;
-  return markup`<g class="state ${state.kind}${visits ? " visited" : ""}${present ? " current" : ""}" opacity="${marks && !visits ? 0.6 : 1}"><title>${state.name}</title>
+  return markup`<g class="state ${state.kind}${visits ? " visited" : ""}${present ? " current" : ""}" opacity="${marks && !visits ? 0.75 : 1}"><title>${state.name}</title>
 ${rectOf(box, shape === "pill" ? height / 2 : shape === "rounded" ? 12 : 3, paint)}
 <text x="${x}" y="${y - 2}" font-size="15" font-weight="bold" fill="${INK}">${title}</text>
 <text x="${x}" y="${y + 14}" font-size="11" fill="${MUTED}">${state.note}</text>${present ? now : ""}</g>
@@ -77,7 +77,7 @@ function arrowOf(placed: PlacedEdge, marks: Marks | undefined): Markup {
   const [style, count, color] = [placed.edge?.style ?? "plain", countOf(placed, marks), colorOf(placed, marks)];
   const most = Math.max(2, marks?.starts ?? 0, ...(marks?.taken.values() ?? []));
   const width = count > 0 ? 1.8 + (2 * count) / most : 1.2;
-  return markup`<path class="edge ${style}${count > 0 ? " taken" : ""}" d="${curveThrough(placed.points)}" fill="none" stroke="${COLORS[color]}" stroke-width="${width}" stroke-dasharray="${DASHES[style]}" opacity="${marks && count === 0 ? 0.4 : 1}" marker-end="url(#head-${color})"/>
+  return markup`<path class="edge ${style}${count > 0 ? " taken" : ""}" d="${curveThrough(placed.points)}" fill="none" stroke="${COLORS[color]}" stroke-width="${width}" stroke-dasharray="${DASHES[style]}" opacity="${marks && count === 0 ? 0.75 : 1}" marker-end="url(#head-${color})"/>
 `;
 }
 

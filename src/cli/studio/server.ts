@@ -24,7 +24,7 @@ const POLICY =
 
 /** Temporal answers a malformed id as it does in an outage, which the client would wait out. */
 const RunId = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,1000}$/u, "must be a run's id");
-const Args = z.object({ run: RunId.optional(), follow: z.object({ run: RunId }).optional() });
+const Args = z.object({ run: RunId.optional(), id: RunId.optional(), follow: z.object({ run: RunId }).optional() });
 
 export interface Studio {
   url: string;

@@ -1,13 +1,13 @@
 // What the page waits for: a change of the project, or of the run that it shows.
 import { once } from "node:events";
 import type { DevState, Supervisor } from "../dev/supervisor.js";
-import type { RunUpdate, StudioApi } from "./api.js";
+import type { RunUpdate, Shown } from "./follow.js";
 
 const WAIT_MS = 25_000;
 
 /** A page has one request open for all that changes, since a browser allows six to one server. */
 export interface Watch {
-  args: { revision: number; follow?: Parameters<StudioApi["follow"]>[0] };
+  args: { revision: number; follow?: Shown };
   result: { project?: Project; update?: RunUpdate };
 }
 

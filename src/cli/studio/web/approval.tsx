@@ -1,21 +1,27 @@
 // The card of an open approval, or of a chat that waits for staff.
 import { useState, type ReactNode } from "react";
 import type { Approval } from "../../../client.js";
-import type { Fields } from "../../../util/json.js";
+import { Composer, type Written } from "./composer.js";
 import { Dialog, Hint, Json } from "./parts.js";
-import { jsonOf } from "./schema-form.js";
-import { Unread, type Answers } from "./wait-parts.js";
+import { objectOf } from "./schema-form.js";
+import { Unread, Whose, type Answers } from "./wait-parts.js";
 
-export function Asked({ approval, answers }: { approval: Approval; answers: Answers }): ReactNode {
-  const { id, reason, again, subject, tool, roles, quorum, votes, human, askUser, unread } = approval;
+interface Props {
+  approval: Approval;
+  answers: Answers;
+  onReply(written: Written): void;
+}
+
+export function Asked({ approval, answers, onReply }: Props): ReactNode {
+  const { id, run, reason, again, subject, tool, roles, quorum, votes, human, askUser, unread } = approval;
   const { act, button } = answers;
   // A dialog hides the card, so it answers the id that was there when it opened.
   const [opened, setOpened] = useState<string>();
   const who = askUser ? "the user" : roles.join(" or ") || "anyone";
-  const dialog = { onClose: () => setOpened(undefined) };
   return (
     <section className="card asking" aria-label="Approval">
       <h3>{reason}</h3>
+      <Whose run={run} answers={answers} />
       <Hint>
         {[`For ${who}`, tool && `before ${tool}`, quorum > 1 && `${votes.length} of ${quorum} votes`]
           .filter(Boolean)
@@ -28,35 +34,23 @@ export function Asked({ approval, answers }: { approval: Approval; answers: Answ
       )}
       {!human && <Json value={subject} />}
       <Unread texts={unread} />
+      {human && <Composer as="reply" onSend={onReply} />}
       <div className="buttons">
         {!human && button("Approve", { do: "decide", approval: id, verdict: "approve" }, "primary")}
         {approval.mayStand &&
           button("Allow for the run", { do: "decide", approval: id, verdict: "approve", standing: true })}
-        {(human || tool) && <button onClick={() => setOpened(id)}>{human ? "Reply as staff" : "Edit"}</button>}
+        {tool && <button onClick={() => setOpened(id)}>Edit</button>}
         {human
-          ? button("Release", { do: "release" })
+          ? button("Release", { do: "release", id })
           : button("Reject", { do: "decide", approval: id, verdict: "reject" })}
       </div>
-      {opened && human && (
+      {opened && (
         <Dialog
-          {...dialog}
-          title="Reply as staff"
-          submit="Reply"
-          onSubmit={(form) => act({ do: "reply", text: String(form.get("text")) })}
-        >
-          <label>
-            <span>Text</span>
-            <input name="text" required />
-          </label>
-        </Dialog>
-      )}
-      {opened && !human && (
-        <Dialog
-          {...dialog}
+          onClose={() => setOpened(undefined)}
           title={`Edit the call to ${tool}`}
           submit="Approve as edited"
           onSubmit={async (form) =>
-            act({ do: "decide", approval: opened, verdict: "approve", args: jsonOf(form, "args") as Fields })
+            act({ do: "decide", approval: opened, verdict: "approve", args: objectOf(form, "args") })
           }
         >
           <label>

@@ -1,9 +1,8 @@
 // The card of a block, with the answers that the run would take.
 import { useState, type ReactNode } from "react";
 import type { Blocked } from "../../../client.js";
-import { Dialog, Hint, Json } from "./parts.js";
-import { jsonOf } from "./schema-form.js";
-import { Unread, type Answers } from "./wait-parts.js";
+import { Hint, Json } from "./parts.js";
+import { OutcomeDialog, Unread, Whose, type Answers } from "./wait-parts.js";
 
 type BlockedCall = Extract<Blocked, { kind: "call" }>;
 
@@ -11,6 +10,7 @@ export function Block({ blocked, answers }: { blocked: Blocked; answers: Answers
   return (
     <section className="card blocked" aria-label="Block">
       <h3>The run is blocked</h3>
+      <Whose run={blocked.run} answers={answers} />
       <p>{blocked.message}</p>
       {blocked.kind === "bug" && <Hint>Mend the code and save it, and the run goes on from here.</Hint>}
       {blocked.kind === "call" ? (
@@ -28,12 +28,6 @@ function Call({ blocked, answers: { act, button } }: { blocked: BlockedCall; ans
   const words = notRun
     ? { retry: "Make the call", fail: "Give it up", title: "Give the call up", submit: "Give up", error: "The reason" }
     : { retry: "Try again", fail: "It failed", title: "Resolve the call", submit: "Resolve", error: "Its error" };
-  const resolve = async (form: FormData): Promise<void> =>
-    act({
-      do: "resolve",
-      call,
-      outcome: open === "result" ? { result: jsonOf(form, "result") } : { error: String(form.get("error")) },
-    });
   return (
     <>
       <Json value={args} />
@@ -44,12 +38,14 @@ function Call({ blocked, answers: { act, button } }: { blocked: BlockedCall; ans
         <button onClick={() => setOpen("error")}>{words.fail}</button>
       </div>
       {open && (
-        <Dialog title={words.title} submit={words.submit} onSubmit={resolve} onClose={() => setOpen(undefined)}>
-          <label>
-            <span>{open === "result" ? "Its result, as JSON" : words.error}</span>
-            <textarea className="code" name={open} rows={4} required />
-          </label>
-        </Dialog>
+        <OutcomeDialog
+          kind={open}
+          title={words.title}
+          submit={words.submit}
+          errorLabel={words.error}
+          onSubmit={(outcome) => act({ do: "resolve", call, outcome })}
+          onClose={() => setOpen(undefined)}
+        />
       )}
     </>
   );

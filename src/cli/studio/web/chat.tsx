@@ -1,21 +1,50 @@
 // A run's conversation, with its moves in between.
-import type { FormEvent, ReactNode } from "react";
-import type { Status, TraceEvent } from "../../../client.js";
+import type { ReactNode } from "react";
+import type { TraceEvent } from "../../../client.js";
+import type { DELIVERED, UNDELIVERED } from "../../../machine/definition/events.js";
+import type { Undelivered } from "../../../machine/definition/types/contract.js";
 import { standingNote } from "../../../present/waits.js";
-import type { Action } from "../api.js";
-import { call, hasEnded, readFile, useAttempt, type LiveRun } from "./api.js";
+import { call, useLoaded } from "./api.js";
+import { useAttempt } from "./attempt.js";
+import { Composer, useOutgoing } from "./composer.js";
+import { parentOf, RunLink } from "./links.js";
+import { hasEnded, type LiveRun } from "./live.js";
 import { Files, Hint, Json, Problem } from "./parts.js";
-import { linkTo } from "./runs.js";
+import { Troubles } from "./troubles.js";
 import { Waits } from "./waits.js";
 
-export function Chat({ run: { status, events, draft, progress } }: { run: LiveRun }): ReactNode {
+/** A copy that the compiler checks, since the page must not load the events' schemas. */
+const OF_DELIVERY: [typeof UNDELIVERED, typeof DELIVERED] = ["$undelivered", "$delivered"];
+
+export function Chat({ run }: { run: LiveRun }): ReactNode {
+  const { status, events, draft, progress } = run;
+  const { send, unsent } = useOutgoing(run);
+  const { error, attempt } = useAttempt();
+  const isFork = events.some((it) => it.type === "entered" && it.via === "fork");
+  const { value: origin } = useLoaded(async () => (isFork ? call("origin", { run: status.id }) : undefined), [isFork]);
+  const parent = parentOf(status.id);
+  const undelivered = undeliveredOf(events);
   return (
     <>
       <div className="scroller" tabIndex={0}>
         <div className="log" role="log" aria-label="Conversation">
-          {events.map((event) => (
-            <Line key={event.seq} event={event} />
+          {parent && !isFork && (
+            <p className="move">
+              a child of <RunLink id={parent} />
+            </p>
+          )}
+          {origin?.events.map((event, index) => (
+            <Line key={index} event={event} />
           ))}
+          {origin && (
+            <p className="move origin">
+              the above is from the original, <RunLink id={origin.run} />
+            </p>
+          )}
+          {events.map((event) => (
+            <Line key={event.seq} event={event} undelivered={undelivered.get(event.seq)} />
+          ))}
+          {unsent}
           {progress.map(({ call, tool, text, fraction }) => (
             <p key={call} className="move" aria-live="off">
               <progress aria-label={tool} value={fraction} /> <strong>{tool}</strong> {text}
@@ -23,7 +52,9 @@ export function Chat({ run: { status, events, draft, progress } }: { run: LiveRu
           ))}
           {!status.settled && <div className="bubble draft">{draft || "…"}</div>}
           {status.inbox && <Hint>Not taken yet: {status.inbox.items.map(({ name }) => name).join(", ")}</Hint>}
-          <Waits status={status} />
+          <Troubles run={run} />
+          <Waits status={status} onReply={send} />
+          <Problem>{error}</Problem>
           {hasEnded(status) && (
             <section className="card">
               <h3>The run has {status.phase === "cancelled" ? "been cancelled" : status.phase}</h3>
@@ -33,12 +64,39 @@ export function Chat({ run: { status, events, draft, progress } }: { run: LiveRu
           )}
         </div>
       </div>
-      {!hasEnded(status) && <Composer status={status} />}
+      {!hasEnded(status) && (
+        <Composer as="say" onSend={send}>
+          {status.phase === "thinking" && (
+            <button
+              type="button"
+              onClick={() => attempt(() => call("act", { run: status.id, action: { do: "stop" } }))}
+            >
+              Stop
+            </button>
+          )}
+        </Composer>
+      )}
     </>
   );
 }
 
-function Line({ event }: { event: TraceEvent }): ReactNode {
+function isOfDelivery(event: TraceEvent): boolean {
+  return event.type === "event" && OF_DELIVERY.some((name) => name === event.name);
+}
+
+/** By the `seq` of the reply. */
+function undeliveredOf(events: TraceEvent[]): Map<number, Undelivered> {
+  const found = new Map<number, Undelivered>();
+  for (const event of events) {
+    if (event.type !== "event" || !isOfDelivery(event)) continue;
+    const payload = event.payload as Undelivered;
+    if (event.name === OF_DELIVERY[0]) found.set(payload.seq, payload);
+    else found.delete(payload.seq);
+  }
+  return found;
+}
+
+function Line({ event, undelivered }: { event: TraceEvent; undelivered?: Undelivered }): ReactNode {
   switch (event.type) {
     case "message":
     case "reply":
@@ -47,18 +105,17 @@ function Line({ event }: { event: TraceEvent }): ReactNode {
           {event.type === "reply" && event.by && <small>{event.by}, as staff</small>}
           <Files files={event.files} />
           {event.text}
+          {undelivered && (
+            <small className="undelivered">
+              Not delivered{undelivered.retrying && " yet"}: {undelivered.reason}
+            </small>
+          )}
         </div>
       );
     case "entered":
-      if (event.via === "fork")
-        return (
-          <p className="move">
-            forked at step {event.step} of another run, in <strong>{event.state}</strong>
-          </p>
-        );
       return (
         <p className="move">
-          → <strong>{event.state}</strong>
+          {event.via === "fork" ? `forked at step ${event.step}, in` : "→"} <strong>{event.state}</strong>
           {event.via === "reconsider" && ", to be decided again"}
         </p>
       );
@@ -72,9 +129,11 @@ function Line({ event }: { event: TraceEvent }): ReactNode {
       return <p className="move">{standingNote(event)}</p>;
     case "event":
       return (
-        <p className="move">
-          event <strong>{event.name}</strong>
-        </p>
+        !isOfDelivery(event) && (
+          <p className="move">
+            event <strong>{event.name}</strong>
+          </p>
+        )
       );
     case "intervention":
       return (
@@ -86,7 +145,7 @@ function Line({ event }: { event: TraceEvent }): ReactNode {
     case "child":
       return (
         <p className="move">
-          child <a href={linkTo(event.run)}>{event.agent}</a> {event.outcome ?? "started"}
+          child <RunLink id={event.run} /> ({event.agent}) {event.outcome ?? "started"}
         </p>
       );
     case "error":
@@ -94,42 +153,4 @@ function Line({ event }: { event: TraceEvent }): ReactNode {
     default:
       return null;
   }
-}
-
-function Composer({ status }: { status: Status }): ReactNode {
-  const { isBusy, error, attempt } = useAttempt();
-  const act = (action: Action): Promise<void> => call("act", { run: status.id, action });
-  async function send(event: FormEvent<HTMLFormElement>): Promise<void> {
-    event.preventDefault();
-    const element = event.currentTarget;
-    const form = new FormData(element);
-    const [text, chosen] = [String(form.get("text")), (form.getAll("files") as File[]).filter(({ name }) => name)];
-    if (isBusy || (text.trim() === "" && chosen.length === 0)) return;
-    if (await attempt(async () => act({ do: "say", text, files: await Promise.all(chosen.map(readFile)) })))
-      element.reset();
-  }
-  return (
-    <form className="composer" onSubmit={send}>
-      <Problem>{error}</Problem>
-      <div className="buttons">
-        <input
-          name="text"
-          aria-label="Message"
-          placeholder="Write as the user"
-          autoComplete="off"
-          autoFocus
-          readOnly={isBusy}
-        />
-        <button className="primary" disabled={isBusy}>
-          Send
-        </button>
-        {status.phase === "thinking" && (
-          <button type="button" onClick={() => attempt(() => act({ do: "stop" }))}>
-            Stop
-          </button>
-        )}
-      </div>
-      <input name="files" type="file" multiple aria-label="Files to send" />
-    </form>
-  );
 }

@@ -2,7 +2,8 @@
 import { useEffect, useRef, type ReactNode } from "react";
 import type { Usage } from "../../../client.js";
 import { filesIn, mapFiles, type FileRef } from "../../../interfaces/file.js";
-import { post, useAttempt, useLoaded } from "./api.js";
+import { post, useLoaded } from "./api.js";
+import { useAttempt, useIdFor } from "./attempt.js";
 
 export function Problem({ children }: { children?: string }): ReactNode {
   return (
@@ -54,14 +55,18 @@ function Attachment({ file }: { file: FileRef }): ReactNode {
 interface DialogProps {
   title: string;
   submit: string;
-  onSubmit(form: FormData): Promise<unknown>;
+  /** It cannot be submitted yet. */
+  isLoading?: boolean;
+  /** `id` is the same when the same form is submitted again. */
+  onSubmit(form: FormData, id: string): Promise<unknown>;
   onClose(): void;
   children: ReactNode;
 }
 
-export function Dialog({ title, submit, onSubmit, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, submit, isLoading, onSubmit, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  const { isBusy, error, attempt } = useAttempt();
+  const { isBusy, lastError, attempt } = useAttempt();
+  const idFor = useIdFor();
   useEffect(() => dialog.current!.showModal(), []);
   return (
     <dialog ref={dialog} onClose={onClose} aria-label={title}>
@@ -69,14 +74,14 @@ export function Dialog({ title, submit, onSubmit, onClose, children }: DialogPro
         onSubmit={async (event) => {
           event.preventDefault();
           const form = new FormData(event.currentTarget);
-          if (await attempt(() => onSubmit(form))) dialog.current?.close();
+          if (!isLoading && (await attempt(() => onSubmit(form, idFor(contentOf(form)))))) dialog.current?.close();
         }}
       >
         <h2>{title}</h2>
         {children}
-        <Problem>{error}</Problem>
+        <Problem>{lastError}</Problem>
         <div className="buttons">
-          <button className="primary" disabled={isBusy}>
+          <button className="primary" aria-disabled={isBusy || isLoading}>
             {submit}
           </button>
           <button type="button" onClick={() => dialog.current!.close()}>
@@ -86,6 +91,15 @@ export function Dialog({ title, submit, onSubmit, onClose, children }: DialogPro
       </form>
     </dialog>
   );
+}
+
+export function contentOf(form: FormData): unknown {
+  return [...form].map(([name, value]) => [name, value instanceof File ? [value.name, value.size] : value]);
+}
+
+export function clockTime(iso: string): string {
+  const time = new Date(iso);
+  return time.toDateString() === new Date().toDateString() ? time.toLocaleTimeString() : time.toLocaleString();
 }
 
 export function duration(ms: number): string {

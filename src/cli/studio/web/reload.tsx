@@ -2,16 +2,18 @@
 import { useState, type ReactNode } from "react";
 import { newsOf, strandedBy } from "../../dev/news.js";
 import type { Project } from "../watch.js";
-import { linkTo } from "./runs.js";
+import { linkTo } from "./links.js";
 
 export function Reload({ project }: { project: Project }): ReactNode {
-  const [dismissed, dismiss] = useState<number>();
-  const { status, problems, reload, revision } = project;
+  const [dismissed, dismiss] = useState<string>();
+  const { status, problems, reload, generation } = project;
+  // What has been dismissed stays so, until there is something else to say.
+  const subject = JSON.stringify([generation, status, problems, project.error]);
   const hasErrors = problems.some(({ severity }) => severity === "error");
   // The error would only repeat the problems.
   const news = newsOf({ ...project, error: hasErrors ? "The worker still has the code from before." : project.error });
   const runs = (status === "ready" && reload?.runs) || [];
-  const isShown = dismissed !== revision && (news !== "" || problems.length > 0);
+  const isShown = dismissed !== subject && (news !== "" || problems.length > 0);
   return (
     <div role="status">
       {isShown && (
@@ -36,7 +38,7 @@ export function Reload({ project }: { project: Project }): ReactNode {
               )}
             </ul>
           </div>
-          <button onClick={() => dismiss(revision)}>Dismiss</button>
+          <button onClick={() => dismiss(subject)}>Dismiss</button>
         </section>
       )}
     </div>

@@ -4,33 +4,16 @@ import type { Status } from "../../../client.js";
 import type { AgentInfo } from "../../dev/messages.js";
 import type { Project } from "../watch.js";
 import { call, useLoaded } from "./api.js";
-import { Badge, Hint, Problem } from "./parts.js";
+import { moveByArrows } from "./habits.js";
+import { linkTo, parentOf, shortId, TemporalLink } from "./links.js";
+import { Badge, clockTime, Hint, Problem } from "./parts.js";
 
 /** Temporal's lists lag a little, and tell of no change. */
 const REFRESH_MS = 3000;
 
-/** Generated ids differ only at their end. */
-function shortId(id: string): string {
-  return id.length <= 16 ? id : `…${id.slice(-8)}`;
-}
-
-export function linkTo(run?: string): string {
-  return run === undefined ? "#" : `#${new URLSearchParams({ run })}`;
-}
-
-export function TemporalLink({ runsUrl, id, children }: { runsUrl?: string; id: string; children: string }): ReactNode {
-  return (
-    runsUrl && (
-      <a
-        href={`${runsUrl}/${encodeURIComponent(id)}`}
-        target="_blank"
-        rel="noreferrer"
-        aria-label={`${id} in Temporal UI`}
-      >
-        {children}
-      </a>
-    )
-  );
+function nameOf(id: string): string {
+  const parent = parentOf(id);
+  return parent ? `${shortId(id)} of ${shortId(parent)}` : shortId(id);
 }
 
 interface Props {
@@ -51,6 +34,8 @@ export function Runs({ agent, project, current, onNew }: Props): ReactNode {
     const timer = setTimeout(() => setTicks(ticks + 1), REFRESH_MS);
     return () => clearTimeout(timer);
   }, [value, error, ticks]);
+  // The list is one tab stop, however long it is.
+  const stop = value?.items.find(({ id }) => id === current?.id) ?? value?.items[0];
 
   return (
     <nav className="panel runs" aria-label="Runs">
@@ -65,17 +50,17 @@ export function Runs({ agent, project, current, onNew }: Props): ReactNode {
       </select>
       {!value && (error ? <Problem>{error}</Problem> : <Hint>Loading…</Hint>)}
       {value?.items.length === 0 && <Hint>{state ? "No run is in this state." : "No runs yet."}</Hint>}
-      <ul>
+      <ul onKeyDown={moveByArrows}>
         {value?.items.map((run) => (
           <li key={run.id} aria-current={run.id === current?.id}>
-            <a href={linkTo(run.id)} title={run.id}>
+            <a href={linkTo(run.id)} title={run.id} tabIndex={run === stop ? 0 : -1}>
               <strong>{(run.id === current?.id ? current.state : run.state) ?? "starting"}</strong>
               <Badge>{run.outcome ?? run.waiting ?? "working"}</Badge>
               <small>
-                {new Date(run.startedAt).toLocaleTimeString()} · {shortId(run.id)}
+                {clockTime(run.startedAt)} · {nameOf(run.id)}
               </small>
             </a>
-            <TemporalLink runsUrl={project.runsUrl} id={run.id}>
+            <TemporalLink runsUrl={project.runsUrl} id={run.id} tabIndex={-1}>
               ↗
             </TemporalLink>
           </li>

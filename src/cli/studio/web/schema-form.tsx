@@ -1,6 +1,7 @@
 // The fields of a form, made from a JSON Schema. What has no plain control is typed as JSON.
 import type { ReactNode } from "react";
 import { FILE } from "../../../interfaces/file.js";
+import { isRecord, type Fields } from "../../../util/json.js";
 import { readFile } from "./api.js";
 
 export interface Schema {
@@ -99,6 +100,12 @@ export async function valueOf(form: FormData, schema: Schema, name: string, isRe
   if (given instanceof File) return given.name ? readFile(given) : undefined;
   if (!given) return undefined;
   return kind === "string" ? given : kind === "number" || kind === "integer" ? Number(given) : jsonOf(form, name);
+}
+
+export function objectOf(form: FormData, name: string): Fields {
+  const value = jsonOf(form, name);
+  if (!isRecord(value)) throw new Error(`${name} must be a JSON object, in braces.`);
+  return value;
 }
 
 export function jsonOf(form: FormData, name: string): unknown {

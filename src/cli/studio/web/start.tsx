@@ -1,20 +1,23 @@
 import type { FormEvent, ReactNode } from "react";
 import type { AgentInfo } from "../../dev/messages.js";
-import { call, useAttempt } from "./api.js";
-import { Hint, Problem } from "./parts.js";
-import { linkTo } from "./runs.js";
+import { call } from "./api.js";
+import { useAttempt, useIdFor } from "./attempt.js";
+import { linkTo } from "./links.js";
+import { contentOf, Hint, Problem } from "./parts.js";
 import { SchemaFields, valueOf } from "./schema-form.js";
 
 /** Starts a run from a form of the agent's input. */
 export function Start({ agent }: { agent: AgentInfo }): ReactNode {
   const { isBusy, error, attempt } = useAttempt();
+  const idFor = useIdFor();
   function start(event: FormEvent<HTMLFormElement>): void {
     event.preventDefault();
     const form = new FormData(event.currentTarget);
     void attempt(async () => {
       const input = await valueOf(form, agent.input, "input");
       const memo = agent.memo && ((await valueOf(form, agent.memo, "memo")) as Record<string, string>);
-      location.hash = linkTo(await call("start", { agent: agent.name, input, memo }));
+      const id = `${agent.name}-${idFor(contentOf(form))}`;
+      location.hash = linkTo(await call("start", { agent: agent.name, id, input, memo }));
     });
   }
   return (
@@ -27,7 +30,7 @@ export function Start({ agent }: { agent: AgentInfo }): ReactNode {
       <SchemaFields schema={agent.input} name="input" />
       {agent.memo && <SchemaFields schema={agent.memo} name="memo" label="memo" />}
       <Problem>{error}</Problem>
-      <button className="primary" disabled={isBusy}>
+      <button className="primary" aria-disabled={isBusy}>
         Start
       </button>
     </form>

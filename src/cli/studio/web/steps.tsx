@@ -2,18 +2,21 @@
 import { useState, type ReactNode } from "react";
 import type { TraceEvent } from "../../../client.js";
 import type { StepDetail } from "../step.js";
-import { call, useLoaded, type LiveRun } from "./api.js";
+import { call, useLoaded } from "./api.js";
+import { moveByArrows } from "./habits.js";
+import { linkTo } from "./links.js";
+import type { LiveRun } from "./live.js";
 import { cost, Dialog, duration, Hint, Json, Problem } from "./parts.js";
-import { linkTo } from "./runs.js";
 
 interface Step {
   head: Extract<TraceEvent, { step: number }>;
-  /** What happened from it until the next. */
+  /** Its calls, and what else happened from it until the next. */
   events: TraceEvent[];
   ms?: number;
 }
 
-function stepsOf(events: TraceEvent[]): Step[] {
+/** `calls` has the step of each call. */
+function stepsOf(events: TraceEvent[], calls: Record<string, number> = {}): Step[] {
   const steps: Step[] = [];
   let visit: Step | undefined;
   for (const event of events) {
@@ -21,6 +24,7 @@ function stepsOf(events: TraceEvent[]): Step[] {
       visit.ms = Date.parse(event.at) - Date.parse(visit.head.at);
     if (event.type === "model") steps.push({ head: event, events: [], ms: event.ms });
     else if (event.type === "entered") steps.push((visit = { head: event, events: [] }));
+    else if (event.type === "call") steps.findLast(({ head }) => head.step === calls[event.call])?.events.push(event);
     else steps.at(-1)?.events.push(event);
   }
   return steps;
@@ -28,6 +32,8 @@ function stepsOf(events: TraceEvent[]): Step[] {
 
 export function Steps({ run }: { run: LiveRun }): ReactNode {
   const [open, setOpen] = useState<number>();
+  const lastCall = run.events.findLast(({ type }) => type === "call")?.seq;
+  const { value: calls } = useLoaded(() => call("calls", { run: run.status.id }), [lastCall]);
   const neverRan = new Set(run.events.flatMap((it) => (it.type === "result" && it.attempts === 0 ? [it.call] : [])));
   return (
     <section className="panel steps" aria-label="Steps">
@@ -35,8 +41,8 @@ export function Steps({ run }: { run: LiveRun }): ReactNode {
         <h2>Steps</h2>
         <span className="hint">{cost(run.status.usage)}</span>
       </header>
-      <ol>
-        {stepsOf(run.events).map((step) => {
+      <ol onKeyDown={moveByArrows}>
+        {stepsOf(run.events, calls).map((step, index) => {
           const { head, events, ms } = step;
           const tools = events.flatMap((event) =>
             event.type === "call" && !neverRan.has(event.call) ? [event.tool] : [],
@@ -45,6 +51,7 @@ export function Steps({ run }: { run: LiveRun }): ReactNode {
             <li key={head.seq}>
               <button
                 className="row"
+                tabIndex={index === 0 || open === head.seq ? 0 : -1}
                 aria-expanded={open === head.seq}
                 onClick={() => setOpen(open === head.seq ? undefined : head.seq)}
               >
@@ -75,16 +82,19 @@ function confidenceOf(head: Step["head"]): string[] {
 }
 
 function Detail({ id, step: { head, events }, all }: { id: string; step: Step; all: TraceEvent[] }): ReactNode {
-  const { value, error } = useLoaded(() => call("step", { run: id, step: head.step }), [events.length]);
+  const { value, error } = useLoaded(() => call("step", { run: id, step: head.step }), [all.length]);
   const [isForking, setForking] = useState(false);
   if (!value) return error ? <Problem>{error}</Problem> : <Hint>Loading…</Hint>;
   return (
     <div className="detail">
       <h3>Data</h3>
       {value.changes.length === 0 && <Hint>Nothing changed.</Hint>}
-      {value.changes.map(({ field, before, after }) => (
-        <div className="change" key={field}>
-          <code>{field}</code>
+      {value.changes.map(({ field, before, after, cause }, index) => (
+        <div className="change" key={index}>
+          <div>
+            <code>{field}</code>
+            {cause && <Hint>on {cause}</Hint>}
+          </div>
           <div>
             {before !== undefined && (
               <del>
@@ -159,12 +169,13 @@ function Happened({ event, events }: { event: TraceEvent; events: TraceEvent[] }
 function Fork({ id, step, onClose }: { id: string; step: number; onClose(): void }): ReactNode {
   const { value: plan, error } = useLoaded(() => call("fork", { run: id, step, dryRun: true }), []);
   const fork = async (): Promise<unknown> =>
-    (location.hash = linkTo((await call("fork", { run: id, step, dryRun: false })).id));
+    (location.hash = linkTo((await call("fork", { run: id, step, id: plan?.id, dryRun: false })).id));
   return (
-    <Dialog title={`Fork from step ${step}`} submit="Fork" onSubmit={fork} onClose={onClose}>
-      <Hint>
-        {error ?? (plan ? `A new run begins in ${plan.state}, on the machine as it is saved now.` : "Loading…")}
-      </Hint>
+    <Dialog title={`Fork from step ${step}`} submit="Fork" isLoading={!plan} onSubmit={fork} onClose={onClose}>
+      <Problem>{error}</Problem>
+      {!error && (
+        <Hint>{plan ? `A new run begins in ${plan.state}, on the machine as it is saved now.` : "Loading…"}</Hint>
+      )}
       {plan && plan.repeats.length > 0 && (
         <Problem>{`It may make these writes again: ${plan.repeats.map(({ tool }) => tool).join(", ")}. It asks first, unless the tool is harmless.`}</Problem>
       )}

@@ -3,11 +3,13 @@ import { useState, type ReactNode } from "react";
 import type { Status } from "../../../client.js";
 import { equal, type Fields } from "../../../util/json.js";
 import type { AgentInfo } from "../../dev/messages.js";
-import type { Action } from "../api.js";
-import { call, hasEnded, useAttempt } from "./api.js";
+import type { Action } from "../act.js";
+import { call } from "./api.js";
+import { useAttempt } from "./attempt.js";
+import { TemporalLink } from "./links.js";
+import { hasEnded } from "./live.js";
 import { Badge, Dialog, Hint, Problem } from "./parts.js";
-import { TemporalLink } from "./runs.js";
-import { jsonOf, SchemaFields, valueOf } from "./schema-form.js";
+import { objectOf, SchemaFields, valueOf } from "./schema-form.js";
 
 interface Props {
   status: Status;
@@ -33,7 +35,7 @@ export function Toolbar({ status, agent, runsUrl }: Props & { runsUrl?: string }
       {!hasEnded(status) && (
         <div className="buttons">
           {Object.keys(agent.events).length > 0 && <button onClick={() => setOpen("event")}>Send event</button>}
-          <button disabled={isBusy} onClick={() => attempt(() => act({ do: status.paused ? "resume" : "pause" }))}>
+          <button aria-disabled={isBusy} onClick={() => attempt(() => act({ do: status.paused ? "resume" : "pause" }))}>
             {status.paused ? "Resume" : "Pause"}
           </button>
           <button onClick={() => setOpen("amend")}>Amend</button>
@@ -47,7 +49,7 @@ export function Toolbar({ status, agent, runsUrl }: Props & { runsUrl?: string }
         <Dialog
           title="Cancel this run?"
           submit="Cancel the run"
-          onSubmit={() => act({ do: "cancel" })}
+          onSubmit={(_form, id) => act({ do: "cancel", id })}
           onClose={dialog.onClose}
         >
           <Hint>It takes the machine's onCancel, and undoes the calls that have an undo.</Hint>
@@ -60,8 +62,8 @@ export function Toolbar({ status, agent, runsUrl }: Props & { runsUrl?: string }
 function SendEvent({ agent: { events }, act, onClose }: DialogProps): ReactNode {
   const [name, setName] = useState(Object.keys(events)[0]!);
   const schema = events[name] ?? {};
-  const send = async (form: FormData): Promise<void> =>
-    act({ do: "send", name, payload: await valueOf(form, schema, "payload") });
+  const send = async (form: FormData, id: string): Promise<void> =>
+    act({ do: "send", id, name, payload: await valueOf(form, schema, "payload") });
   return (
     <Dialog title="Send an event" submit="Send" onSubmit={send} onClose={onClose}>
       <label>
@@ -80,12 +82,12 @@ function SendEvent({ agent: { events }, act, onClose }: DialogProps): ReactNode 
 function Amend({ status, agent, act, onClose }: DialogProps): ReactNode {
   // Only the fields that were edited are sent, so that what the run changes meanwhile is kept.
   const [shown] = useState<Fields>(status.data);
-  async function amend(form: FormData): Promise<void> {
-    const edited = jsonOf(form, "data") as Fields;
+  async function amend(form: FormData, id: string): Promise<void> {
+    const edited = objectOf(form, "data");
     const changed = Object.keys({ ...shown, ...edited }).filter((field) => !equal(shown[field], edited[field]));
     const data =
       changed.length > 0 ? Object.fromEntries(changed.map((field) => [field, edited[field] ?? null])) : undefined;
-    await act({ do: "amend", data, to: String(form.get("to")) || undefined, reason: String(form.get("reason")) });
+    await act({ do: "amend", id, data, to: String(form.get("to")) || undefined, reason: String(form.get("reason")) });
   }
   return (
     <Dialog title="Amend the run" submit="Amend" onSubmit={amend} onClose={onClose}>

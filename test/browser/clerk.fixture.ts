@@ -1,0 +1,71 @@
+import { agent, callerTool, tool } from "stateline";
+import { z } from "zod";
+
+const Amount = z.object({ amount: z.number() });
+const base = { input: z.object({}), data: z.object({}), output: z.null() };
+const done = { kind: "final", output: () => null } as const;
+
+/** Learns an amount, waits for `go`, and pays once two people have approved. */
+export const clerk = agent({
+  ...base,
+  name: "clerk",
+  data: z.object({ amount: z.number().optional(), note: z.string().optional(), receipt: z.string().optional() }),
+  events: { go: z.object({ note: z.string() }), help: z.null() },
+  tools: { wire: tool({ description: "Send money.", effect: "idempotent", input: Amount, output: z.string() }) },
+}).machine({
+  init: () => ({}),
+  initial: "talk",
+  policies: { wire: { approval: { reason: "Pay it?", roles: ["finance"], quorum: 2 } } },
+  on: { help: "desk" },
+  meanwhile: { prompt: "Be kind.", show: ["amount"] },
+  correctable: ["amount"],
+  states: {
+    talk: {
+      kind: "model",
+      chat: true,
+      reply: "How much?",
+      prompt: "Learn the amount.",
+      collect: ["amount"],
+      next: "hold",
+    },
+    hold: { kind: "wait", on: { go: { to: "pay", update: ({ payload }) => payload } } },
+    pay: {
+      kind: "action",
+      requires: ["amount"],
+      tool: "wire",
+      args: ({ data }) => ({ amount: data.amount }),
+      update: ({ result }) => ({ receipt: result }),
+      next: "done",
+      rejected: "done",
+    },
+    desk: { kind: "human", roles: ["support"], reason: "The user needs help.", next: "$back" },
+    done,
+  },
+});
+
+export const pinger = agent({
+  ...base,
+  name: "pinger",
+  tools: {
+    ping: callerTool({ description: "Ping.", effect: "read", input: z.object({ host: z.string() }), output: z.int() }),
+  },
+}).machine({
+  init: () => ({}),
+  initial: "ping",
+  states: { ping: { kind: "action", tool: "ping", args: () => ({ host: "<b>api</b>" }), next: "done" }, done },
+});
+
+export const signer = agent({ ...base, name: "signer" }).machine({
+  init: () => ({}),
+  initial: "sign",
+  states: {
+    sign: { kind: "approval", reason: "Sign?", subject: () => "A form", approved: "done", rejected: "done" },
+    done,
+  },
+});
+
+export const team = agent({ ...base, name: "team" }).machine({
+  init: () => ({}),
+  initial: "collect",
+  states: { collect: { kind: "parallel", agent: signer, inputs: () => [{}, {}], next: "done" }, done },
+});
