@@ -93,8 +93,13 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await hasFocus(box());
   });
 
-  it("counts once a reply of staff, an event and a start whose answers were lost", async () => {
+  it("counts once a message, an event, a reply of staff and a start whose answers were lost", async () => {
     const run = await open();
+    await loseAnswer("act");
+    await box().pressSequentially("Hello?\n");
+    await reads("I hear you.");
+    expect(await page.getByRole("group", { name: "On its way" }).count()).toBe(0);
+
     await press("Send event");
     await page.getByRole("dialog").getByRole("combobox").selectOption("help");
     await loseAnswer("act");
@@ -108,7 +113,7 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await page.getByLabel("Reply as staff").pressSequentially("Hello.\nAnd");
     await press("Send again");
     await gone(page.getByRole("group", { name: "On its way" }));
-    expect(await texts(run, "reply")).toEqual(["How much?", "Hello."]);
+    expect(await texts(run, "reply")).toEqual(["How much?", "I hear you.", "Hello."]);
     expect(await page.getByLabel("Reply as staff").inputValue()).toBe("And");
     await photograph(page, "studio-staff");
 
@@ -266,6 +271,10 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await page.getByText("A new run begins in hold").waitFor();
     expect(page.url()).toContain(`=${run.id}`);
     expect(page.url()).not.toContain("fork");
+    await loseAnswer("fork");
+    const lost = page.waitForRequest("**/api/fork");
+    await press("Fork");
+    await page.getByRole("dialog").getByRole("alert").waitFor();
     await press("Fork");
     await page.getByRole("log").locator(`a[title="${run.id}"]`).waitFor();
     await hasFocus(box());
@@ -273,7 +282,8 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await reads("I hear you.");
     await photograph(page, "studio-fork");
 
-    const first = new URLSearchParams(new URL(page.url()).hash.slice(1)).get("run")!;
+    const first: string = (await lost).postDataJSON().id;
+    expect(page.url()).toContain(first);
     await client.get(first).send("go", { note: "" });
     await studio.show((await client.fork(first, { at: (await client.get(first).settled()).step })).id);
     await page.getByRole("log").locator(`a[title="${first}"]`).waitFor();

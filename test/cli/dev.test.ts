@@ -7,6 +7,7 @@ import { connect, type Client } from "stateline/client";
 import { afterAll, beforeAll, describe, expect, inject, it } from "vitest";
 import type { DevState } from "../../src/cli/dev/supervisor.js";
 import { BUILT_CLI } from "../support/built.js";
+import { until } from "../support/rig.js";
 import { inRepo, launch } from "./cli.js";
 
 const agentWith = (reply: string, top = "", state = "greet") => `import { agent } from "stateline";
@@ -22,6 +23,13 @@ export const greeter = agent({ name: "greeter", input: z.object({}), data: z.obj
 });
 `;
 
+/** The codec turns each payload around. */
+const WITH_CODEC = `
+const turned = async (payloads) => payloads.map((it) => ({ ...it, data: it.data.toReversed() }));
+export const temporal = { dataConverter: { payloadCodecs: [{ encode: turned, decode: turned }] } };
+export const deliver = () => Promise.reject(new Error("The gateway is down."));
+`;
+
 describe("a save in `stateline dev`", () => {
   const [cwd, taskQueue] = [mkdtempSync(join(tmpdir(), "stateline my project-")), randomUUID()];
   const [address, namespace] = [inject("address"), inject("namespace")];
@@ -31,11 +39,13 @@ describe("a save in `stateline dev`", () => {
     mkdirSync(dirname(join(cwd, file)), { recursive: true });
     writeFileSync(join(cwd, file), text);
   }
+  async function call(name: string, args: object) {
+    const init = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(args) };
+    return (await fetch(`${url}/api/${name}`, init)).json();
+  }
   async function stateWhere(fits: (state: DevState) => unknown): Promise<DevState> {
-    for (let revision = -1; ;) {
-      const init = { method: "POST", headers: { "content-type": "application/json" } };
-      const response = await fetch(`${url}/api/watch`, { ...init, body: JSON.stringify({ revision }) });
-      const { project } = (await response.json()) as { project?: DevState };
+    for (let revision = -1; ; ) {
+      const { project } = await call("watch", { revision });
       if (project && fits(project)) return project;
       revision = project?.revision ?? revision;
     }
@@ -112,5 +122,20 @@ describe("a save in `stateline dev`", () => {
     expect(reload!.runs).toMatchObject([{ run: run.id, problems: [{ severity: "error" }] }]);
     await run.cancel();
     await stateWhere(({ reload }) => reload === undefined);
+  });
+
+  it("gives the bundler the set-up module's options", async () => {
+    save("agent.ts", agentWith("typeof os", 'import * as os from "os";'));
+    await failsWith(/cannot import/);
+    await reloads("setup.ts", 'export const temporal = { bundlerOptions: { ignoreModules: ["os"] } };');
+    expect(await greeting()).toBe("object");
+    await reloads("agent.ts", agentWith('"Hi"'));
+  });
+
+  it("takes a codec, through which the studio reads why a handler fails", async () => {
+    await reloads("setup.ts", WITH_CODEC);
+    const run = await call("start", { agent: "greeter", input: {} });
+    const failure = await until(async () => (await call("follow", { run, after: 0, draft: "" })).retries?.[0]);
+    expect(failure.message).toContain("The gateway is down.");
   });
 });

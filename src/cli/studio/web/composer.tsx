@@ -1,5 +1,6 @@
 // A box to write in, and the messages that are on their way.
-import { useRef, useState, type FormEvent, type ReactNode } from "react";
+import { useEffect, useReducer, useState, type FormEvent, type ReactNode } from "react";
+import { Outbox, type Outgoing } from "../../../react/outbox.js";
 import { call, readFile } from "./api.js";
 import type { LiveRun } from "./live.js";
 import { Problem } from "./parts.js";
@@ -11,55 +12,38 @@ export interface Written {
   files: File[];
 }
 
-interface Outgoing extends Written {
-  id: string;
-  /** The run's latest event when this was written. */
-  after: number;
-  isSent?: boolean;
-  error?: string;
-}
+/** `after` is the run's latest event when it was written. */
+type Message = Written & { after: number };
 
 /** `send` takes a message at once. `unsent` shows it until the run's trace does. */
 export function useOutgoing({ status, events }: LiveRun): { send(written: Written): void; unsent: ReactNode } {
-  const [all, setAll] = useState<Outgoing[]>([]);
-  const line = useRef<Promise<unknown>>(Promise.resolve());
-  const change = (id: string, changes: Partial<Outgoing>): void =>
-    setAll((shown) => shown.map((it) => (it.id === id ? { ...it, ...changes } : it)));
-
-  /** One after another, so that they arrive in the order in which they were written. */
-  function deliver({ id, do: kind, text, files }: Outgoing): void {
-    change(id, { error: undefined });
-    const send = async (): Promise<void> =>
+  const [, render] = useReducer((count: number) => count + 1, 0);
+  const [outbox] = useState(() => {
+    const deliver = async ({ do: kind, text, files }: Message, id: string): Promise<void> =>
       call("act", { run: status.id, action: { do: kind, id, text, files: await Promise.all(files.map(readFile)) } });
-    line.current = line.current.then(send).then(
-      () => change(id, { isSent: true }),
-      ({ message }: Error) => change(id, { error: message }),
-    );
-  }
-  function send(written: Written): void {
-    const message = { ...written, id: crypto.randomUUID(), after: status.seq };
-    setAll((shown) => [...shown, message]);
-    deliver(message);
-  }
+    return new Outbox(deliver, render);
+  });
+  const send = (written: Written): void => outbox.add(crypto.randomUUID(), { ...written, after: status.seq });
 
   // The trace has no id of a reply, nor of a message that a guardrail has yet to pass.
-  const hasArrived = ({ id, isSent, after }: Outgoing): boolean =>
-    (isSent && status.seq > after) || events.some((it) => it.type === "message" && it.id === id);
-  const unsent = all
-    .filter((message) => !hasArrived(message))
-    .map((message) => (
-      <div key={message.id} className={`outgoing ${message.do}`} role="group" aria-label="On its way">
-        <div className={`bubble ${message.do === "say" ? "message" : "reply"}`}>
-          {[message.text, ...message.files.map(({ name }) => name)].filter(Boolean).join("\n")}
+  const hasArrived = ({ id, delivery, value }: Outgoing<Message>): boolean =>
+    (delivery === "sent" && status.seq > value.after) || events.some((it) => it.type === "message" && it.id === id);
+  useEffect(() => outbox.remove(hasArrived));
+  const unsent = outbox.items
+    .filter((item) => !hasArrived(item))
+    .map(({ id, value, delivery, error }) => (
+      <div key={id} className={`outgoing ${value.do}`} role="group" aria-label="On its way">
+        <div className={`bubble ${value.do === "say" ? "message" : "reply"}`}>
+          {[value.text, ...value.files.map(({ name }) => name)].filter(Boolean).join("\n")}
         </div>
-        {message.error === undefined ? (
-          <small>{message.isSent ? "Sent" : "Sending…"}</small>
+        {delivery !== "failed" ? (
+          <small>{delivery === "sent" ? "Sent" : "Sending…"}</small>
         ) : (
           <>
-            <Problem>{message.error}</Problem>
+            <Problem>{(error as Error).message}</Problem>
             <div className="buttons">
-              <button onClick={() => deliver(message)}>Send again</button>
-              <button onClick={() => setAll(all.filter((it) => it !== message))}>Discard</button>
+              <button onClick={() => outbox.retry(id)}>Send again</button>
+              <button onClick={() => outbox.remove((it) => it.id === id)}>Discard</button>
             </div>
           </>
         )}
