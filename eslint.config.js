@@ -44,7 +44,21 @@ const LAYERS = {
   // It runs in a browser.
   react: { layers: ["util"], types: ["machine", "http"], packages: /^(react|ai|@ai-sdk\/react)$/ },
   testing: { layers: [...PURE, "runtime", "index", "worker", "client"], types: ["activities", "store"] },
-  cli: { layers: [...PURE, "present", "store", "index", "worker", "client", "mcp", "http", "testing", "capsule", "react/outbox"] },
+  cli: {
+    layers: [
+      ...PURE,
+      "present",
+      "store",
+      "index",
+      "worker",
+      "client",
+      "mcp",
+      "http",
+      "testing",
+      "capsule",
+      "react/outbox",
+    ],
+  },
 };
 /** Any other entry point is an add-on, which stands on the main ones. */
 const ADD_ON = { layers: [...PURE, "index", "worker", "client"] };

@@ -11,7 +11,9 @@ export const clerk = agent({
   name: "clerk",
   data: z.object({ amount: z.number().optional(), note: z.string().optional(), receipt: z.string().optional() }),
   events: { go: z.object({ note: z.string() }), help: z.null() },
-  tools: { wire: tool({ description: "Send money.", effect: "idempotent", attempts: 20, input: Amount, output: z.string() }) },
+  tools: {
+    wire: tool({ description: "Send money.", effect: "idempotent", attempts: 20, input: Amount, output: z.string() }),
+  },
 }).machine({
   init: () => ({}),
   initial: "talk",

@@ -44,7 +44,7 @@ describe("a save in `stateline dev`", () => {
     return (await fetch(`${url}/api/${name}`, init)).json();
   }
   async function stateWhere(fits: (state: DevState) => unknown): Promise<DevState> {
-    for (let revision = -1; ; ) {
+    for (let revision = -1; ;) {
       const { project } = await call("watch", { revision });
       if (project && fits(project)) return project;
       revision = project?.revision ?? revision;
