@@ -36,11 +36,11 @@ const prose = (text: string) => text.replace(FENCE, "");
 /** Each block is a module beside its page. One that starts with `// name.ts` can be imported as "./name.js". */
 function blocksOf(page: Page) {
   return [...page.text.matchAll(FENCE)]
-    .filter(([, , language]) => language === "ts" || language === "typescript")
-    .map(({ 3: code = "", index }) => {
+    .filter(([, , language]) => ["ts", "typescript", "tsx"].includes(language))
+    .map(({ 2: language, 3: code = "", index }) => {
       const line = page.text.slice(0, index).split("\n").length + 1;
       const name = /^\s*\/\/ ([\w./-]+)\.ts\b/.exec(code)?.[1];
-      const path = join(dirname(page.path), `${basename(page.path)}.${line}.ts`);
+      const path = join(dirname(page.path), `${basename(page.path)}.${line}.${language === "tsx" ? "tsx" : "ts"}`);
       return { page, code, line, path, alias: name && join(dirname(page.path), `${name}.js`) };
     });
 }
@@ -49,9 +49,11 @@ function blocksOf(page: Page) {
 const isEarlierInGuide = (page: Page, importer: Page) =>
   dirname(page.path) === join(root, "docs", "guide") && page.path < importer.path;
 
-function compileErrors(pages: Page[]) {
-  const blocks = new Map(pages.flatMap(blocksOf).map((block) => [block.path, block]));
-  const { config } = ts.readConfigFile(join(root, "tsconfig.json"), ts.sys.readFile);
+/** Blocks of TSX run in a browser, so they are compiled apart from the others. */
+function compileErrors(pages: Page[], isTsx = false) {
+  const wanted = pages.flatMap(blocksOf).filter(({ path }) => path.endsWith(".tsx") === isTsx);
+  const blocks = new Map(wanted.map((block) => [block.path, block]));
+  const { config } = ts.readConfigFile(join(root, isTsx ? "tsconfig.web.json" : "tsconfig.json"), ts.sys.readFile);
   const { options } = ts.parseJsonConfigFileContent(config, ts.sys, root);
   const host = ts.createCompilerHost(options);
   const cache = ts.createModuleResolutionCache(root, (name) => name, options);
@@ -115,6 +117,11 @@ it("compiles every TypeScript block, and every `@example` of the source", () => 
   expect(examples.flatMap(blocksOf).length).toBeGreaterThanOrEqual(10);
   expect(pages.flatMap(blocksOf).length).toBeGreaterThan(0);
   expect(compileErrors([...pages, ...examples])).toEqual([]);
+});
+
+it("compiles every block of TSX", () => {
+  const wrong = sample("a.md", "```tsx", "export const page = <p hidden={3} />;", "```");
+  expect(compileErrors([...pages, wrong], true)).toEqual([expect.stringContaining("docs/a.md:2: Type 'number'")]);
 });
 
 it("has no broken relative link", () => {

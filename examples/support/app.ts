@@ -8,31 +8,38 @@ import { HTTPException } from "hono/http-exception";
 import { secureHeaders } from "hono/secure-headers";
 import { RefusedError, RunNotFoundError, UnavailableError } from "stateline/client";
 import { customerRoutes } from "./customer.js";
-import type { Services } from "./services.js";
+import { problem, type Services } from "./services.js";
 import { sampleSessions } from "./sessions.js";
 import { staffRoutes } from "./staff.js";
 
-export async function createApp(given: Omit<Services, "accountOf">): Promise<Hono> {
+export async function createApp({
+  isScripted,
+  ...given
+}: Omit<Services, "accountOf"> & { isScripted: boolean }): Promise<Hono> {
   const { routes: sessionRoutes, accountOf } = sampleSessions();
   const services = { ...given, accountOf };
   const [page, script, style] = await Promise.all([bundle("index.html"), bundle("main.tsx"), bundle("style.css")]);
+  const small = bodyLimit({ maxSize: 100_000, onError: () => problem("too-large", 413) });
 
   return new Hono()
     .use(csrf(), secureHeaders({ contentSecurityPolicy: { defaultSrc: ["'self'"], imgSrc: ["'self'", "data:"] } }))
     .on("GET", ["/", "/staff"], (c) => c.html(page))
     .get("/main.js", (c) => c.body(script, 200, { "content-type": "text/javascript" }))
     .get("/style.css", (c) => c.body(style, 200, { "content-type": "text/css" }))
+    .get("/api/model", (c) => c.json({ isScripted }))
     .route("/api/session", sessionRoutes)
-    .use("/api/staff/*", bodyLimit({ maxSize: 100_000 }))
+    .use("/api/staff/*", small)
+    .use("/api/claims/*", small)
     .route("/api/staff", staffRoutes(services))
     .route("/api", customerRoutes(services))
-    .onError((error, c) => {
+    .onError((error) => {
       if (error instanceof HTTPException) return error.getResponse();
-      if (error instanceof RefusedError) return c.text(error.message, 409);
-      if (error instanceof RunNotFoundError) return c.text("There is no such claim.", 404);
-      if (error instanceof UnavailableError) return c.text("The service is not answering. Try again in a moment.", 503);
+      // An error's message is for developers. The page words the code.
+      if (error instanceof RefusedError) return problem(error.code, 409);
+      if (error instanceof RunNotFoundError) return problem("not-found", 404);
+      if (error instanceof UnavailableError) return problem("unavailable", 503);
       console.error(error);
-      return c.text("Something went wrong on our side.", 500);
+      return problem("internal", 500);
     });
 }
 

@@ -1,11 +1,14 @@
-// The shops' own records, in SQLite. Where a claim stands is not among them: its run knows that.
+// The shops' own records, in SQLite. Where an open claim stands is not among them: its run knows that.
 import Database from "better-sqlite3";
 
 const SCHEMA = `
   CREATE TABLE IF NOT EXISTS orders (
     id TEXT, user TEXT NOT NULL, item TEXT, cents INTEGER NOT NULL, PRIMARY KEY (id, item)
   );
-  CREATE TABLE IF NOT EXISTS claims (id TEXT PRIMARY KEY, tenant TEXT NOT NULL, user TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS claims (
+    id TEXT PRIMARY KEY, tenant TEXT NOT NULL, user TEXT NOT NULL,
+    madeAt TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')), ending TEXT
+  );
   CREATE TABLE IF NOT EXISTS refunds (
     idempotencyKey TEXT PRIMARY KEY, claim TEXT NOT NULL,
     orderId TEXT NOT NULL, item TEXT NOT NULL, cents INTEGER NOT NULL, payout TEXT NOT NULL

@@ -1,4 +1,4 @@
-// `npm run support`: Temporal, a worker and the web server. In production these are three processes.
+// `npm run support [-- --local [MODEL]]`: Temporal, a worker and the web server. In production these are three processes.
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -6,13 +6,13 @@ import { serve } from "@hono/node-server";
 import { connect, folderStore, localBus } from "stateline/client";
 import { startTemporal } from "stateline/testing";
 import { createWorker } from "stateline/worker";
-import { describeModel, realModelOr } from "../shared/model.js";
+import { describeModel, modelFrom } from "../shared/model.js";
 import { createApp } from "./app.js";
 import { openShops } from "./database.js";
 import { scriptedModel } from "./scripted-model.js";
 import { claimTools } from "./tools.js";
 
-const model = realModelOr(scriptedModel);
+const model = modelFrom(process.argv.slice(2), scriptedModel);
 console.log(describeModel(model));
 
 const folder = await mkdtemp(join(tmpdir(), "stateline-support-"));

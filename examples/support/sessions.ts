@@ -26,7 +26,9 @@ export function sampleSessions(): { routes: Hono; accountOf: AccountOf } {
   const tokenOf = (request: Request, area: string) => parse(request.headers.get("cookie") ?? "")[area];
   const accountOf = (request: Request, area: string) => {
     const account = sessions.get(tokenOf(request, area));
-    return account?.area === area ? account : undefined;
+    // Tabs share a cookie, so each page says whose name it shows. After a sign-in in another tab, it is refused.
+    const shown = request.headers.get("x-account") ?? account?.id;
+    return account?.area === area && account.id === shown ? account : undefined;
   };
 
   const routes = new Hono()
@@ -36,7 +38,8 @@ export function sampleSessions(): { routes: Hono; accountOf: AccountOf } {
     })
     .post("/:area/:id", (c) => {
       const account = ACCOUNTS.find(({ id }) => id === c.req.param("id"));
-      if (!account) return c.text("There is no such account.", 404);
+      if (!account) return c.notFound();
+      sessions.delete(tokenOf(c.req.raw, account.area));
       const token = randomUUID();
       sessions.set(token, account);
       setCookie(c, account.area, token, { httpOnly: true, sameSite: "Strict" });

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { serve } from "@hono/node-server";
+import { generateId } from "ai";
 import fc from "fast-check";
 import { connect, folderStore } from "stateline/client";
 import { describe, expect, inject, it, onTestFinished } from "vitest";
@@ -60,8 +61,8 @@ describe.skipIf(NO_BROWSER)("in a browser", () => {
     await page.getByText("sample accounts").waitFor();
     await photograph(page, "support-sign-in");
     await press(page, "The Kitchen Shop");
-    await page.getByText("The model is scripted").waitFor();
     await press(page, "Make a new claim");
+    await page.getByText("Scripted model").waitFor();
     await sees(page, "Welcome to The Kitchen Shop.");
     await press(page, "My kettle arrived cracked.");
     await sees(page, "or as a voucher?");
@@ -100,8 +101,9 @@ describe.skipIf(NO_BROWSER)("in a browser", () => {
     await staff.getByText("Nothing needs you now.").waitFor();
     await press(staff, "Sign out");
     await press(staff, "The Kitchen Shop");
-    await press(staff.getByRole("region", { name: "Needs you" }), "kitchen-customer");
-    await press(staff, "Take over the chat");
+    const needsYou = staff.getByRole("region", { name: "Needs you" });
+    await needsYou.getByRole("link", { name: "kettle · $45.00" }).click();
+    await press(staff, "Take over");
     await sees(page, "A colleague will write to you here.");
     await type(MARKUP);
     await staff.getByRole("region", { name: "Unread" }).getByText(MARKUP).waitFor();
@@ -110,6 +112,7 @@ describe.skipIf(NO_BROWSER)("in a browser", () => {
     await staff.keyboard.press("Enter");
     await sees(page, "we can offer $40.");
     await press(staff, "Hand back");
+    await sees(page, "I am a script");
     await staff.getByLabel("Amount").fill("400");
     await press(staff, "Approve");
     await staff.getByRole("alert").getByText("more than the price").waitFor();
@@ -117,7 +120,7 @@ describe.skipIf(NO_BROWSER)("in a browser", () => {
     await showsPhoto(staff);
     await photograph(staff, "support-staff");
     await press(staff, "Approve");
-    await sees(page, "We have refunded $40.00.");
+    await sees(page, "We have refunded $40.00 by voucher.");
     expect(shops.prepare("SELECT item, cents, payout FROM refunds").all()).toEqual([
       { item: "kettle", cents: 4000, payout: "voucher" },
     ]);
@@ -131,15 +134,18 @@ describe.skipIf(NO_BROWSER)("in a browser", () => {
     await page.getByText("Attached:").waitFor();
     await type("");
     await sees(page, "$28.00 for your teapot, paid back by voucher?");
-    await page.route("**/api/chat", (route) => route.abort(), { times: 1 });
+    await page.route("**/messages", (route) => route.abort(), { times: 1 });
     await type("Yes.");
     await page.getByRole("alert").waitFor();
     await photograph(page, "support-error");
     await press(page, "Try again");
     await sees(page, "A colleague will look at your claim");
-    await press(staff.getByRole("region", { name: "Needs you" }), /Waiting for approval/);
-    await press(staff, "Reject");
-    await sees(page, "Sorry, we cannot refund this.");
+    await needsYou.getByRole("link", { name: "teapot · $28.00" }).click();
+    await press(staff, "Reject…");
+    await staff.getByLabel("Reason").fill("That is no teapot.");
+    await photograph(staff, "support-reject");
+    await press(staff, "Reject the claim");
+    await sees(page, "Sorry, we cannot refund this. That is no teapot.");
     expect([await page.title(), await staff.title(), browser.errors, browser.refused]).toEqual([
       "Support",
       "Support",
@@ -173,8 +179,11 @@ it("starts by one command, keeps customers and shops apart, and blames no bad re
     signIn("kitchen", "staff"),
     signIn("cycle", "staff"),
   ]);
-  const { id } = await (await owner("/claims", {})).json();
   const statuses = (...sent: Promise<Response>[]) => Promise.all(sent.map(async (it) => (await it).status));
+  const id = `claim-${generateId()}`;
+  expect(await statuses(owner(`/claims/${id}`, {}), owner(`/claims/${id}`, {}))).toEqual([204, 204]);
+  expect(await (await owner("/claims")).json()).toMatchObject([{ id }]);
+  expect(await statuses(stranger(`/claims/${id}`, {}), stranger(`/claims/${id}/withdraw`, {}))).toEqual([404, 404]);
   const [chat, claim] = [`/chat/${id}`, `/staff/claims/${id}`];
   expect(await statuses(owner(chat), stranger(chat), staff(chat))).toEqual([200, 404, 401]);
   expect(await statuses(staff(claim), rival(claim), rival(claim, { do: "takeOver" }), owner(claim))).toEqual([
@@ -191,9 +200,9 @@ it("starts by one command, keeps customers and shops apart, and blames no bad re
 
   const actions = [
     { do: "approve", approval: "a", refund: { order: "1", item: "kettle", cents: 1, payout: "card" } },
-    { do: "reject", approval: "a" },
+    { do: "reject", approval: "a", reason: "No." },
     { do: "giveUp", call: "c" },
-    { do: "reply", text: "Hello." },
+    { do: "reply", id: "r", text: "Hello." },
   ];
   for (const action of fc.sample(fc.oneof(...actions.map(hostile)), { seed: 28, numRuns: 60 }))
     expect((await staff(claim, action || {})).status, JSON.stringify(action)).toBeLessThan(500);
@@ -201,7 +210,7 @@ it("starts by one command, keeps customers and shops apart, and blames no bad re
     const sent = [
       ...[`${claim}?after=${it}`, `${claim}/files/${it}`, `/staff/claims/${it}`].map((path) => staff(path)),
       ...[`/chat/${it}`, `${chat}?after=${it}`, `/session/${it}`].map((path) => owner(path)),
-      owner(`/session/${it}/${it}`, {}),
+      ...[`/session/${it}/${it}`, `/claims/${it}`, `/claims/${it}/withdraw`].map((path) => owner(path, {})),
       owner("/claims", undefined, `customer=${it}`),
     ];
     expect(Math.max(...(await statuses(...sent))), it).toBeLessThan(500);

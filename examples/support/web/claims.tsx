@@ -1,40 +1,46 @@
-// The customer's page: their latest claim, or the way to a new one.
+// The customer's page: the list of their claims, or one of them.
+import { generateId } from "ai";
 import { useState } from "react";
+import type { Summary } from "../summaries.js";
 import { Chat } from "./chat.js";
-import { post, request, useAttempt, useRepeat } from "./http.js";
-import { Empty, Problem } from "./parts.js";
+import { post, request, useAttempt, usePolled, useRepeat } from "./http.js";
+import { ClaimLink, Problem } from "./parts.js";
 
-export function Claims() {
-  const [claims, setClaims] = useState<{ latest?: string; isScripted: boolean }>();
-  const load = async (): Promise<false> => (setClaims(await request<typeof claims>("/api/claims")), false);
-  const loadError = useRepeat(load, []);
-  const { isBusy, error, attempt } = useAttempt();
-  const start = (
-    <button className="primary" disabled={isBusy} onClick={() => attempt(() => post("/api/claims").then(load))}>
-      Make a new claim
-    </button>
-  );
+export function Claims({ open }: { open?: string }) {
+  const [model, setModel] = useState({ isScripted: false });
+  useRepeat(async () => (setModel(await request("/api/model")), false), []);
+  return <main>{open ? <Chat key={open} id={open} {...model} whenEnded={<NewClaim />} /> : <List />}</main>;
+}
 
+function List() {
+  const { value: claims, error } = usePolled<Summary[]>("/api/claims");
   return (
-    <main>
-      {claims?.isScripted && (
-        <p className="notice">The model is scripted, and understands only the suggested messages.</p>
-      )}
-      <Problem text={error ?? loadError} />
-      {claims?.latest ? (
-        <Chat key={claims.latest} id={claims.latest} isScripted={claims.isScripted} whenEnded={start} />
-      ) : (
-        <Empty>
-          {claims ? (
-            <>
-              <h2>Did something arrive damaged?</h2>
-              {start}
-            </>
-          ) : (
-            "Loading…"
-          )}
-        </Empty>
-      )}
-    </main>
+    <div className="list">
+      <h2>Did something arrive damaged?</h2>
+      <NewClaim />
+      <section aria-label="Your claims">
+        <h2>Your claims</h2>
+        <Problem error={error} />
+        {!claims?.length && <p className="muted">{claims ? "You have made none." : "Loading…"}</p>}
+        {claims?.map((claim) => (
+          <ClaimLink key={claim.id} claim={claim} />
+        ))}
+      </section>
+    </div>
+  );
+}
+
+function NewClaim() {
+  // A second attempt has the same id, since the first may have arrived.
+  const [id] = useState(() => `claim-${generateId()}`);
+  const { isBusy, error, attempt } = useAttempt();
+  const start = () => post(`/api/claims/${id}`).then(() => (location.hash = id));
+  return (
+    <>
+      <button className="primary" disabled={isBusy} onClick={() => attempt(start)}>
+        Make a new claim
+      </button>
+      <Problem error={error} />
+    </>
   );
 }

@@ -1,62 +1,67 @@
+// Where the customer writes. It never waits: the chat keeps what is sent, and says how far it has come.
 import { convertFileListToFileUIParts, type FileUIPart } from "ai";
-import { useRef, useState, type FormEvent } from "react";
-import { useAttempt } from "./http.js";
+import { useRef, useState, type FormEvent, type ReactNode } from "react";
+import { isPhoto, PHOTO_TYPES } from "../photos.js";
+import { Failure, useAttempt } from "./http.js";
 import { Problem } from "./parts.js";
-import type { Suggestion } from "./suggestions.js";
+import { useTyped } from "./tab.js";
 
 /** The chat's handler takes 10 MB, and base64 makes a file a third larger. */
 const MAX_BYTES = 7_000_000;
+const PHOTO_PROBLEMS = {
+  "too-large": "That photo is over 7 MB. Please send a smaller one.",
+  invalid: "That file is not a photo. Please choose a JPEG or a PNG.",
+};
 
 interface Props {
-  suggestions: Suggestion[];
+  id: string;
   onSend(message: { text: string; files: FileUIPart[] }): void;
-  /** Given while an answer is under way. */
-  onStop?(): Promise<unknown>;
+  children: ReactNode;
 }
 
-export function Composer({ suggestions, onSend, onStop }: Props) {
-  const [text, setText] = useState("");
+export function Composer({ id, onSend, children }: Props) {
+  const [text = "", setText] = useTyped(`message ${id}`);
   const [files, setFiles] = useState<FileUIPart[]>([]);
   const picker = useRef<HTMLInputElement>(null);
-  const { error, attempt } = useAttempt();
+  const { isBusy, error, attempt } = useAttempt();
 
-  async function attach(chosen: FileList | null) {
-    if ([...(chosen ?? [])].some(({ size }) => size > MAX_BYTES))
-      throw new Error("That photo is over 7 MB. Please send a smaller one.");
-    setFiles(await convertFileListToFileUIParts(chosen ?? undefined));
+  async function attach(input: HTMLInputElement) {
+    try {
+      for (const file of input.files ?? []) await checkPhoto(file);
+      setFiles(await convertFileListToFileUIParts(input.files ?? undefined));
+    } finally {
+      // Otherwise the same file could not be chosen again.
+      input.value = "";
+    }
   }
 
-  function send(event: FormEvent<HTMLFormElement>) {
+  function send(event: FormEvent) {
     event.preventDefault();
-    if (onStop || (text.trim() === "" && files.length === 0)) return;
-    onSend({ text, files });
+    if (text.trim() === "" && files.length === 0) return;
+    onSend({ text: text.trim(), files });
     setText("");
     setFiles([]);
-    event.currentTarget.reset();
   }
 
   return (
     <form className="composer" onSubmit={send}>
-      <Problem text={error} />
-      {suggestions.length > 0 && (
-        <div className="suggestions">
-          {suggestions.map(({ text, files = [] }) => (
-            <button key={text} type="button" disabled={Boolean(onStop)} onClick={() => onSend({ text, files })}>
-              {text}
-            </button>
-          ))}
-        </div>
-      )}
+      {children}
+      <Problem error={error} own={PHOTO_PROBLEMS} />
       {files.map(({ filename }) => (
-        <small key={filename}>Attached: {filename}</small>
+        <div key={filename} className="buttons attached">
+          <small>Attached: {filename}</small>
+          <button type="button" onClick={() => setFiles([])}>
+            Remove
+          </button>
+        </div>
       ))}
       <div className="buttons">
         <input
           ref={picker}
           type="file"
-          accept="image/*"
+          accept={PHOTO_TYPES.join()}
           hidden
-          onChange={({ target }) => attempt(() => attach(target.files))}
+          onChange={({ target }) => attempt(() => attach(target))}
         />
         <button type="button" onClick={() => picker.current?.click()}>
           Photo
@@ -68,14 +73,18 @@ export function Composer({ suggestions, onSend, onStop }: Props) {
           value={text}
           onChange={({ target }) => setText(target.value)}
         />
-        {onStop ? (
-          <button key="stop" type="button" onClick={() => attempt(onStop)}>
-            Stop
-          </button>
-        ) : (
-          <button className="primary">Send</button>
-        )}
+        <button className="primary" disabled={isBusy}>
+          Send
+        </button>
       </div>
     </form>
   );
+}
+
+/** A browser takes a file's type from its name, so the file must also open as a picture. */
+async function checkPhoto(file: File): Promise<void> {
+  if (file.size > MAX_BYTES) throw new Failure("too-large");
+  const picture = isPhoto({ mediaType: file.type }) && (await createImageBitmap(file).catch(() => undefined));
+  if (!picture) throw new Failure("invalid");
+  picture.close();
 }

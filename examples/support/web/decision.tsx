@@ -1,85 +1,142 @@
 // What staff are asked to decide about a claim, and why its refund waits.
-import type { FormEvent, ReactNode } from "react";
+import { useState, type FormEvent, type ReactNode } from "react";
 import type { Approval, Blocked } from "stateline/client";
-import type { Action, Case } from "../staff.js";
+import { dollars } from "../money.js";
+import type { Case } from "../staff.js";
+import { Problem } from "./parts.js";
+import { WHY_HELD, whyBlocked } from "./sentences.js";
+import { useTyped } from "./tab.js";
+import { useAction } from "./use-action.js";
 
-interface Answers {
-  isBusy: boolean;
-  act(action: Action): unknown;
-}
+type Refund = NonNullable<Case["refund"]>;
 
-export function Decision({ claim: { approvals, blocked, held, refund }, ...answers }: Answers & { claim: Case }) {
+const PAYOUTS: Refund["payout"][] = ["card", "voucher"];
+
+export function Decision({ claim: { id, approvals, blocked, held, refund } }: { claim: Case }) {
   const asked = approvals.find(({ askUser }) => !askUser);
-  // An approval or a block gives the reason itself.
-  const isHeld = held && !blocked && !asked?.again && held.reason !== "approval";
+  // The form below already says that it needs an approval.
+  const why = held && !blocked && held.reason !== "approval" ? WHY_HELD[held.reason] : undefined;
   return (
     <>
-      {isHeld && <Notice title="The refund is waiting" texts={[held.message]} />}
-      {asked?.again && <Notice title="Asked again" texts={[asked.again]} />}
+      {asked?.again ? (
+        <Notice title="Asked again" texts={[why ?? WHY_HELD.repeat]} />
+      ) : (
+        why && <Notice title="The refund is waiting" texts={[why]} />
+      )}
       {asked?.unread && <Notice title="Unread" texts={asked.unread} />}
-      {asked && refund && <Vote key={asked.call} asked={asked} refund={refund} {...answers} />}
-      {blocked && <Block blocked={blocked} {...answers} />}
+      {asked && refund && <Vote id={id} asked={asked} refund={refund} />}
+      {blocked && <Block id={id} blocked={blocked} />}
     </>
   );
 }
 
-function Vote({ asked, refund, isBusy, act }: Answers & { asked: Approval; refund: NonNullable<Case["refund"]> }) {
-  function approve(event: FormEvent<HTMLFormElement>) {
+function Vote({ id, asked, refund }: { id: string; asked: Approval; refund: Refund }) {
+  // These belong to the claim and not to the approval, which a take-over or a correction replaces.
+  const [amount = (refund.cents / 100).toFixed(2), setAmount] = useTyped(`amount ${id}`);
+  const [chosen, setChosen] = useTyped(`payout ${id}`);
+  const [isRejecting, setRejecting] = useState(false);
+  const { isBusy, error, act } = useAction(id);
+  const cents = Math.round(Number(amount) * 100);
+  const payout = PAYOUTS.find((it) => it === chosen) ?? refund.payout;
+  if (isRejecting) return <Rejection id={id} asked={asked} close={() => setRejecting(false)} />;
+
+  function approve(event: FormEvent) {
     event.preventDefault();
-    const cents = Math.round(Number(new FormData(event.currentTarget).get("amount")) * 100);
-    act({ do: "approve", approval: asked.id, refund: { ...refund, cents } });
+    void act({ do: "approve", approval: asked.id, refund: { ...refund, cents, payout } });
   }
   return (
     <form onSubmit={approve}>
-      <label>
-        Amount to refund, in dollars{" "}
-        <input
-          name="amount"
-          type="number"
-          min="0.01"
-          step="0.01"
-          required
-          defaultValue={(refund.cents / 100).toFixed(2)}
-        />
-      </label>
-      <HasRead unread={asked.unread} />
-      <div className="buttons">
-        <button className="primary" disabled={isBusy}>
-          Approve
-        </button>
-        <button type="button" disabled={isBusy} onClick={() => act({ do: "reject", approval: asked.id })}>
-          Reject
-        </button>
+      <div className="fields">
+        <label>
+          Amount in $
+          <input
+            type="number"
+            min="0.01"
+            step="0.01"
+            required
+            value={amount}
+            onChange={({ target }) => setAmount(target.value)}
+          />
+        </label>
+        <label>
+          Pay back by
+          <select value={payout} onChange={({ target }) => setChosen(target.value)}>
+            {PAYOUTS.map((it) => (
+              <option key={it}>{it}</option>
+            ))}
+          </select>
+        </label>
       </div>
+      {payout !== refund.payout && <small>The customer has asked to be paid by {refund.payout}.</small>}
+      <HasRead unread={asked.unread} />
+      <button className="primary" disabled={isBusy}>
+        Approve {dollars(cents)} by {payout}
+      </button>
+      <Problem error={error} own={{ denied: "A refund cannot be more than the price of the item." }} />
+      <button type="button" disabled={isBusy} onClick={() => setRejecting(true)}>
+        Reject…
+      </button>
     </form>
   );
 }
 
-function Block({ blocked, isBusy, act }: Answers & { blocked: Blocked }) {
-  const notice = <Notice title="Blocked" texts={[blocked.message]} />;
-  if (blocked.kind !== "call") return notice;
-  const { call, unread, notRun } = blocked;
-  function make(event: FormEvent) {
+function Rejection({ id, asked, close }: { id: string; asked: Approval; close(): void }) {
+  const [reason = "", setReason] = useTyped(`reason ${id}`);
+  const { isBusy, error, act } = useAction(id);
+  function reject(event: FormEvent) {
     event.preventDefault();
-    act({ do: "makeCall", call });
+    void act({ do: "reject", approval: asked.id, reason });
+  }
+  return (
+    <form onSubmit={reject}>
+      <label>
+        Reason, which the customer will read
+        <textarea
+          required
+          autoFocus
+          maxLength={1000}
+          value={reason}
+          onChange={({ target }) => setReason(target.value)}
+        />
+      </label>
+      <div className="buttons">
+        <button className="danger" disabled={isBusy}>
+          Reject the claim
+        </button>
+        <button type="button" onClick={close}>
+          Back
+        </button>
+      </div>
+      <Problem error={error} own={{ invalid: "Please give a reason." }} />
+    </form>
+  );
+}
+
+function Block({ id, blocked }: { id: string; blocked: Blocked }) {
+  const { isBusy, error, act } = useAction(id);
+  const call = blocked.kind === "call" ? blocked : undefined;
+  function retry(event: FormEvent) {
+    event.preventDefault();
+    void act(call ? { do: "makeCall", call: call.call } : { do: "retry" });
   }
   return (
     <>
-      {notice}
-      {unread && <Notice title="Unread" texts={unread} />}
-      <form onSubmit={make}>
-        <HasRead unread={unread} />
+      <Notice title="Blocked" texts={[whyBlocked(blocked)]} />
+      {call?.unread && <Notice title="Unread" texts={call.unread} />}
+      <form onSubmit={retry}>
+        <HasRead unread={call?.unread} />
         <div className="buttons">
           {/* A call that may have paid is safe to make again, since it has a key. To give it up would hide a payment. */}
           <button className="primary" disabled={isBusy}>
-            {notRun ? "Go ahead" : "Try again"}
+            {call?.notRun ? "Go ahead" : "Try again"}
           </button>
-          {notRun && (
-            <button type="button" disabled={isBusy} onClick={() => act({ do: "giveUp", call })}>
+          {call?.notRun && (
+            <button type="button" disabled={isBusy} onClick={() => act({ do: "giveUp", call: call.call })}>
               Give it up
             </button>
           )}
         </div>
+        <Problem error={error} />
       </form>
     </>
   );

@@ -1,52 +1,44 @@
-// The staff's page: their shop's open claims, with those that need them first.
-import { useState } from "react";
-import type { InboxItem } from "../staff.js";
+// The staff's page: their shop's claims, with those that need them first.
+import type { Summary } from "../summaries.js";
 import { CaseView } from "./case.js";
-import { pause, request, useRepeat } from "./http.js";
-import { Empty, Problem, Progress } from "./parts.js";
+import { usePolled } from "./http.js";
+import { ClaimLink, Empty, Problem } from "./parts.js";
 
-const REFRESH_MS = 2000;
+/** A run lists this many unread messages at most. */
+const MOST_UNREAD = 20;
 
-export function Inbox() {
-  const [items, setItems] = useState<InboxItem[]>();
-  const [open, setOpen] = useState<string>();
-  const error = useRepeat(async (signal) => {
-    setItems(await request<InboxItem[]>("/api/staff/inbox", { signal }));
-    await pause(REFRESH_MS);
-    return true;
-  }, []);
+export function Inbox({ open }: { open?: string }) {
+  const { value: claims, error } = usePolled<Summary[]>("/api/staff/inbox");
 
-  const list = (title: string, own: InboxItem[] | undefined, none: string) => (
-    <section aria-label={title}>
-      <h2>{title}</h2>
-      {!own?.length && <p className="muted">{own ? none : "Loading…"}</p>}
-      {own?.map(({ id, user, state, startedAt, unread, waiting }) => (
-        <button key={id} className="item" aria-current={id === open} onClick={() => setOpen(id)}>
-          <strong>{user}</strong>
-          <small>{new Date(startedAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}</small>
-          <span>
-            {waiting === "blocked" ? <span className="badge failed">Blocked</span> : <Progress state={state} />}{" "}
-            {unread > 0 && <span className="badge unread">{unread} unread</span>}
-          </span>
-        </button>
-      ))}
-    </section>
-  );
+  function list(title: string, belongs: (claim: Summary) => boolean, none: string) {
+    const own = claims?.filter(belongs);
+    return (
+      <section aria-label={title}>
+        <h2>{title}</h2>
+        {!own?.length && <p className="muted">{own ? none : "Loading…"}</p>}
+        {own?.map((claim) => (
+          <ClaimLink key={claim.id} claim={claim} isOpen={claim.id === open}>
+            {claim.isBlocked && <span className="badge failed">Blocked</span>}
+            {claim.unread > 0 && (
+              <span className="badge unread">
+                {claim.unread}
+                {claim.unread >= MOST_UNREAD && "+"} unread
+              </span>
+            )}
+            <small>{claim.user}</small>
+          </ClaimLink>
+        ))}
+      </section>
+    );
+  }
 
   return (
     <div className="desk">
-      <nav aria-label="Inbox">
-        <Problem text={error} />
-        {list(
-          "Needs you",
-          items?.filter(({ waiting }) => waiting),
-          "Nothing needs you now.",
-        )}
-        {list(
-          "With the assistant",
-          items?.filter(({ waiting }) => !waiting),
-          "No other claims are open.",
-        )}
+      <nav className="list" aria-label="Inbox">
+        <Problem error={error} />
+        {list("Needs you", (it) => it.needsStaff, "Nothing needs you now.")}
+        {list("With the assistant", (it) => !it.needsStaff && !it.hasEnded, "No other claims are open.")}
+        {list("Closed", (it) => it.hasEnded, "None yet.")}
       </nav>
       {open ? (
         <CaseView key={open} id={open} />

@@ -1,10 +1,16 @@
 // Small pieces that both customers and staff see. React shows every text as text.
 import type { ReactNode } from "react";
+import { dollars } from "../money.js";
+import { isPhoto } from "../photos.js";
+import type { Summary } from "../summaries.js";
+import { sentenceFor } from "./sentences.js";
 
 const PROGRESS: Record<string, string> = {
   photo: "Waiting for a photo",
   assess: "Looking at the photo",
-  confirm: "Waiting for confirmation",
+  confirm: "To be confirmed",
+  declined: "Not confirmed",
+  change: "Not confirmed",
   review: "Waiting for approval",
   saveMemory: "Refunded",
   desk: "With a person",
@@ -15,20 +21,47 @@ const PROGRESS: Record<string, string> = {
 };
 
 /** A state of the agent, in everyday words. */
-export function Progress({ state = "" }: { state?: string }) {
+export function Progress({ state }: { state: string }) {
   return <span className={`badge ${state}`}>{PROGRESS[state] ?? "Taking details"}</span>;
 }
 
-export function hasEnded({ phase }: { phase: string }): boolean {
-  return ["completed", "failed", "cancelled"].includes(phase);
+/** A claim in a list, as a link to it. */
+export function ClaimLink({ claim, isOpen, children }: { claim: Summary; isOpen?: boolean; children?: ReactNode }) {
+  const { id, item, cents, madeAt, state } = claim;
+  return (
+    <a className="item" href={`#${id}`} aria-current={isOpen}>
+      <strong>{[item ?? "No item yet", cents && dollars(cents)].filter(Boolean).join(" · ")}</strong>
+      <small>{new Date(madeAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" })}</small>
+      <span className="badges">
+        <Progress state={state} /> {children}
+      </span>
+    </a>
+  );
 }
 
-export function Problem({ text, children }: { text?: string; children?: ReactNode }) {
+/** On a small screen a problem could appear where nobody sees it. */
+function reveal(element: HTMLElement | null) {
+  element?.scrollIntoView({ block: "nearest" });
+}
+
+interface ProblemProps {
+  error?: { code: string };
+  /** As for `sentenceFor`. */
+  own?: Record<string, string>;
+  /** It comes before the sentence. */
+  lead?: string;
+  children?: ReactNode;
+}
+
+export function Problem({ error, own, lead, children }: ProblemProps) {
   return (
-    text && (
-      <p className="problem" role="alert">
-        {text} {children}
-      </p>
+    error && (
+      <div className="problem" role="alert" ref={reveal}>
+        <p>
+          {lead} {sentenceFor(error, own)}
+        </p>
+        {children}
+      </div>
     )
   );
 }
@@ -49,7 +82,7 @@ export function Bubble({ isOwn, label, children }: { isOwn: boolean; label?: str
 export function Photo({ url, mediaType, name = "A file" }: { url: string; mediaType: string; name?: string }) {
   return (
     <a className="photo" href={url} download={name}>
-      {mediaType.startsWith("image/") ? <img src={url} alt={name} /> : name}
+      {isPhoto({ mediaType }) ? <img src={url} alt={name} /> : name}
     </a>
   );
 }

@@ -1,22 +1,29 @@
 // The messages that the scripted model understands. With a real model this file is not needed.
 import type { FileUIPart } from "ai";
-import type { ClaimState } from "./use-claim.js";
+import type { ChatState } from "stateline/http";
+import type { claim } from "../agent.js";
 
 export interface Suggestion {
   text: string;
   files?: FileUIPart[];
 }
 
-export function suggestionsFor({ state, data: { orders = [], item, payout } }: ClaimState): Suggestion[] {
+export function suggestionsFor({ state, data }: ChatState<typeof claim.contract>): Suggestion[] {
   if (state === "desk") return [];
-  const texts = !item
-    ? orders.slice(0, 1).map((order) => `My ${order.item} arrived cracked.`)
-    : !payout
-      ? ["To my card, please."]
-      : [`Actually, by ${payout === "card" ? "voucher" : "card"}.`];
+  const { orders = [], item, payout } = data;
+  const other = orders.find((order) => order.item !== item)?.item;
+  const texts = [
+    !item && `My ${other} arrived cracked.`,
+    item && (payout ? `Actually, by ${payout === "card" ? "voucher" : "card"}.` : "To my card, please."),
+    item && payout && other && `Sorry, it was the ${other}.`,
+    (state === "declined" || state === "change") && "Go ahead as it is.",
+    "How long does a refund take?",
+    "I want to talk to a person.",
+    "Please withdraw my claim.",
+  ];
   return [
     ...(state === "photo" ? [{ text: "Here is a sample photo.", files: [samplePhoto()] }] : []),
-    ...[...texts, "How long does a refund take?", "I want to talk to a person."].map((text) => ({ text })),
+    ...texts.flatMap((text) => (text ? { text } : [])),
   ];
 }
 

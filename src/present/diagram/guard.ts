@@ -19,6 +19,8 @@ export function guardLabel(guard: Fn & { original?: Fn }): string {
     .call(guard)
     .replace(IMPORTED, "")
     .replace(/\(0,\s*([\w$]+)\)\(/g, "$1(")
+    // The same mark on an imported function that is passed as an argument.
+    .replace(/(?<=[(,]\s*)\(0,\s*([\w$]+)\)/g, "$1")
     .replace(/\(void 0\)|\bvoid 0\b/g, "undefined");
   const tokens = (source.match(TOKEN) ?? []).filter((token) => !/^\/[/*]/.test(token)).map(canonical);
   const body = expressionOf(tokens);
