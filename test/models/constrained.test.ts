@@ -123,10 +123,17 @@ describe("consent", () => {
 
   it.each([
     [{ [YES]: 0.9 }, "ticketing"],
-    [{ [YES]: 0.4, [YES_AND_QUESTION]: 0.3 }, "ticketing"],
     [{ [YES]: 0.1, [NO]: 0.8 }, "pick"],
   ])("reads %o", async (given, state) => {
     expect((await answer("Hm", () => given)).state).toBe(state);
+  });
+
+  it.each([
+    [{ [YES]: 0.9 }, "ticketing"],
+    [{ [YES]: 0.1, 2: 0.9 }, "confirm"],
+  ])("reads a yes that is not plain again, for a condition: %o", async (second, state) => {
+    const score = (asked: string) => (asked.includes("only on a") ? second : { [YES]: 0.4, [YES_AND_QUESTION]: 0.3 });
+    expect((await answer("Hm", score)).state).toBe(state);
   });
 
   it("puts the question again between sure and sure not", async () => {
