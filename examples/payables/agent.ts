@@ -135,11 +135,22 @@ export const payables = agent({
       kind: "approval",
       requires: ["invoice", "order", "cents"],
       roles: ["purchasing"],
-      reason: ({ data }) => `Did the goods of ${data.invoice.order} arrive, and is ${dollars(data.cents)} right?`,
+      reason: ({ data: { invoice, order, cents } }) =>
+        `Did the goods of ${invoice.order} arrive, and is ${dollars(cents)} right?` +
+        (cents > order.cents
+          ? ` Read the vendor's answer. Reject, and you can still pay ${dollars(order.cents)}.`
+          : ""),
       subject: ({ data }) => caseOf(data),
       timeout: notInTime,
       approved: "sign",
-      rejected: notApproved,
+      rejected: [
+        {
+          when: ({ data }) => data.cents > data.order.cents,
+          to: "confirm",
+          update: ({ data }) => ({ cents: data.order.cents }),
+        },
+        notApproved,
+      ],
     },
     sign: {
       kind: "approval",

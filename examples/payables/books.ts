@@ -55,6 +55,8 @@ export function openBooks(path: string) {
     addMail: (mail: KnownMail) => run("INSERT OR IGNORE INTO mails VALUES (:id, :run, :vendor, :seq, :isOurs)", mail),
     /** A mail with several invoices belongs to several runs. */
     findMail: (id: string) => all<KnownMail>("SELECT * FROM mails WHERE id = ?", id),
+    runsOf: (vendor: string) =>
+      new Set(all<KnownMail>("SELECT run FROM mails WHERE vendor = ?", vendor).map((mail) => mail.run)),
 
     /** Keeps a mail that no run has taken, and returns its number. */
     addToTray(id: string, why: string, raw: Buffer): number | undefined {

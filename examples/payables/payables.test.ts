@@ -13,7 +13,7 @@ import { explore, simulate, standIn } from "stateline/testing";
 import { afterAll, beforeAll, describe, expect, inject, it, onTestFinished, vi } from "vitest";
 import { payables } from "./agent.js";
 import { openBooks } from "./books.js";
-import { AUTOMATIC, runIdOf, takeMail } from "./mail/inbox.js";
+import { AWAY, runIdOf, takeMail } from "./mail/inbox.js";
 import { ADDRESS } from "./mail/send.js";
 import { createPayablesWorker, startFrontDesk } from "./office.js";
 import { scriptedModel } from "./scripted-model.js";
@@ -65,6 +65,20 @@ describe("in memory", () => {
     expect(paid()).toEqual([]);
     await approve(TREASURER);
     expect([await run.result(), paid()]).toMatchObject([{ isPaid: true }, [cents]]);
+  });
+
+  it("lets staff pay the order's sum after a yes that code cannot be sure of", async () => {
+    const { run, approve, paid } = start(await invoicePdf(INVOICE));
+    await run.settled();
+    const [whole] = (await run.ask("Yes.\n\n12 Mill Road, phone 555 0100")).approvals;
+    expect(whole).toMatchObject({
+      subject: { cents: 1250_00 },
+      reason: expect.stringContaining("still pay $1,200.00"),
+    });
+    await run.decide(whole!.id, { verdict: "reject", by: OWNER });
+    await approve(OWNER);
+    await approve(TREASURER);
+    expect([await run.result(), paid()]).toMatchObject([{ isPaid: true }, [1200_00]]);
   });
 
   it("shows staff a vendor who takes their yes back, and counts no approval that has not seen it", async () => {
@@ -194,7 +208,7 @@ Message-ID: ${messageId}
     expect([await heard(), await other.heard()]).toEqual([[], []]);
     const tray = books.tray().slice(before);
     expect(tray.map(({ why }) => why)).toEqual([
-      AUTOMATIC,
+      AWAY,
       ...["no vendor", "follows no mail", "follows no mail"].map((why) => expect.stringContaining(why)),
     ]);
     await posted(`Mail ${tray[1]!.number} is in the tray.`);
@@ -227,6 +241,18 @@ Message-ID: ${messageId}
     await run.result().catch(() => {});
     await office.send({ from: mail.from, inReplyTo: mail.messageId, text: "Too late" });
     expect(books.tray().at(-1)!.why).toBe("No run took it (ended).");
+  });
+
+  it.each([
+    ["a program's answer", (first: string) => ({ inReplyTo: first, headers: { Precedence: "bulk" } })],
+    ["a mail that follows none", () => ({})],
+  ])("shows %s on the open card, with its subject", async (_name, more) => {
+    const { run, mail, mailWith } = await sendInvoice();
+    await office.send(answerTo(await mailWith("May we pay"), "Yes"));
+    expect((await run.settled()).state).toBe("confirm");
+    await office.send({ from: mail.from, subject: "Stop", text: "Do not pay", ...more(mail.messageId) });
+    expect((await run.settled()).approvals).toMatchObject([{ unread: ["Stop\nDo not pay"] }]);
+    await posted(`Mail ${books.tray().at(-1)!.number} is in the tray. It is from`);
   });
 
   it("reports a bounce to the run, which tells staff, and asks again at a retry", async () => {
@@ -287,7 +313,7 @@ it("runs by one command, and says what is a stand-in", async () => {
   const env = { ...process.env, ...temporal, OPENAI_API_KEY: "", OPENAI_BASE_URL: "" };
   const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", main], { env });
   expect(stdout).toMatch(
-    /SCRIPTED[^]*STAND-INS[^]*is excluded[^]*We have paid \$1,200.00[^]*was replaced[^]*will not pay/,
+    /SCRIPTED[^]*STAND-INS[^]*Someone else must decide[^]*We have paid \$1,200.00[^]*was replaced[^]*will not pay/,
   );
   expect(JSON.parse(stdout.split("Payments: ")[1]!)).toMatchObject([{ number: "INV-1", cents: 1200_00 }]);
 });

@@ -7,6 +7,7 @@ import { sha256 } from "../util/hash.js";
 import type { Bridge } from "./options.js";
 import type { Kept } from "./records.js";
 import { Declined, hasCode, patiently, STRANGER, tellFailure } from "./sending.js";
+import { wordsOf } from "./words.js";
 import { THREAD_FOR_MS, withThread, type ThreadRecord } from "./threads.js";
 
 /** Some platforms' ids of threads are longer than a run's may be. */
@@ -26,7 +27,7 @@ export async function takeMessage(bridge: Bridge, thread: Thread, message: Messa
     if (!isFromUser && !mayStart) return;
     const by = await bridge.identify(author, { platform: thread.adapter.name });
     if (!by) throw new Declined(STRANGER);
-    const said = { text: wordsOf(thread, message), files: await filesOf(message), by, id: message.id };
+    const said = { text: wordsOf(thread.adapter, message), files: await filesOf(message), by, id: message.id };
 
     if (known && isFromUser && (await sayToRun(bridge, known, said, message.metadata.dateSent.getTime()))) return;
     if (known && !isFromUser && (await isOpen(bridge.client.get(known.rootId))))
@@ -105,13 +106,6 @@ async function isOpen(run: Run): Promise<boolean> {
 async function hasHeard(run: Run, id: string): Promise<boolean> {
   for await (const event of run.events({ follow: false })) if (event.type === "message" && event.id === id) return true;
   return false;
-}
-
-/** Without the mention of the bot that it begins with. */
-function wordsOf({ adapter }: Thread, { text }: Message): string {
-  const [first = ""] = /^@\S+/.exec(text) ?? [];
-  const isBot = [adapter.userName, adapter.botUserId].includes(first.replace(/^@|[,:]$/g, ""));
-  return (isBot && text.slice(first.length).trim()) || text;
 }
 
 function filesOf({ attachments }: Message): Promise<NewFile[]> {

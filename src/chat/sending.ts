@@ -2,8 +2,8 @@
 // and will not send it again.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Author, Thread } from "chat";
+import type { RefusalCode } from "../machine/definition/types/status.js";
 import { waitAfter } from "../util/backoff.js";
-import { messageOf } from "../util/text.js";
 import type { Bridge } from "./options.js";
 import { inert } from "./text.js";
 
@@ -15,6 +15,21 @@ const BACKOFF = { initialInterval: 50, backoffCoefficient: 2, maximumInterval: 1
 export class Declined extends Error {}
 
 export const STRANGER = "You are not known here, so this did not count.";
+
+const FAILED = "Something failed, and this may not have counted. Please try again.";
+
+/** A refusal's own message is for developers, and may name what the sender must not learn. */
+const REFUSALS: Partial<Record<RefusalCode, string>> = {
+  decided: "This has been decided, or was replaced by a newer card, so your click did not count.",
+  repeated: "You have already voted on this, and that vote stands.",
+  expired: "The time for this has passed, so it did not count.",
+  unentitled: "Someone else must decide this. It needs another role, or another person.",
+  unknown: "This is no longer open, so it did not count.",
+  ended: "This has ended, so it did not count.",
+  unheard: "Nobody can read your message at this point.",
+  full: "Too many messages are waiting. Please send this one again later.",
+  invalid: "This could not be taken. It may be too long, or its files too large.",
+};
 
 /** By its code, since the client may come from another copy of this package. */
 export function hasCode(error: unknown, ...codes: string[]): boolean {
@@ -40,9 +55,9 @@ export async function tellFailure(
   sender: Author,
   error: unknown,
 ): Promise<void> {
-  const isRefusal = error instanceof Declined || (error instanceof Error && error.name === "RefusedError");
-  if (!isRefusal) onError(error);
-  const text = isRefusal ? messageOf(error) : "Something failed, and this may not have counted. Please try again.";
+  const refusal = Object.entries(REFUSALS).find(([code]) => hasCode(error, code))?.[1];
+  if (!refusal && !(error instanceof Declined)) onError(error);
+  const text = error instanceof Declined ? error.message : (refusal ?? FAILED);
   const raw = thread && inert(text, thread.adapter.name);
   if (raw) await thread.postEphemeral(sender, { raw }, { fallbackToDM: true }).catch(onError);
 }

@@ -54,7 +54,17 @@ export class UnavailableError extends Error {
 export function resendWith(id: string | undefined): (error: unknown) => never {
   return (error) => {
     if (id === undefined || !(error instanceof UnavailableError)) throw error;
-    const advice = `It may yet be accepted. If you send it again, give the id ${JSON.stringify(id)}, and it counts once.`;
-    throw new UnavailableError(`${error.message} ${advice}`, { cause: error.cause, id });
+    const doubt = error.message.endsWith(UNSENT) ? "" : " It may yet be accepted.";
+    const advice = `If you send it again, give the id ${JSON.stringify(id)}, and it counts once.`;
+    throw new UnavailableError(`${error.message}${doubt} ${advice}`, { cause: error.cause, id });
   };
+}
+
+const UNSENT = "That was an earlier input to the run, so this one was not sent.";
+
+/** For an input that has waited its turn behind one that failed in this way. */
+export function unsentAfter(error: UnavailableError): never {
+  throw error.message.endsWith(UNSENT)
+    ? error
+    : new UnavailableError(`${error.message} ${UNSENT}`, { cause: error.cause });
 }

@@ -14,7 +14,7 @@ import { readPages } from "../machine/format/pages.js";
 import { QUERIES, type Document, type ReadPage, type ReadRequest } from "../machine/format/wire.js";
 import { fileStoreOf } from "../store/files.js";
 import { codedError } from "../util/errors.js";
-import { UnavailableError } from "./errors.js";
+import { UnavailableError, unsentAfter } from "./errors.js";
 import { explain } from "./explain.js";
 import { LongPolls } from "./long-polls.js";
 
@@ -101,11 +101,8 @@ export class Link {
    * order. If one times out, those behind it are not sent.
    */
   inTurn(id: string, send: () => Promise<void>): Promise<void> {
-    const sent =
-      this.lastSent
-        .get(id)
-        ?.then(send, (error: unknown) => (error instanceof UnavailableError ? Promise.reject(error) : send())) ??
-      send();
+    const afterFailure = (error: unknown) => (error instanceof UnavailableError ? unsentAfter(error) : send());
+    const sent = this.lastSent.get(id)?.then(send, afterFailure) ?? send();
     const forget = (): void => void (this.lastSent.get(id) === sent && this.lastSent.delete(id));
     this.lastSent.set(id, sent);
     sent.then(forget, forget);

@@ -138,6 +138,20 @@ it("makes a run of a thread, takes its user's yes in words, and closes the quest
   expect(await traceOf(run, "message")).toMatchObject([{ by: "customer", id: first.ts }, { text: "yes" }]);
 });
 
+it.each([
+  ["3*12 and 4*15 euros, ~500~ 50", "3*12 and 4*15 euros, ~500~ 50"],
+  ["1. one\n- 5\n# 6 &lt; 7 &amp;amp; a_b_c", "1. one\n- 5\n# 6 < 7 &amp; a_b_c"],
+  ["<https://a.test/r?x=1&amp;y=2|this link> <https://a.test>", "this link (https://a.test/r?x=1&y=2) https://a.test"],
+  ["<mailto:a@b.test|a@b.test> <@UFIRST> <#C1|money> <!here>", "a@b.test @UFIRST #money @here"],
+])("gives the run %j as it was typed", async (sent, typed) => {
+  expect(await (await startThread(sent)).heard()).toEqual([typed]);
+});
+
+it("gives the run a forwarded message after the user's own words", async () => {
+  const { heard } = await startThread("See 2*3*4", newChannel(), { attachments: [{ text: "The bill is wrong." }] });
+  expect(await heard()).toEqual(["See 2*3*4\n\nThe bill is wrong."]);
+});
+
 it("lets nobody but the thread's user answer, by words or by a button", async () => {
   const { run, card, write, told, heard } = await startThread();
   const question = await card();
@@ -258,7 +272,7 @@ it("takes each voter from the signed request and the mapping, counts them once, 
   expect(await slack.click("UFIRST", open, "Approve", "another secret")).toBe(401);
   for (const user of ["USTRANGER", "UCUSTOMER", "UFIRST", "UFIRST"]) await slack.click(user, open, "Approve");
   expect([told("USTRANGER"), told("UCUSTOMER"), told("UFIRST")]).toEqual(
-    ["not known", "none of the roles", "already"].map((text) => [expect.stringContaining(text)]),
+    ["not known", "another role", "already"].map((text) => [expect.stringContaining(text)]),
   );
   expect((await card()).text).toContain("Approved by: first\nWaits for 1 more");
 

@@ -1,7 +1,7 @@
 // `wait: false`, on a real server and in memory. The model is scripted.
-import type { Run } from "stateline/client";
+import { connect, type Run } from "stateline/client";
 import { simulate } from "stateline/testing";
-import { afterAll, expect, it } from "vitest";
+import { afterAll, expect, it, onTestFinished } from "vitest";
 import { startRig, traceOf } from "../support/rig.js";
 import { letters } from "./letters.js";
 import { setup } from "./letters.setup.js";
@@ -32,6 +32,18 @@ it("needs no worker, counts a repeat once, and leaves a refusal in the trace", a
   await rig.startWorker();
   await expectTaken(run);
   await expect(rig.client.get("nobody").say("Hello", { wait: false })).rejects.toMatchObject({ code: "run-not-found" });
+});
+
+it("says that an input behind one that has timed out was not sent", async () => {
+  const client = await connect({ ...rig.target, taskQueue: `${rig.taskQueue}-nobody`, timeout: "2s" });
+  onTestFinished(() => client.close());
+  const run = await client.start("letters", { input: {} });
+  const said = [run.say("One"), run.say("Two", { wait: false }), run.say("Three")];
+  expect(await Promise.all(said.map((it) => it.catch(({ message }) => message.match(/may yet|not sent/g))))).toEqual([
+    ["may yet"],
+    ["not sent"],
+    ["not sent"],
+  ]);
 });
 
 it("is the same in `simulate`", async () => {

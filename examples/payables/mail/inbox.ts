@@ -13,7 +13,9 @@ export interface Office {
   alert(text: string): Promise<unknown>;
 }
 
-export const AUTOMATIC = "A program sent it.";
+type Target = Pick<KnownMail, "run" | "vendor" | "seq">;
+
+export const AWAY = "It is an automatic answer.";
 const NO_WORDS = "(A mail came with no words outside its quotes. It is in the tray.)";
 
 export function runIdOf(vendor: string, pdf: Uint8Array): string {
@@ -25,7 +27,7 @@ export async function takeMail(office: Office, raw: Buffer): Promise<void> {
   const why = mail ? await place(office, mail) : "It could not be read.";
   if (why === undefined) return;
   const number = office.books.addToTray(mail?.id ?? "", why, raw);
-  if (why !== AUTOMATIC) await office.alert(`Mail ${number} is in the tray. ${why}`);
+  if (why !== AWAY) await office.alert(`Mail ${number} is in the tray. ${why}`);
 }
 
 /** Returns why the mail goes in the tray, if it does. */
@@ -42,10 +44,13 @@ async function place(office: Office, mail: Mail): Promise<string | undefined> {
     const payload = { seq: ours.seq, reason: mail.bounce };
     return refusalOf(client.get(payables, ours.run).send("$undelivered", payload, { id: ours.id }));
   }
-  if (mail.isAutomatic && mail.pdfs.length === 0) return AUTOMATIC;
+  if (mail.sender === "away" && mail.pdfs.length === 0) return AWAY;
   if (vendor === undefined) return "Its sender is no vendor of ours.";
-  if (mail.isAutomatic && earlier.length > 0) return "It is an automatic answer with a PDF.";
-  if (earlier.length === 0 && mail.pdfs.length === 0) return "It has no invoice, and follows no mail with its sender.";
+  if (earlier.length > 0 ? mail.sender !== "person" : mail.pdfs.length === 0) {
+    const runs = earlier.length > 0 ? earlier.map(({ run }) => run) : await openRunsOf(office, vendor);
+    for (const run of runs) await refusalOf(showOnCard(office, mail, { run, vendor, seq: 0 }));
+    return `It is from ${vendor}, and ${earlier.length > 0 ? "a program sent it" : "follows no mail"}.`;
+  }
 
   const problems: (string | undefined)[] = [];
   for (const known of earlier) problems.push(await refusalOf(say(office, mail, known)));
@@ -68,8 +73,22 @@ async function start(office: Office, mail: Mail, vendor: string, pdf: Mail["pdfs
   }
 }
 
+async function openRunsOf({ books, client }: Office, vendor: string): Promise<string[]> {
+  const [all, open] = [books.runsOf(vendor), [] as string[]];
+  for await (const { id } of client.list({ agent: payables, open: true })) if (all.has(id)) open.push(id);
+  return open;
+}
+
+/** A mail that is no person's answer may still say "do not pay". */
+async function showOnCard(office: Office, mail: Mail, target: Target): Promise<void> {
+  const { approvals } = await office.client.get(payables, target.run).status({ recorded: true });
+  // A run that waits for the vendor would ask again, and two programs would mail each other for ever.
+  if (approvals.some(({ askUser }) => askUser)) return;
+  await say(office, { ...mail, words: `${mail.subject}\n${mail.words}`.trim() }, target);
+}
+
 /** `seq` is that of the mail which this one answers, so a "yes" to an earlier mail is no yes to a later question. */
-async function say({ client, books, alert }: Office, mail: Mail, { run, vendor, seq }: KnownMail): Promise<void> {
+async function say({ client, books, alert }: Office, mail: Mail, { run, vendor, seq }: Target): Promise<void> {
   if (books.findMail(mail.id).some((known) => known.run === run)) return;
   // Words within an unmarked quote cannot be found. They answer nothing, but approvers must know that a mail has come.
   const [text, seen] = mail.words ? [mail.words, seq] : [NO_WORDS, 0];

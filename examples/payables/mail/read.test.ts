@@ -140,20 +140,21 @@ ist falsch.
     follows: ["<c@firm.test>", "<b@firm.test>", "<a@paper.test>"],
     words: "Bitte nicht überweisen, die Rechnung ist falsch.",
     id: expect.stringMatching(/^<\w{64}@/),
-    isAutomatic: false,
+    sender: "person",
   });
 });
 
 it.each([
-  [true, { headers: { "Auto-Submitted": "auto-replied" } }],
-  [true, { headers: { "Auto-Submitted": "auto-generated" } }],
-  [true, { headers: { "X-Autoreply": "yes" } }],
-  [true, { headers: { Precedence: "auto_reply" } }],
-  [true, { subject: "Réponse automatique : INV-1" }],
-  [true, { subject: "Out of Office: INV-1" }],
-  [false, { subject: "Re: Automatic reply: INV-1", headers: { "Auto-Submitted": "no" } }],
-])("says %s to whether a program sent %j", async (isAutomatic, mail) => {
-  expect(await composed({ text: "Yes", ...mail })).toMatchObject({ isAutomatic });
+  ["away", { headers: { "Auto-Submitted": "auto-replied" } }],
+  ["program", { headers: { "Auto-Submitted": "auto-generated" } }],
+  ["program", { headers: { Precedence: "bulk" } }],
+  ["away", { headers: { "X-Autoreply": "yes" } }],
+  ["away", { headers: { Precedence: "auto_reply" } }],
+  ["away", { subject: "Réponse automatique : INV-1" }],
+  ["away", { subject: "Out of Office: INV-1" }],
+  ["person", { subject: "Re: Automatic reply: INV-1", headers: { "Auto-Submitted": "no" } }],
+])("gives the sender %s for %j", async (sender, mail) => {
+  expect(await composed({ text: "Yes", ...mail })).toMatchObject({ sender });
 });
 
 it("finds a PDF by its type or its name, and takes no logo for one", async () => {

@@ -31,8 +31,8 @@ export interface Mail {
   /** Without what it quotes. */
   words: string;
   pdfs: { data: Uint8Array; mediaType: string; name: string }[];
-  /** A program sent it, as with an out-of-office answer or a billing system's invoice. */
-  isAutomatic: boolean;
+  /** `away`: an out-of-office answer, or a mail server's report. `program`: a billing or ticket system, say. */
+  sender: "person" | "program" | "away";
   /** Why the mail that it follows will never arrive. */
   bounce?: string;
 }
@@ -54,19 +54,21 @@ export async function readMail(raw: Buffer): Promise<Mail> {
     pdfs: attachments
       .filter(({ mimeType, filename }) => mimeType === "application/pdf" || /\.pdf$/i.test(filename ?? ""))
       .map((pdf) => ({ data: bytesOf(pdf), mediaType: "application/pdf", name: pdf.filename ?? "invoice.pdf" })),
-    isAutomatic: isAutomatic(mail),
+    sender: senderOf(mail),
     bounce,
   };
 }
 
-function isAutomatic(mail: Email): boolean {
-  return (
-    !/^no\b/i.test(headerOf(mail, "auto-submitted") ?? "no") ||
-    /^(auto_reply|bulk|junk)/i.test(headerOf(mail, "precedence") ?? "") ||
+function senderOf(mail: Email): Mail["sender"] {
+  const [submitted = "no", precedence = ""] = ["auto-submitted", "precedence"].map((name) => headerOf(mail, name));
+  const isAway =
+    /^auto-replied/i.test(submitted) ||
+    /^auto_reply/i.test(precedence) ||
     /^multipart\/report/i.test(headerOf(mail, "content-type") ?? "") ||
     ["x-autoreply", "x-autorespond"].some((name) => headerOf(mail, name) !== undefined) ||
-    AWAY.test(mail.subject ?? "")
-  );
+    AWAY.test(mail.subject ?? "");
+  if (isAway) return "away";
+  return /^no\b/i.test(submitted) && !/^(bulk|junk)/i.test(precedence) ? "person" : "program";
 }
 
 /** A report that delivery is only delayed is no bounce. Exim may send no report, but a header. */
