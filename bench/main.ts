@@ -12,6 +12,8 @@ import { application } from "./sections/application.js";
 import { chatHistory } from "./sections/chat-history.js";
 import { chat } from "./sections/chat.js";
 import { failover } from "./sections/failover.js";
+import { firstAnswer } from "./sections/first-answer.js";
+import { inputCosts } from "./sections/input-cost.js";
 import { longRun } from "./sections/long-run.js";
 import { memory } from "./sections/memory.js";
 import { restart } from "./sections/restart.js";
@@ -35,8 +37,10 @@ const SECTIONS: Record<string, Section> = {
   application,
   failover,
   restart,
+  "first-answer": firstAnswer,
   chat,
   "chat-history": chatHistory,
+  "input-cost": inputCosts,
   simulation,
   types,
 };

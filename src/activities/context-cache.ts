@@ -25,8 +25,8 @@ export class ContextCache {
     max: MAX_RUNS,
     maxSize: MAX_BYTES,
     ttl: IDLE_MS,
-    sizeCalculation: ({ context: { transcript, data, notes } }) =>
-      bytes([transcript.brief, data, notes]) +
+    sizeCalculation: ({ context: { transcript, data, notes, earlier } }) =>
+      bytes([transcript.brief, data, notes, earlier]) +
       sizeOf(transcript.shared) +
       (transcript.fresh ? sizeOf(transcript.fresh) : 0),
   });

@@ -65,12 +65,13 @@ export function requestOf(
   const index = events.findIndex((event) => event.type === "model" && event.step === step);
   const [before, answer, after] = index < 0 ? [] : [events[index - 1], events[index], events[index + 1]];
   const model = answer?.type === "model" ? answer.model : undefined;
+  const stablePrefix = answer?.type === "model" && answer.stablePrefix;
   const asker = { id: self.id, agent: self.agent, state };
 
   const { reading } = visit.asking;
   const { request } = reading
     ? assembleConfirmation(reading.confirm, asker)
-    : assemble(contextOf(transcript, data), asker, { name: model ?? "", window: Infinity });
+    : assemble(contextOf(transcript, data), asker, { name: model ?? "", window: Infinity, stablePrefix });
   return {
     ...{ step, state, model, request },
     ...(before?.type === "compacted" && { compacted: before.messages }),

@@ -20,8 +20,13 @@ export type ModelMessage =
       content: string;
       /** Set when Stateline wrote the message and not the user: the run's data, or a request to mend an answer. */
       note?: true;
-      /** What a note is: the data or a change in it, a reminder for this step, what staff wrote, or the user's files. */
-      about?: "data" | "step" | "staff" | "files";
+      /**
+       * What a note is: the data or a change in it, a reminder for this step, what staff wrote, the user's files, or a
+       * state's prompt. Only a model with `stablePrefix` gets the last.
+       */
+      about?: "data" | "step" | "staff" | "files" | "state";
+      /** On a note about a state: those of the request's `tools` that may be called from here on. */
+      tools?: string[];
       files?: ModelFile[];
     }
   | {
@@ -83,7 +88,7 @@ export interface Judged {
 }
 
 export interface ModelRequest {
-  /** The machine's instructions, then the state's prompt. */
+  /** The machine's instructions, then the state's prompt unless a note has it. */
   system: string;
   /** Begins with a user's message or a note, and never ends with the assistant. Each tool call is followed by exactly one result. */
   messages: ModelMessage[];
@@ -142,6 +147,8 @@ export interface Model {
   readonly contextWindow?: number;
   /** The media types of the files that it reads, such as "image/*". Of any other file it is only told. */
   readonly accepts?: readonly string[];
+  /** Its requests grow across states: `tools` has other states' too, and a note gives each state's prompt and tools. */
+  readonly stablePrefix?: boolean;
   /** How often a call is tried before its state fails, or an outage is waited out; 8 if left out. */
   readonly attempts?: number;
   /** Tried in order, within the same attempt, when this model fails. */
@@ -196,8 +203,14 @@ export class ModelError extends Error {
 
 /** The same model with another `generate`. Each field is copied by name, as a spread would miss a class's getters. */
 export function withGenerate(model: Model, generate: Model["generate"]): Model {
-  const { name, price, contextWindow, accepts, attempts, fallbacks } = model;
-  return { ...model, name, price, contextWindow, accepts, attempts, fallbacks, generate };
+  const { name, price, contextWindow, accepts, stablePrefix, attempts, fallbacks } = model;
+  return { ...model, name, price, contextWindow, accepts, stablePrefix, attempts, fallbacks, generate };
+}
+
+/** The tools that the last note about a state allows. Undefined where there is none, and so every tool may be called. */
+export function callableIn(messages: ModelMessage[]): string[] | undefined {
+  const briefing = messages.findLast((message) => "tools" in message);
+  return briefing && "tools" in briefing ? briefing.tools : undefined;
 }
 
 export function isModel(value: unknown): value is Model {

@@ -44,7 +44,7 @@ export interface RawReply {
 
 export type CommonOptions = Pick<
   OpenAIOptions,
-  "name" | "price" | "contextWindow" | "accepts" | "attempts" | "fallbacks"
+  "name" | "price" | "contextWindow" | "accepts" | "stablePrefix" | "attempts" | "fallbacks"
 >;
 
 /** What every large provider reads. */
@@ -76,7 +76,7 @@ export function modelOf(adapter: Adapter, options: CommonOptions): Model {
     }
   }
 
-  return { name, price, contextWindow, accepts, attempts, fallbacks, generate };
+  return { name, price, contextWindow, accepts, stablePrefix: options.stablePrefix, attempts, fallbacks, generate };
 }
 
 /** Sends the request again, without the part in question, each time the provider refuses its form. */

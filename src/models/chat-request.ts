@@ -2,7 +2,7 @@
 import type { ModelFile, ModelMessage, ModelRequest } from "../interfaces/model.js";
 import { fields, list, text } from "../util/foreign-json.js";
 import type { Fields } from "../util/json.js";
-import { dataUrlOf, extraParams, wireFileName, type Settings } from "./openai-format.js";
+import { dataUrlOf, extraParams, roleOf, toolChoiceOf, wireFileName, type Settings } from "./openai-format.js";
 import { wireFormat, wireTool } from "./schema.js";
 import { CallIds, isImage, wireArguments, wireResult } from "./wire.js";
 
@@ -22,7 +22,12 @@ export function chatBody(request: ModelRequest, settings: Settings): Fields {
     ],
     ...(request.tools.length > 0 && {
       tools: request.tools.map((tool) => ({ type: "function", function: wireTool(tool, !quirks.has("noStrict")) })),
-      ...(!quirks.has("noToolChoice") && { tool_choice: request.toolChoice }),
+      ...toolChoiceOf(request, settings, (names) => ({
+        allowed_tools: {
+          mode: request.toolChoice,
+          tools: names.map((name) => ({ type: "function", function: { name } })),
+        },
+      })),
     }),
     ...(request.replySchema && {
       response_format: { type: "json_schema", json_schema: wireFormat(request.replySchema, !quirks.has("noStrict")) },
@@ -33,10 +38,12 @@ export function chatBody(request: ModelRequest, settings: Settings): Fields {
   };
 }
 
-function wireMessages(messages: ModelMessage[], { quirks }: Settings): Fields[] {
+function wireMessages(messages: ModelMessage[], settings: Settings): Fields[] {
+  const { quirks } = settings;
   const ids = new CallIds();
   return messages.map((message) => {
-    if (message.role === "user") return { role: "user", content: userContent(message.content, message.files) };
+    if (message.role === "user")
+      return { role: roleOf(message, settings), content: userContent(message.content, message.files) };
     if (message.role === "tool") {
       return {
         role: "tool",

@@ -1,6 +1,6 @@
 // Notices a server that answers with status 200 and never shows the model its tools, as llama.cpp does where the
 // model's chat template has no place for them. It judges by the replies alone, and sends nothing of its own.
-import type { ModelReply, ModelRequest } from "../interfaces/model.js";
+import { callableIn, type ModelReply, type ModelRequest } from "../interfaces/model.js";
 
 /** Text takes a token for about four bytes. Few tokenizers get past five, and none to eight. */
 const BYTES_PER_TOKEN = { likely: 5, possible: 8 };
@@ -24,7 +24,7 @@ export function watchForDroppedTools(name: string): (request: ModelRequest, repl
 
   return (request, { calls = [], finish, usage }) => {
     isSettled ||= calls.length > 0;
-    if (isSettled || request.tools.length === 0 || finish !== "stop") return;
+    if (isSettled || (callableIn(request.messages) ?? request.tools).length === 0 || finish !== "stop") return;
     const found = evidence(request, usage?.inputTokens);
     if (!found) return;
     isSettled = true;

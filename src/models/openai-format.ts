@@ -1,6 +1,12 @@
 // What Responses and Chat Completions have in common.
 import { createHash } from "node:crypto";
-import type { ModelFile, ModelReply, ModelRequest } from "../interfaces/model.js";
+import {
+  callableIn,
+  type ModelFile,
+  type ModelMessage,
+  type ModelReply,
+  type ModelRequest,
+} from "../interfaces/model.js";
 import { fields } from "../util/foreign-json.js";
 import type { Fields } from "../util/json.js";
 import type { RawReply } from "./adapter.js";
@@ -50,6 +56,24 @@ export function extraParams(request: ModelRequest, { params, cache, quirks }: Se
     ...params,
     ...(request.tools.length === 0 && { parallel_tool_calls: undefined }),
   };
+}
+
+/** The role of a user's message or a note. */
+export function roleOf({ about }: ModelMessage & { role: "user" }, { quirks }: Settings): string {
+  return about === "state" && !quirks.has("noSystemNotes") ? "developer" : "user";
+}
+
+/** `narrowed` writes the API's own form of a choice among some of the declared tools. */
+export function toolChoiceOf(
+  { messages, toolChoice }: ModelRequest,
+  { quirks }: Settings,
+  narrowed: (names: string[]) => Fields,
+): Fields {
+  if (quirks.has("noToolChoice")) return {};
+  const callable = callableIn(messages);
+  if (callable?.length === 0) return { tool_choice: "none" };
+  const isNarrowed = callable && !quirks.has("noAllowedTools");
+  return { tool_choice: isNarrowed ? { type: "allowed_tools", ...narrowed(callable) } : toolChoice };
 }
 
 export function readUsage(value: unknown): ModelReply["usage"] {

@@ -36,7 +36,8 @@ const GIVE_KEY = "Give this server's key as `apiKey`. OPENAI_API_KEY goes only t
 export function openai(options: OpenAIOptions): Model {
   checkOptions(options);
   const endpoint = resolveEndpoint(options);
-  const model = modelOf(adapterFor(options, endpoint), options);
+  const { stablePrefix = endpoint.takesBriefings } = options;
+  const model = modelOf(adapterFor(options, endpoint), { ...options, stablePrefix });
   const watch = watchForDroppedTools(model.name);
   const watched = withGenerate(model, async (request, context) => {
     const reply = await model.generate(request, context);
@@ -63,7 +64,11 @@ function adapterFor(options: OpenAIOptions, endpoint: Endpoint): Adapter {
     modelId: model,
     origin: { source: `${api} ${url.hostname}` },
     textResults: api === "chat",
-    quirks: options.stream === false ? ["noStream"] : [],
+    quirks: [
+      ...(options.stream === false ? (["noStream"] as const) : []),
+      // An unknown server may move a developer's message to the front, or ignore `allowed_tools`, and say nothing.
+      ...(endpoint.takesBriefings || api === "responses" ? [] : (["noSystemNotes", "noAllowedTools"] as const)),
+    ],
     keyRemedy: hasKey ? undefined : GIVE_KEY,
     secrets: () => endpoint.secrets,
     write: (request, quirks) => bodyOf(request, { model, stream: !quirks.has("noStream"), params, quirks, cache }),

@@ -25,6 +25,8 @@ export interface OpenAIOptions {
   contextWindow?: number;
   /** The media types of the files that the model reads; common images and PDFs if left out. */
   accepts?: readonly string[];
+  /** Lets requests grow across states, so that the provider's cache serves them. If left out, on where that is known to work. */
+  stablePrefix?: boolean;
   /** How often a call is tried before its state fails, or an outage is waited out; 8 if left out. */
   attempts?: number;
   /** Tried in order, within the same attempt, when this model fails. */
@@ -44,6 +46,8 @@ export interface Endpoint {
   isOpenAI: boolean;
   api: "responses" | "chat";
   cache?: "key" | "mark";
+  /** It is known to take a developer's message within the conversation, and `allowed_tools`. */
+  takesBriefings: boolean;
   idleTimeoutMs: number;
   secrets: string[];
 }
@@ -76,6 +80,7 @@ export const RULES: Record<keyof OpenAIOptions, [test: (value: unknown) => boole
   headers: [isRecord, 'an object, such as { "x-team": "support" }'],
   contextWindow: [isCount, "a whole number of tokens, such as 128000"],
   accepts: [(value) => Array.isArray(value) && value.every(isText), 'a list of media types, such as ["image/*"]'],
+  stablePrefix: [(value) => typeof value === "boolean", "true or false"],
   attempts: [isCount, "a whole number, 1 or more"],
   fallbacks: [
     (value) => Array.isArray(value) && value.every(isModel),
@@ -154,6 +159,8 @@ export function resolveEndpoint(options: OpenAIOptions): Endpoint {
         : given.hostname === "openrouter.ai" && options.model.startsWith("anthropic/")
           ? "mark"
           : undefined,
+    // Azure's Chat Completions serve other makers' models too.
+    takesBriefings: isOpenAI || (isAzure && api === "responses"),
     // The Responses API, and a reply that is not streamed, send nothing while the model reasons.
     idleTimeoutMs: options.idleTimeoutMs ?? (api === "chat" && options.stream !== false ? 120_000 : MAX_IDLE_MS),
     secrets: [key ?? "", ...urlSecrets(given), ...headers.flatMap(([name, value]) => secretsOf(name, value.trim()))],

@@ -10,6 +10,10 @@ export type Quirk =
   | "noLogprobs"
   // The model chooses for itself whether to call a tool.
   | "noToolChoice"
+  // The declared tools are not narrowed to the state's, which then only its briefing names.
+  | "noAllowedTools"
+  // A briefing goes as a user's message, like any other note.
+  | "noSystemNotes"
   | "noCache"
   // In a request with no tools, earlier calls and their results go as text.
   | "noCallsWithoutTools"
@@ -35,6 +39,11 @@ export interface Workaround {
 const WORKAROUNDS: Workaround[] = [
   { quirk: "noStreamOptions", refusal: /stream_options|include_usage/i },
   { quirk: "noLogprobs", refusal: /log.?probs/i },
+  { quirk: "noAllowedTools", refusal: /allowed.?tools|tool.?choice|tool.(addition|removal|changes)/i },
+  {
+    quirk: "noSystemNotes",
+    refusal: /mid.conversation|\bdeveloper\b|role\W+system|\bsystem\W+(role|message)/i,
+  },
   { quirk: "noToolChoice", refusal: /tool.?choice|forced (tool|function)|function.?calling.(mode|config)/i },
   // The mark is refused where it stands. After a document, Bedrock says only that a block has no type.
   {

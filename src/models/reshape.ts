@@ -69,7 +69,10 @@ function alternate(messages: ModelMessage[]): ModelMessage[] {
     if (last && (repeated || (afterTool && message.note && filesOf(message).length === 0))) {
       const content = [last.content, message.content].filter(Boolean).join("\n\n");
       const files = [...filesOf(last), ...filesOf(message)];
-      result[result.length - 1] = { ...(repeated ? message : last), content, ...(files.length > 0 && { files }) };
+      // What has been joined to a briefing must not gain its authority, and the briefing's tools still hold.
+      const { tools } = { ...last, ...message } as { tools?: string[] };
+      const marks = { ...(files.length > 0 && { files }), ...(tools && { tools, about: undefined }) };
+      result[result.length - 1] = { ...(repeated ? message : last), content, ...marks };
     } else {
       // A person's words must not pass for a tool's output.
       if (afterTool) result.push({ role: "assistant", content: "I have the results." });

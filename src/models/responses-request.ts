@@ -2,7 +2,7 @@
 import type { ModelFile, ModelMessage, ModelRequest } from "../interfaces/model.js";
 import { fields, list, text } from "../util/foreign-json.js";
 import type { Fields } from "../util/json.js";
-import { dataUrlOf, extraParams, wireFileName, type Settings } from "./openai-format.js";
+import { dataUrlOf, extraParams, roleOf, toolChoiceOf, wireFileName, type Settings } from "./openai-format.js";
 import { wireFormat, wireTool } from "./schema.js";
 import { isImage, wireArguments, wireId, wireResult } from "./wire.js";
 
@@ -15,7 +15,7 @@ export function responsesBody(request: ModelRequest, settings: Settings): Fields
   return {
     model,
     ...(request.system && { instructions: request.system }),
-    input: request.messages.flatMap(wireItems),
+    input: request.messages.flatMap((message) => wireItems(message, settings)),
     ...(request.tools.length > 0 && {
       // This API takes a missing `strict` for true, so it is always given.
       tools: request.tools.map((tool) => ({
@@ -23,7 +23,10 @@ export function responsesBody(request: ModelRequest, settings: Settings): Fields
         strict: false,
         ...wireTool(tool, !quirks.has("noStrict")),
       })),
-      ...(!quirks.has("noToolChoice") && { tool_choice: request.toolChoice }),
+      ...toolChoiceOf(request, settings, (names) => ({
+        mode: request.toolChoice,
+        tools: names.map((name) => ({ type: "function", name })),
+      })),
     }),
     store: false,
     ...(stream && { stream }),
@@ -38,8 +41,9 @@ export function responsesBody(request: ModelRequest, settings: Settings): Fields
   };
 }
 
-function wireItems(message: ModelMessage): Fields[] {
-  if (message.role === "user") return [{ role: "user", content: withFiles(message.content, message.files) }];
+function wireItems(message: ModelMessage, settings: Settings): Fields[] {
+  if (message.role === "user")
+    return [{ role: roleOf(message, settings), content: withFiles(message.content, message.files) }];
   if (message.role === "tool") {
     return [
       {

@@ -17,6 +17,7 @@ import type { PromptContext } from "../machine/format/transcript.js";
 import { addUsage } from "../machine/format/usage.js";
 import { assemble, assembleConfirmation, type Assembled, type Caller } from "../machine/prompt/assemble.js";
 import { tokensOf } from "../machine/prompt/files.js";
+import { asOffered } from "../machine/prompt/layout.js";
 import { assembleSummary } from "../machine/prompt/summary.js";
 import { untilAborted } from "../util/abort.js";
 import { bytes, copy, findNonJson } from "../util/json.js";
@@ -66,22 +67,26 @@ interface FileChoice {
 
 export async function askModel(model: Model, call: ModelAttempt, files: FileChoice): Promise<Answered> {
   const { signal, stopping, caller, subject } = call;
+  const { name, stablePrefix } = model;
   const assembleFor = (window: number, summary?: string): Assembled =>
     "question" in subject
       ? assembleConfirmation(subject, caller)
-      : assemble(subject, caller, { name: model.name, window, canRead: files.canRead }, summary);
+      : assemble(subject, caller, { name, window, canRead: files.canRead, stablePrefix }, summary);
   let window = model.contextWindow ?? DEFAULT_WINDOW;
   for (let overflows = 0, assembled = assembleFor(window); ; overflows++) {
     const summary = await summarize(assembled, call);
     const final = summary?.text === undefined ? assembled : assembleFor(window, summary.text);
     const { request, compacted, prefix, files: placed = [] } = final;
     files.onSend?.(final);
-    const onText = (text: string): void => call.onText(mayBeCall(text, request) ? "" : text);
+    const { offered, plainName } = asOffered(request, "question" in subject ? undefined : subject.transcript.brief);
+    const onText = (text: string): void => call.onText(mayBeCall(text, offered) ? "" : text);
     try {
       const whole = placed.length > 0 ? await call.files.attach(model, request, placed, signal) : request;
       const context = { signal, onText, [STOPPING]: stopping };
       const reply = await billed(model, final, call, model.generate(whole, context));
-      const answer = mendAnswer(answerOf(model, reply, call.hasStore), request);
+      const answer = mendAnswer(answerOf(model, reply, call.hasStore), offered);
+      for (const made of answer.calls ?? []) made.name = plainName(made.name);
+      if (final.stablePrefix) answer.stablePrefix = true;
       if (answer.opaque !== undefined) answer.prefix = prefix?.();
       return { answer, compacted, ...(summary?.failed && { noSummary: clip(summary.failed, 500) }) };
     } catch (error) {

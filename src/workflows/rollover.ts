@@ -140,9 +140,9 @@ export class Rollover {
       );
     }
 
-    const { shared, fresh, shown, sideShown } = state.transcript;
-    const room =
-      limit - size + bytes(shared) + bytes(fresh) + (shown ? bytes(shown) : 0) + (sideShown ? bytes(sideShown) : 0);
+    const { shared, fresh, shown, sideShown, earlier: ended } = state.transcript;
+    const notes = [shown, sideShown, ended].reduce((sum, it) => sum + (it ? bytes(it) : 0), 0);
+    const room = limit - size + bytes(shared) + bytes(fresh) + notes;
     if (room >= MIN_TRANSCRIPT && this.shrunkAt !== historyLength) {
       this.shrunkAt = historyLength;
       return { type: "shrink", bytes: Math.floor(room * 0.9) };

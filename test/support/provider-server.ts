@@ -213,8 +213,8 @@ const PROVIDERS = {
   anthropic: {
     reply: anthropic,
     error: (message: string) => ({ type: "error", error: { type: "api_error", message } }),
-    v3: (baseURL: string) => createAnthropic({ baseURL, apiKey: API_KEY })("claude-sonnet-4-5"),
-    v4: (baseURL: string) => createAnthropic4({ baseURL, apiKey: API_KEY })("claude-sonnet-4-5"),
+    v3: (baseURL: string, id = "claude-sonnet-4-5") => createAnthropic({ baseURL, apiKey: API_KEY })(id),
+    v4: (baseURL: string, id = "claude-sonnet-4-5") => createAnthropic4({ baseURL, apiKey: API_KEY })(id),
   },
   google: {
     reply: google,
@@ -242,10 +242,10 @@ interface Wire {
   error(message: string, status: number): object;
 }
 
-/** A model of the AI SDK, on a server of its own. */
-export async function startProvider(provider: Provider, spec: "v3" | "v4", answer: Answer) {
+/** A model of the AI SDK, on a server of its own. `claude` is the id of Anthropic's model. */
+export async function startProvider(provider: Provider, spec: "v3" | "v4", answer: Answer, claude?: string) {
   const server = await listen(PROVIDERS[provider], answer);
-  return { ...server, model: PROVIDERS[provider][spec](server.url) };
+  return { ...server, model: PROVIDERS[provider][spec](server.url, claude) };
 }
 
 /** Each adapter with each API that it is tried on. */
@@ -264,11 +264,11 @@ export const TARGETS = [
 export async function startTarget(
   target: (typeof TARGETS)[number],
   answer: Answer,
-  options: Omit<AiSdkOptions, "cache"> = {},
+  { claude, ...options }: Omit<AiSdkOptions, "cache"> & { claude?: string } = {},
 ) {
   const [provider, spec] = target.split(" ") as [Provider, "v3" | "v4"] | ["openai", "chat" | "responses"];
   if (provider !== "openai") {
-    const server = await startProvider(provider, spec, answer);
+    const server = await startProvider(provider, spec, answer, claude);
     return { ...server, model: aiSdk(server.model, options) };
   }
   const error = (message: string, status: number) => openAiError({ status, message });

@@ -83,7 +83,7 @@ function moveClock(draft: RunDraft, time: number): void {
 
 function shrink(draft: RunDraft, size: number): void {
   // The next model call makes the notes anew.
-  draft.transcript = { ...draft.transcript, shown: undefined, sideShown: undefined };
+  draft.transcript = { ...draft.transcript, shown: undefined, sideShown: undefined, earlier: undefined };
   const room = draft.transcript.fresh ? size / 2 : size;
   for (const name of ["shared", "fresh"] as const) {
     const whole = draft.transcript[name];

@@ -5,6 +5,7 @@ import { leadsBack } from "../definition/graph.js";
 import { hasBegun, type SuspendedVisit, type Visit } from "../format/snapshot.js";
 import { LIMITS } from "../format/wire.js";
 import { editableVisit, type RunDraft } from "./draft.js";
+import { endVisit } from "./end-visit.js";
 import { dropExits, dueExit, isForThisVisit } from "./exits.js";
 import type { How } from "./transitions.js";
 import { upgradeWork } from "./upgrade.js";
@@ -47,10 +48,10 @@ export function goBack(draft: RunDraft, how: How): void {
   const { run } = draft;
   const caller = run.detours?.at(-1);
   if (!caller) throw new Error(`\`${how.via}\` leads to "$back", but the run is in no detour. Move it with \`amend\`.`);
+  endVisit(draft);
   run.detours = run.detours!.slice(0, -1);
   if (run.detours.length === 0) delete run.detours;
   restore(draft, caller);
-  draft.transcript = { ...draft.transcript, shown: undefined };
   // A correction is about to take the run elsewhere, and may have changed what this state requires.
   if (!dueExit(draft)) assertRequirements(draft);
   run.passed = without(run.passed, caller.state);

@@ -114,7 +114,14 @@ export class RunDraft {
   /** Appends what a model wrote in this visit, or what answers that. If a chat may not read it, it reads `forChat`. */
   appendTurn(visit: Visit, message: Message, forChat?: string): void {
     const isForAll = this.isTalking(visit) || (this.definition && !talksWithUser(this.definition));
-    this.append(isForAll ? message : { ...message, internal: true, ...(forChat !== undefined && { forChat }) });
+    const state = own(this.definition?.states, this.run.state);
+    const isScratch = visit === this.run.visit && state?.kind === "model" && state.context === "scratch";
+    this.append({
+      ...message,
+      ...(!isForAll && { internal: true }),
+      ...((!isForAll || isScratch) && forChat !== undefined && { forChat }),
+      ...(isScratch && ("calls" in message || "call" in message) && { scratch: this.run.state }),
+    });
   }
 
   /** Appends a message, but never between a model's call and its result. */

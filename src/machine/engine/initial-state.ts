@@ -68,7 +68,7 @@ function forkOf(
   original: RunState,
   { self, now, repeats }: Extract<TimedEvent, { type: "fork" }>,
 ): RunState {
-  const { side, shown, sideShown: _sideShown, ...transcript } = original.transcript;
+  const { side, shown, sideShown: _sideShown, earlier, ...transcript } = original.transcript;
   const from = { ...original, transcript };
   const { start, state, visit, data, files, visits, passed, path, error, errorIsPast, serial, step } = from.snapshot;
   const { inputs, userHasSpoken, detours, exits, known, news, grants, writes, movedAt, withoutUndo } = from.snapshot;
@@ -95,7 +95,7 @@ function forkOf(
     repeats: [...new Set([...(from.snapshot.repeats ?? []), ...(repeats ?? [])])],
   };
   // A visit that goes on keeps its notes, so that its model reads what the original's did.
-  const withNotes = resumes && shown ? { ...transcript, shown } : transcript;
+  const withNotes = resumes && shown ? { ...transcript, shown, ...(earlier && { earlier }) } : transcript;
   return { snapshot, transcript: withThread(withNotes, { ...thread, messages: [...messages, ...asked] }) };
 }
 

@@ -1,4 +1,5 @@
 // Calling a model, and taking in what comes back.
+import { mapValues } from "../../util/json.js";
 import type { ModelCommand, ModelOutcome } from "../format/events.js";
 import { activeVisit, type Answer, type Reading, type Visit } from "../format/snapshot.js";
 import {
@@ -14,6 +15,7 @@ import { afterCompaction } from "../prompt/compaction.js";
 import { blockedOnModel } from "../view/status.js";
 import { charge, countsDollars, overBudget, pastMaxSteps } from "./budget.js";
 import type { RunDraft } from "./draft.js";
+import { withoutSeries } from "./end-visit.js";
 import { markUntaken } from "./inbox.js";
 import { retryOptionsOf, waitForProvider } from "./outage.js";
 import { fail } from "./stop.js";
@@ -63,8 +65,8 @@ export function receiveModelOutcome(
       draft.transcript = withCompaction(draft.transcript, compacted);
       draft.trace({ type: "compacted", messages: compacted.drop });
     }
-    const { model, confidence } = answer;
-    draft.trace({ type: "model", step: asking.step, model, usage, attempts, ms, confidence });
+    const { model, confidence, stablePrefix } = answer;
+    draft.trace({ type: "model", step: asking.step, model, usage, attempts, ms, confidence, stablePrefix });
   } else if (outcome.usage && outcome.tried) {
     const { usage, tried } = outcome;
     const { model, attempts, ms, error: unanswered } = tried;
@@ -87,7 +89,11 @@ export function receiveModelOutcome(
     const isMended = outcome.tried?.filtered && !asking.reading && withdrawFiltered(draft);
     if (isMended)
       draft.trace({ type: "ignored", reason: `What was new in the request is withdrawn: ${outcome.failed}` });
-    else fail(draft, { kind: "model", message: outcome.failed });
+    else {
+      // What the provider refused may be in a note, which no later state should inherit.
+      draft.transcript = withoutSeries(draft.transcript);
+      fail(draft, { kind: "model", message: outcome.failed });
+    }
   } else if ("answer" in outcome) {
     if (asking.reading) return { reading: asking.reading, answer: outcome.answer };
     if (visit.kind === "model") visit.answer = outcome.answer;
@@ -98,19 +104,27 @@ export function receiveModelOutcome(
 function withCompaction(transcript: Transcript, compacted: { drop: number; summary: string }): Transcript {
   const { side, shared, fresh, shown, brief } = transcript;
   const drop = side ? Math.min(compacted.drop, withoutOpenRound(shared.messages).length) : compacted.drop;
-  const shift = (it: Shown | undefined): Shown | undefined => it && { ...it, notes: notesAfter(it.notes, drop) };
+  const shift = (it: Shown | undefined): Shown | undefined => it && shownAfter(it, drop);
+  const earlier = (side ?? !fresh) && transcript.earlier && mapValues(transcript.earlier, (it) => shownAfter(it, drop));
   const shortened = afterCompaction(
     side ? shared : threadOf(transcript),
     { ...compacted, drop },
     brief?.withoutInternal,
   );
-  if (!side) return { ...withThread(transcript, shortened), shown: shift(shown) };
+  if (!side) return { ...withThread(transcript, shortened), shown: shift(shown), ...(earlier && { earlier }) };
   return {
     ...transcript,
     shared: shortened,
     shown: fresh ? shown : shift(shown),
     sideShown: shift(transcript.sideShown),
+    ...(earlier && { earlier }),
   };
+}
+
+function shownAfter({ data, notes, series }: Shown, drop: number): Shown {
+  // Once its own first note has gone, so have all those that it followed.
+  const isCut = (notes[0]?.at ?? drop) < drop;
+  return { data, notes: notesAfter(notes, drop), series: series && isCut ? { ...series, follows: undefined } : series };
 }
 
 /**
@@ -126,7 +140,7 @@ function withdrawFiltered(draft: RunDraft): boolean {
     if (index > start && message.role === "user") return { role: "note", text };
     const isResult = index > start && message.role === "tool" && message.error !== text;
     return isResult
-      ? { role: "tool", call: message.call, name: message.name, error: text, internal: message.internal }
+      ? { role: "tool", call: message.call, name: message.name, error: text, ...marksOf(message) }
       : message;
   });
   draft.transcript = side
@@ -135,4 +149,8 @@ function withdrawFiltered(draft: RunDraft): boolean {
   // A side chat that cannot read a message cannot clear it for a write either.
   if (side) markUntaken(draft.run, "refused");
   return messages.some((message, index) => message !== before[index]);
+}
+
+function marksOf({ internal, scratch }: Message): Pick<Message, "internal" | "scratch"> {
+  return { internal, scratch };
 }

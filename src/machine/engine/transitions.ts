@@ -11,6 +11,7 @@ import { resetStepCount } from "./budget.js";
 import { applyUpdate } from "./data.js";
 import { assertRequirements, goBack, PATH_LENGTH, restore, suspend } from "./detours.js";
 import type { RunDraft } from "./draft.js";
+import { endVisit } from "./end-visit.js";
 import { dropExits, dueExit, edgeOf, isForThisVisit, isMove, isTooLateFor } from "./exits.js";
 import { explainReturn } from "./news.js";
 import { fail } from "./stop.js";
@@ -76,7 +77,8 @@ export function enter(draft: RunDraft, name: string, how: How): void {
   if (run.detours && !leadsBack(draft.machine, name)) delete run.detours;
   dropExits(run, isForThisVisit);
   const fresh = kindOf(state).hasOwnThread?.(state);
-  draft.transcript = { ...draft.transcript, fresh: fresh ? { messages: [] } : undefined, shown: undefined };
+  endVisit(draft);
+  draft.transcript = { ...draft.transcript, fresh: fresh ? { messages: [] } : undefined };
   explainReturn(draft, how);
   draft.trace({ type: "entered", step: ++run.step, ...how });
 }

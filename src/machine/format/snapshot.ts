@@ -373,6 +373,8 @@ export interface Answer {
   opaque?: unknown;
   /** A digest of the request that `opaque` belongs to. */
   prefix?: string;
+  /** The request was laid out for a stable prefix. */
+  stablePrefix?: true;
   /** What the output guardrail made of `text`. */
   screened?: { text: string } | { refuse: string };
 }

@@ -1,23 +1,24 @@
-// What a model may see. Messages are only ever added at the end, or compacted from the front.
+// What a model may see. Messages are added at the end and compacted from the front. One that is taken out leaves a gap.
 import type { FileRef } from "../../interfaces/file.js";
 import type { Allowed } from "../../interfaces/model.js";
-import type { Fields } from "../../util/json.js";
+import { own, type Fields } from "../../util/json.js";
 import { head } from "../../util/text.js";
 import type { Sentences, Wording } from "../prompt/sentences.js";
 import type { Patch } from "./patch.js";
 
 /**
  * `internal` marks what no chat may read, in a machine that has one: the turns of other states, which may quote any of the
- * data, and the causes of failures. A chat reads the note `forChat` in its place, if there is one.
+ * data, and the causes of failures. A chat reads the note `forChat` in its place, if there is one. `scratch` names
+ * the state whose turn this is, where its tool calls are to end with its visit.
  */
-export type Message = { internal?: true; forChat?: string } &
+export type Message = { internal?: true; forChat?: string; scratch?: string } &
   /** `at` is when it was sent. It is kept only by a machine with grounded fields, which works out dates from it. */
   (
     | { role: "user"; text: string; files?: FileRef[]; at?: number }
     /** Written to the user by a member of staff, in a `human` state. */
     | { role: "staff"; text: string; by: string }
-    /** Written by the runtime. `about` and `files` are set only in a request, on the notes of its visit. */
-    | { role: "note"; text: string; about?: "data" | "step" | "files"; files?: FileRef[] }
+    /** Written by the runtime. `about`, `files` and `tools` are set only in a request, on the notes of a visit. */
+    | { role: "note"; text: string; about?: "data" | "step" | "files" | "state"; files?: FileRef[]; tools?: string[] }
     | {
         role: "assistant";
         text: string;
@@ -58,9 +59,15 @@ export interface OfferedTool {
 export interface RequestSpec {
   instructions?: string;
   prompt: string;
-  /** Every tool offered so far; `offer` names those of this request. */
+  /** Every tool offered or declared so far; `offer` names those of this request. */
   tools: Record<string, OfferedTool>;
   offer: string[];
+  /** Each form of a built-in tool that has been declared, under a name of its own, such as `finish_2`. */
+  builtIns?: Record<string, OfferedTool>;
+  /** The tools that a stable prefix declares ahead of their states. Absent where this state shares it with no other. */
+  declared?: string[];
+  /** The visit's tool turns will end with it. */
+  isScratch?: true;
   callRequired?: true;
   allowed?: Allowed;
   /** The fields of the data that the model sees; all if absent. */
@@ -76,13 +83,34 @@ export interface RequestSpec {
  * Stands before the message with the index `at`. A note of the data holds only the patch `back` to the data of the note
  * before it, so the data itself is stored once.
  */
-export type Note = { at: number } & ({ text: string } | { back: Patch });
+export type Note = { at: number } & ({ text: string } | { back: Patch } | Briefing);
+
+/** A state's prompt and tools as a note, for a model with a stable prefix. No other model reads it. */
+export interface Briefing {
+  text: string;
+  /** Keys of the request's `builtIns` or `tools`. */
+  tools: string[];
+}
 
 /** What one visit has told its model beside the messages. `data` is as of the latest call. */
 export interface Shown {
   data: Fields;
   notes: Note[];
+  /** Absent in a fresh visit. */
+  series?: Series;
 }
+
+/** A series is the visits whose requests can extend each other: those with one model that are all chats, or all not. */
+export interface Series {
+  key: string;
+  /** The fields that the notes show, with those of the notes that they follow. `ANYTHING` may be among them. */
+  seen: string[];
+  /** The visit may read the `earlier` notes of its series. */
+  follows?: true;
+}
+
+/** Stands among the fields that were seen where a briefing rests on more than its state shows. */
+export const ANYTHING = "$anything";
 
 export interface Transcript {
   /** For the latest model call. */
@@ -95,6 +123,8 @@ export interface Transcript {
   /** For the current visit, and for its side chat. */
   shown?: Shown;
   sideShown?: Shown;
+  /** The notes of visits that have ended, by the key of their series. */
+  earlier?: Record<string, Shown>;
 }
 
 /** All that a model request is made from. */
@@ -103,6 +133,9 @@ export interface PromptContext {
   data: Fields;
   /** Absent for a call that format 1 decided on. */
   notes?: Note[];
+  series?: Series;
+  /** The notes that this visit follows. */
+  earlier?: Shown;
 }
 
 /** The thread that the next model call reads. */
@@ -151,16 +184,30 @@ export function shownFields(data: Fields, show: readonly string[] | undefined): 
   return show ? Object.fromEntries(Object.entries(data).filter(([field]) => show.includes(field))) : data;
 }
 
-/** The notes that are left once `drop` messages have gone. The last note of the data among those moves to the front. */
+export function isBriefing(note: Note): note is Note & Briefing {
+  return "tools" in note;
+}
+
+/** The notes that are left once `drop` messages have gone. The last note of the data and the last briefing move to the front. */
 export function notesAfter(notes: Note[], drop: number): Note[] {
-  const base = notes.findLast((note) => note.at < drop && "back" in note);
-  const kept = notes.filter(({ at }) => at >= drop).map((note) => ({ ...note, at: note.at - drop }));
-  return base ? [{ at: 0, back: [] }, ...kept] : kept;
+  const gone = notes.filter(({ at }) => at < drop);
+  const briefing = gone.findLast(isBriefing);
+  return [
+    ...(gone.some((note) => "back" in note) ? [{ at: 0, back: [] as Patch }] : []),
+    ...(briefing ? [{ ...briefing, at: 0 }] : []),
+    ...notes.filter(({ at }) => at >= drop).map((note) => ({ ...note, at: note.at - drop })),
+  ];
+}
+
+export function followedBy(transcript: Transcript, series: Series | undefined): Shown | undefined {
+  return series?.follows && own(transcript.earlier, series.key);
 }
 
 export function contextOf(whole: Transcript, data: Fields): PromptContext {
-  const { shown: _shown, sideShown: _sideShown, ...transcript } = whole;
-  return { transcript, ...(shownOf(whole) ?? { data: shownFields(data, transcript.brief?.show) }) };
+  const { shown: _shown, sideShown: _sideShown, earlier: _earlier, ...transcript } = whole;
+  const shown = shownOf(whole);
+  const earlier = followedBy(whole, shown?.series);
+  return { transcript, ...(shown ?? { data: shownFields(data, transcript.brief?.show) }), ...(earlier && { earlier }) };
 }
 
 export function resultText(result: unknown): string {

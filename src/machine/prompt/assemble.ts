@@ -5,17 +5,26 @@ import { bytes, copy, digest, isRecord } from "../../util/json.js";
 import { wellFormedJson } from "../../util/text.js";
 import { BYTES_PER_TOKEN } from "../../util/tokens.js";
 import type { Confirmation } from "../format/snapshot.js";
-import { notesAfter, resultText, type Message, type PromptContext, type Thread } from "../format/transcript.js";
+import {
+  isBriefing,
+  notesAfter,
+  resultText,
+  type Message,
+  type PromptContext,
+  type Thread,
+} from "../format/transcript.js";
 import { capResults, compact, sizeOf, squeeze } from "./compaction.js";
 import { withNotes } from "./data-notes.js";
 import { describeFiles, filesOf, hasFiles, placeFiles } from "./files.js";
+import { callNamer, plainLayout, stableLayout, type Layout } from "./layout.js";
 import { wordingOf, type Sentences, type Wording } from "./sentences.js";
 import { isGap, visibleThread } from "./visible.js";
 
-/** Shares of the context window: where compaction starts, what it leaves, and the most for one tool result. */
+/** Shares of the context window: where compaction starts, what it leaves, and the most for one tool result and for declared tools. */
 const FULL = 0.8;
 const COMPACTED = 0.5;
 const ONE_RESULT = 0.25;
+const DECLARED = 0.25;
 
 export interface Assembled {
   /** A copy, whose text is well-formed. Providers refuse half of a character, even escaped. */
@@ -28,6 +37,7 @@ export interface Assembled {
   prefix?: () => string;
   /** The files that go with each of the request's messages, whose bytes are yet to be loaded. */
   files?: FileRef[][];
+  stablePrefix?: true;
 }
 
 export interface ModelWindow {
@@ -36,27 +46,37 @@ export interface ModelWindow {
   window: number;
   /** It reads no file if left out. */
   canRead?: (file: FileRef) => boolean;
+  stablePrefix?: boolean;
 }
 
 export type Caller = Omit<ModelRequest["run"], "data">;
 
 /**
- * Within a visit each request begins with the one before, because providers cache by prefix and tie reasoning to it.
- * `summary` replaces the outline of what is compacted.
+ * Within a visit each request begins with the one before, because providers cache by prefix and tie reasoning to it. For
+ * a reader with `stablePrefix` that holds across states too. `summary` replaces the outline of what is compacted.
  */
 export function assemble(context: PromptContext, run: Caller, reader: ModelWindow, summary?: string): Assembled {
-  const { transcript, data } = context;
-  const { instructions, prompt, tools, offer, callRequired, allowed, sentences } = transcript.brief!;
+  const stable = reader.stablePrefix && stableLayout(context, reader.window * BYTES_PER_TOKEN * DECLARED);
+  const made = stable ? assembleAs(stable, context, run, reader, summary) : undefined;
+  // A squeeze might cut a prompt that stands among the messages.
+  if (made && !made.isSqueezed) return { ...made, stablePrefix: true };
+  return assembleAs(plainLayout(context), context, run, reader, summary);
+}
+
+function assembleAs(
+  layout: Layout,
+  { transcript, data }: PromptContext,
+  run: Caller,
+  reader: ModelWindow,
+  summary: string | undefined,
+): Assembled & { isSqueezed: boolean } {
+  const { callRequired, allowed, sentences, builtIns = {} } = transcript.brief!;
   const sentence = wordingOf(sentences);
   const capacity = reader.window * BYTES_PER_TOKEN;
-  const frame = {
-    system: [instructions, prompt].filter(Boolean).join("\n\n"),
-    tools: offer.map((name) => ({ name, ...tools[name]! })),
-    toolChoice: callRequired ? ("required" as const) : ("auto" as const),
-  };
+  const { system, tools, notes } = layout;
+  const frame = { system, tools, toolChoice: callRequired ? ("required" as const) : ("auto" as const) };
   const whole = visibleThread(transcript);
   const capped = capResults(whole.messages, Math.floor(capacity * ONE_RESULT), sentence);
-  const notes = context.notes ?? [{ at: capped.length, back: [] }];
   const dataLimit = Math.floor(capacity * COMPACTED);
   const threadAfter = (drop: number, earlier: string | undefined): Thread => ({
     summary: earlier,
@@ -69,6 +89,7 @@ export function assemble(context: PromptContext, run: Caller, reader: ModelWindo
 
   let thread = threadAfter(0, whole.summary);
   let compacted: Assembled["compacted"];
+  let isSqueezed = false;
   const described = describeFiles(data);
   const dataSize = Math.min(dataLimit, bytes(described));
   const room = Math.max(capacity * 0.1, capacity * FULL - bytes(frame) - dataSize);
@@ -76,7 +97,9 @@ export function assemble(context: PromptContext, run: Caller, reader: ModelWindo
     const found = compact(thread, room * (COMPACTED / FULL), sentence);
     const drop = thread.messages.slice(0, found?.drop ?? 0).filter((message) => !("about" in message)).length;
     compacted = drop > 0 ? { drop, summary: summary ?? found!.summary } : undefined;
-    thread = squeeze(threadAfter(drop, compacted?.summary ?? whole.summary), room + dataSize, sentence);
+    thread = threadAfter(drop, compacted?.summary ?? whole.summary);
+    isSqueezed = sizeOf(thread) > room + dataSize;
+    thread = squeeze(thread, room + dataSize, sentence);
   }
 
   // Some providers refuse a request whose first turn is not the user's.
@@ -86,7 +109,9 @@ export function assemble(context: PromptContext, run: Caller, reader: ModelWindo
     opening.push({ role: "note", text: sentence("summary", { outline: thread.summary }) });
   else if (kept[0]?.role === "assistant") opening.push({ role: "note", about: "step", text: sentence("begin") });
   const all = [...opening, ...kept];
-  const { messages, prefix, size } = renderAll(all, frame, reader.name, sentences);
+  // Where briefings say what is required, a new state leaves the prefix as it was.
+  const head = notes.some(isBriefing) ? { system, tools } : frame;
+  const { messages, prefix, size } = renderAll(all, head, reader.name, sentences, Object.keys(builtIns));
   const request = {
     ...wellFormedJson(frame),
     messages: [...messages],
@@ -94,7 +119,7 @@ export function assemble(context: PromptContext, run: Caller, reader: ModelWindo
     run: { ...run, data: copy(described) },
   };
   const files = all.some(hasFiles) ? all.map(filesOf) : undefined;
-  return { request, size: size + bytes([frame.system, frame.tools]), compacted, prefix, files };
+  return { request, size: size + bytes([frame.system, frame.tools]), compacted, prefix, files, isSqueezed };
 }
 
 /** Reasoning goes back only to the model that made it, and only after the very request that it answered. */
@@ -103,8 +128,10 @@ function renderAll(
   frame: object,
   reader: string,
   sentences: Sentences | undefined,
+  builtIns: string[],
 ): { messages: ModelMessage[]; prefix: () => string; size: number } {
   const messages: ModelMessage[] = [];
+  const nameCalls = callNamer(builtIns);
   let size = 0;
   let [hash, hashed] = ["", 0];
   // Most models send no reasoning, so the digest is worked out only when it is asked for.
@@ -117,7 +144,8 @@ function renderAll(
     const opaque = message.role === "assistant" && message.opaque?.model === reader ? message.opaque : undefined;
     const fits = opaque && (opaque.prefix === undefined || opaque.prefix === prefix());
     const made = renderOnce(message, sentences);
-    const sent = "calls" in made.message ? copy(made.message) : { ...made.message };
+    const sent = "calls" in made.message || "tools" in made.message ? copy(made.message) : { ...made.message };
+    nameCalls(sent);
     messages.push(fits ? Object.assign(sent, { opaque: wellFormedJson(opaque.value) }) : sent);
     size += made.size + (fits ? bytes(opaque.value) : 0);
   }
@@ -136,14 +164,14 @@ function renderOnce(original: Message, sentences: Sentences | undefined): { mess
   return made;
 }
 
-function note(content: string, about?: "data" | "step" | "staff" | "files"): ModelMessage {
+function note(content: string, about?: "data" | "step" | "staff" | "files" | "state"): ModelMessage {
   return { role: "user", content, note: true, ...(about && { about }) };
 }
 
 function render(message: Message, sentence: Wording): ModelMessage {
   switch (message.role) {
     case "note":
-      return note(message.text, message.about);
+      return { ...note(message.text, message.about), ...(message.tools && { tools: message.tools }) };
     case "staff":
       return note(sentence("staff", { by: message.by, text: message.text }), "staff");
     case "user":

@@ -1,10 +1,20 @@
 // Puts a visit's notes among its messages. The first note of the data shows all of it, and later ones what has changed.
 import { isFile } from "../../interfaces/file.js";
 import { equal, formatPath, isRecord, own, type Fields } from "../../util/json.js";
-import { applyPatch } from "../format/patch.js";
-import { cut, type Message, type Note } from "../format/transcript.js";
+import { applyPatch, diff } from "../format/patch.js";
+import { cut, isBriefing, type Message, type Note, type Shown } from "../format/transcript.js";
 import { describeFiles, filesField } from "./files.js";
 import type { Wording } from "./sentences.js";
+import { isGap } from "./visible.js";
+
+/** The notes of a visit, after those that it follows. Its first note of the data then shows only what has changed. */
+export function joinNotes(earlier: Shown | undefined, { data, notes }: Pick<Shown, "data" | "notes">): Note[] {
+  if (!earlier) return notes;
+  const [first, ...later] = notes.filter((note) => "back" in note);
+  const onEntry = later.reduceRight((after, { back }) => applyPatch(after, back), data);
+  const back = diff(onEntry, earlier.data) ?? {};
+  return [...earlier.notes, ...notes.map((note) => (note === first ? { at: note.at, back } : note))];
+}
 
 /** `limit` is the most characters for one note of the data. */
 export function withNotes(
@@ -19,23 +29,30 @@ export function withNotes(
   let data = latest;
   for (const note of notes.toReversed()) {
     let message: Message;
-    if ("text" in note) message = { role: "note", about: "step", text: note.text };
+    const at = Math.min(note.at, messages.length);
+    if (isBriefing(note)) message = { role: "note", about: "state", text: note.text, tools: note.tools };
+    else if ("text" in note) message = { role: "note", about: "step", text: note.text };
     else if (note === first) message = dataNote(sentence("data", { json: cut(jsonOf(data), limit, sentence) }), data);
     else {
       const earlier = applyPatch(data, note.back);
       const changes = changesOf(earlier, data, [], sentence);
       data = earlier;
-      // Only the order of the fields has changed.
-      if (changes.length === 0) continue;
       const lines = cut(changes.map(({ line }) => line).join("\n"), limit, sentence);
-      message = dataNote(sentence("dataChanged", { changes: lines }), changes);
+      if (changes.length > 0) message = dataNote(sentence("dataChanged", { changes: lines }), changes);
+      // No value has changed, but a request may not end with the model's own turn.
+      else if (endsWithTurn(messages, at) && !before.get(at)?.some((it) => "about" in it && it.about !== "state"))
+        message = { role: "note", about: "step", text: sentence("goOn") };
+      else continue;
     }
-    const at = Math.min(note.at, messages.length);
     before.set(at, [message, ...(before.get(at) ?? [])]);
   }
   const places = [...before.keys()].sort((a, b) => a - b);
   const parts = places.flatMap((at, index) => [before.get(at)!, messages.slice(at, places[index + 1])]);
   return messages.slice(0, places[0]).concat(...parts);
+}
+
+function endsWithTurn(messages: Message[], length: number): boolean {
+  return messages.findLast((message, index) => index < length && !isGap(message))?.role === "assistant";
 }
 
 /** `shown` holds the values that the text shows. */

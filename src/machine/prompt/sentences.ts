@@ -30,6 +30,15 @@ export const SENTENCES = {
   cut: "[Cut: only the first {shown} of {length} characters are shown.]",
   error: "Error: {message}",
 
+  // What stands for a state's prompt and tools, where requests grow across states.
+  steps: "You work in steps. A note gives each step's instructions and tools. Follow the latest such note.",
+  briefing: "The instructions for this step, in place of any earlier step's:\n{prompt}",
+  briefingTools: "In this step, call only these tools: {tools}.",
+  briefingNoTools: "Call no tool in this step.",
+  briefingWays: "The tool `choose`: {description}",
+  briefingDue: "The step ends with a call to `{tool}`, and not with a plain answer.",
+  anyChooseTool: "Leave this step by one of the ways that its instructions list.",
+
   // What has happened since the model last spoke.
   news: "Since your last turn:\n{lines}",
   codeCalled: "Code has called {tool}, which succeeded.",

@@ -16,7 +16,7 @@ export function visibleThread(transcript: Transcript): Thread {
   };
 }
 
-function standInFor({ forChat }: Message): Message {
+export function standInFor({ forChat }: Message): Message {
   return forChat === undefined ? GAP : { role: "note", text: forChat };
 }
 

@@ -6,6 +6,7 @@ import { fields } from "../../util/foreign-json.js";
 import { isRecord, own, type Fields } from "../../util/json.js";
 import { modelOf, type RawReply } from "../adapter.js";
 import { RULES, type OpenAIOptions } from "../options.js";
+import { takesBriefings } from "./briefings.js";
 import { secretsIn, translateError } from "./errors.js";
 import { ReplyReader } from "./reply.js";
 import { callOptions } from "./request.js";
@@ -13,7 +14,7 @@ import type { AiSdkModel } from "./spec.js";
 
 export interface AiSdkOptions extends Pick<
   OpenAIOptions,
-  "price" | "contextWindow" | "accepts" | "attempts" | "fallbacks"
+  "price" | "contextWindow" | "accepts" | "stablePrefix" | "attempts" | "fallbacks"
 > {
   /** Shown in the trace; the model's id if left out. */
   name?: string;
@@ -25,8 +26,11 @@ export interface AiSdkOptions extends Pick<
   idleTimeoutMs?: number;
 }
 
-const { name, price, contextWindow, accepts, attempts, fallbacks, params, idleTimeoutMs, stream: flag } = RULES;
-const OWN_RULES = { name, price, contextWindow, accepts, attempts, fallbacks, params, cache: flag, idleTimeoutMs };
+const { name, price, contextWindow, accepts, stablePrefix, attempts, fallbacks, params, idleTimeoutMs } = RULES;
+const OWN_RULES = {
+  ...{ name, price, contextWindow, accepts, stablePrefix, attempts, fallbacks, params, idleTimeoutMs },
+  cache: RULES.stream,
+};
 const RESERVED_PARAMS = ["prompt", "messages", "system", "tools", "toolChoice", "responseFormat", "abortSignal"];
 const IDLE_MS = 300_000;
 
@@ -45,18 +49,23 @@ export function aiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model {
   checkArguments(model, options);
   const { params = {}, cache = true, idleTimeoutMs = IDLE_MS } = options;
   const { provider, modelId } = model;
+  const isKnown = takesBriefings(model);
   return modelOf(
     {
       who: provider,
       modelId,
       origin: { provider },
       // Bedrock's package silently drops earlier calls from a request with no tools, so no refusal would tell.
-      quirks: cache ? ["noCallsWithoutTools"] : ["noCallsWithoutTools", "noCache"],
+      quirks: [
+        "noCallsWithoutTools",
+        ...(cache ? [] : (["noCache"] as const)),
+        ...(isKnown ? [] : (["noSystemNotes"] as const)),
+      ],
       secrets: () => secretsIn(model, params),
       write: (request, quirks) => callOptions(request, model, quirks),
       send: (body, context) => read(model, { ...params, ...body, includeRawChunks: true }, context, idleTimeoutMs),
     },
-    options,
+    { ...options, stablePrefix: options.stablePrefix ?? (isKnown && cache) },
   );
 }
 

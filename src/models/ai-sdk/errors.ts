@@ -25,6 +25,9 @@ export function translateError(error: unknown, { provider }: AiSdkModel): Error 
   const { name, message, statusCode, isRetryable, responseBody, responseHeaders } = fields(error);
   const hasStatus = typeof statusCode === "number" && statusCode >= 400;
   if (!hasStatus && error instanceof Error) {
+    // An older package refuses a system message within the conversation itself, and the request can do without.
+    if (name === "AI_UnsupportedFunctionalityError" && /system messages/.test(error.message))
+      return new ProviderError({ message }, 400, new Headers());
     const kind = KINDS[text(name)] ?? (NO_CREDENTIALS.test(error.message) ? "setup" : undefined);
     if (kind) return new ModelError(kind, `${provider}: ${error.message}`);
     const isQuoting = [error, error.cause].some((it) => UNREADABLE.includes(text(fields(it).name)));

@@ -1,42 +1,48 @@
 // A request as the options of an AI SDK model's `doStream`.
-import type { ModelFile, ModelMessage, ModelRequest } from "../../interfaces/model.js";
+import { callableIn, type ModelFile, type ModelMessage, type ModelRequest } from "../../interfaces/model.js";
 import { fields, list, parseJson } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
 import type { Quirk } from "../quirks.js";
 import { wireFormat, wireTool } from "../schema.js";
 import { base64Of, CallIds, isImage, wireArguments, wireResult } from "../wire.js";
+import { withBriefings, type WireMessage } from "./briefings.js";
 import type { AiSdkModel, KeptPart } from "./spec.js";
 
 export function callOptions(request: ModelRequest, model: AiSdkModel, quirks: ReadonlySet<Quirk>): Fields {
   const { system, messages, tools, replySchema } = request;
   const cache = !quirks.has("noCache");
-  const prompt = [...(system ? [{ role: "system", content: system }] : []), ...wireMessages(messages, model)];
+  const opening = system ? [{ role: "system", content: system }] : [];
+  const conversation = wireMessages(messages, model);
+  const prompt: Fields[] = [...opening, ...withBriefings(conversation, tools, quirks)];
   // The system prompt is shared between runs, and the next request will begin with the last message.
-  const isMarked = (message: Fields): boolean => cache && (message.role === "system" || message === prompt.at(-1));
+  const isMarked = (message: Fields): boolean => cache && (message === opening[0] || message === prompt.at(-1));
+  // A change of `tool_choice` would lose Claude's cache of the messages, so there the briefing asks for the call.
+  const isFree = quirks.has("noToolChoice") || (/claude/.test(model.modelId) && callableIn(messages) !== undefined);
   return {
-    prompt: prompt.map((message) => (isMarked(message) ? { ...message, providerOptions: cacheMarks(model) } : message)),
+    prompt: prompt.map((message) => (isMarked(message) ? withCacheMarks(message, model) : message)),
     ...(tools.length > 0 && {
       tools: tools.map((tool) => {
         const { name, description, parameters } = wireTool(tool, false);
         return { type: "function", name, description, inputSchema: parameters };
       }),
-      toolChoice: { type: quirks.has("noToolChoice") ? "auto" : request.toolChoice },
+      toolChoice: { type: isFree ? "auto" : request.toolChoice },
     }),
     ...(replySchema && { responseFormat: { type: "json", schema: wireFormat(replySchema, false).schema } }),
   };
 }
 
 /** A provider ignores the options of others. Bedrock refuses a mark for a model that has no cache. */
-function cacheMarks({ modelId }: AiSdkModel): Fields {
-  return {
-    anthropic: { cacheControl: { type: "ephemeral" } },
+function withCacheMarks(message: Fields, { modelId }: AiSdkModel): Fields {
+  const providerOptions = {
+    anthropic: { ...fields(fields(message.providerOptions).anthropic), cacheControl: { type: "ephemeral" } },
     ...(/claude|nova/.test(modelId) && { bedrock: { cachePoint: { type: "default" } } }),
   };
+  return { ...message, providerOptions };
 }
 
-function wireMessages(messages: ModelMessage[], model: AiSdkModel): Fields[] {
+function wireMessages(messages: ModelMessage[], model: AiSdkModel): WireMessage[] {
   const ids = new CallIds();
-  const wire: { role: string; content: Fields[] }[] = [];
+  const wire: WireMessage[] = [];
   for (const message of messages) {
     const { role } = message;
     const content =
@@ -45,9 +51,10 @@ function wireMessages(messages: ModelMessage[], model: AiSdkModel): Fields[] {
         : role === "tool"
           ? [resultPart(message, ids.of(message.call), model)]
           : assistantParts(message, ids);
+    const briefing = role === "user" && message.about === "state" && { text: message.content, tools: message.tools! };
     // Gemini wants all the results of a turn in one message.
     if (role === "tool" && wire.at(-1)?.role === "tool") wire.at(-1)!.content.push(...content);
-    else if (content.length > 0) wire.push({ role, content });
+    else if (content.length > 0) wire.push({ role, content, ...(briefing && { briefing }) });
   }
   return wire;
 }

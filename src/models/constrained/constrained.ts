@@ -50,7 +50,7 @@ export function constrainedWith(model: Model, speaker: typeof speak): Model {
     }
   }
 
-  return Object.assign(withGenerate(model, generate), { accepts: undefined, [MARK]: true });
+  return Object.assign(withGenerate(model, generate), { accepts: undefined, stablePrefix: undefined, [MARK]: true });
 }
 
 async function nextMove(asker: Asker, request: ModelRequest, speaker: typeof speak): Promise<Call | string> {

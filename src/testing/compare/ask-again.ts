@@ -41,7 +41,8 @@ export async function planStep(
 ): Promise<StepPlan> {
   const model = await pick(question.model, asker);
   if ("blocked" in model) throw unusable(model);
-  const [request, before] = [requestOf(question), original && requestOf({ ...question, subject: original })];
+  const request = requestOf(question, model);
+  const before = original && requestOf({ ...question, subject: original }, model);
   const isUnchanged = before && equal(sentOf(request), sentOf(before)) && model.name === recorded.answer.model;
   if (isUnchanged && !all) return { request };
 
@@ -96,12 +97,12 @@ async function modelNamed(name: string, likeliest: string, asker: Asker): Promis
   return undefined;
 }
 
-/** Whole, and with no model's own reasoning, so that it is the same for every model. */
-function requestOf({ subject, caller }: Question): ModelRequest {
+/** Whole, and with no model's own reasoning, so that it is the same for every model of one layout. */
+function requestOf({ subject, caller }: Question, { stablePrefix }: Model): ModelRequest {
   return (
     "question" in subject
       ? assembleConfirmation(subject, caller)
-      : assemble(subject, caller, { name: "", window: Infinity })
+      : assemble(subject, caller, { name: "", window: Infinity, stablePrefix })
   ).request;
 }
 

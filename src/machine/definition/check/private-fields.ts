@@ -49,9 +49,10 @@ export function checkPrivateFields(checker: Checker, machine: Definition): void 
   if (machine.meanwhile && !machine.meanwhile.show) warn("meanwhile");
 }
 
-/** Whether a model that is no chat's gets tool results in the shared thread. */
+/** Whether a model that is no chat's leaves tool results in the shared thread. */
 function callsToolsAside(state: StateDef): boolean {
-  return state.kind === "model" && !isChat(state) && state.context !== "fresh" && Boolean(state.tools?.length);
+  if (state.kind !== "model" || isChat(state)) return false;
+  return (state.context ?? "shared") === "shared" && Boolean(state.tools?.length);
 }
 
 /** The fields that code may have set, in the states that can come first. */

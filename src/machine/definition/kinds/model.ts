@@ -18,7 +18,7 @@ export interface ModelDef extends BaseDef {
   tools?: readonly string[];
   offer?: Fn;
   show?: readonly string[];
-  context?: "shared" | "fresh";
+  context?: "shared" | "scratch" | "fresh";
   chat?: true | "first";
   output?: Schema;
   collect?: readonly string[];
@@ -69,7 +69,7 @@ function modelOptions(): z.ZodType {
       tools: names,
       offer: fn,
       show: names,
-      context: z.enum(["shared", "fresh"]),
+      context: z.enum(["shared", "scratch", "fresh"]),
       chat: z.literal([true, "first"]),
       output: schema,
       collect: names.min(1),

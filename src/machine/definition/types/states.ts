@@ -115,8 +115,11 @@ interface ModelState<C extends Contract, N extends string, X> extends Waiting<C,
    * `requires`, and any other state sees all.
    */
   show?: readonly (keyof Data<C>)[];
-  /** A fresh visit neither sees the transcript of other visits nor is seen by them. */
-  context?: "shared" | "fresh";
+  /**
+   * A scratch visit shares the conversation, but its calls to `tools` and their results end with it. A fresh visit neither
+   * sees the transcript of other visits nor is seen by them.
+   */
+  context?: "shared" | "scratch" | "fresh";
   /** Plain answers are replies. With "first" the model may speak before the user ever has. */
   chat?: true | "first";
   output?: Schema;

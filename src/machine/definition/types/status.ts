@@ -277,6 +277,8 @@ export type TraceDetail<N extends string = string> =
       unanswered?: string;
       /** From 0 to 1, where the model has scored its reading of the user. */
       confidence?: number;
+      /** The request was laid out to extend those of earlier states. */
+      stablePrefix?: true;
     }
   /** A field of a state's `grounded` was accepted, on these words of the user's or `confirmed` by them; or it was dropped. */
   | { type: "grounded"; field: string; value: unknown; words: string; confirmed?: true }

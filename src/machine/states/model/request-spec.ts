@@ -1,6 +1,6 @@
 // What a model state tells its model: the prompt, its tools, and the built-in `finish`, `record` and `choose`.
 import { z } from "zod";
-import { isRecord, mapValues, type Fields } from "../../../util/json.js";
+import { isRecord, type Fields } from "../../../util/json.js";
 import { listOf, quote } from "../../../util/text.js";
 import { leadsToTalk } from "../../definition/ahead.js";
 import { toolOf, type Definition } from "../../definition/definition.js";
@@ -14,7 +14,7 @@ import type { RunDraft } from "../../engine/draft.js";
 import { viewOfChat } from "../../engine/private-data.js";
 import { isWriting, type ModelVisit } from "../../format/snapshot.js";
 import { shownOf, type OfferedTool, type RequestSpec } from "../../format/transcript.js";
-import { correctableFields } from "./corrections.js";
+import { correctableFields, type Correctable } from "./corrections.js";
 import { formFieldsOf } from "./form-fields.js";
 import { optionsOf, type Option } from "./ways.js";
 
@@ -30,27 +30,14 @@ export function requiredCall(state: ModelDef): string | undefined {
 export function requestSpecOf(draft: RunDraft, state: ModelDef, visit: ModelVisit): RequestSpec {
   const { machine } = draft;
   const tools: Record<string, OfferedTool> = {};
-  for (const name of offeredTools(draft, state)) {
-    const { description, input, poll } = toolOf(machine, name)!;
-    const howToWait = poll ? `\n${draft.sentence("pollTool", { pause: poll })}` : "";
-    tools[name] = { description: description + howToWait, parameters: toJsonSchema(input) };
-  }
+  for (const name of offeredTools(draft, state)) tools[name] = ownTool(draft, name);
   // A model whose values keep being dropped loses `finish` and `record`, so that it must ask the user.
   const mustAsk = state.chat && (visit.guesses ?? 0) >= MAX_GUESSES;
-  if (state.output && !mustAsk) {
-    const description = draft.sentence("finishTool");
-    tools.finish = {
-      description,
-      parameters: askingForWords(toJsonSchema(finishSchema(state.output)), machine, state),
-    };
-  }
-  const record = mustAsk ? undefined : recordTool(draft, state);
+  if (state.output && !mustAsk) tools.finish = finishTool(draft, state, state.output);
+  const record = mustAsk ? undefined : recordTool(draft, state, correctableFields(draft, state));
   if (record) tools.record = record;
   const options = optionsOf(draft, state);
   if (options.length > 0) tools.choose = chooseTool(draft, options);
-
-  const hint = draft.sentence("fileId");
-  const namingFiles = (tool: OfferedTool): OfferedTool => ({ ...tool, parameters: withFileIds(tool.parameters, hint) });
 
   const due = state.chat ? undefined : requiredCall(state);
   if (due && !tools[due]) throw new Error("No edge of `choose` holds, and the state has no other way out.");
@@ -60,8 +47,10 @@ export function requestSpecOf(draft: RunDraft, state: ModelDef, visit: ModelVisi
       draft.userText("prompt", state.prompt),
       ...(draft.run.visit.side ? [draft.sentence("sideChat", { waiting: describeWait(draft) })] : []),
     ].join("\n\n"),
-    tools: { ...draft.transcript.brief?.tools, ...mapValues(tools, namingFiles) },
+    tools: { ...draft.transcript.brief?.tools, ...tools },
     offer: Object.keys(tools),
+    builtIns: draft.transcript.brief?.builtIns,
+    isScratch: state.context === "scratch" || undefined,
     callRequired: due ? true : undefined,
     allowed: {
       isChat: Boolean(state.chat),
@@ -90,6 +79,21 @@ function offeredTools(draft: RunDraft, { tools = [], offer }: ModelDef): readonl
   return tools.filter((name) => picked.includes(name));
 }
 
+function toolSpec({ sentence }: RunDraft, description: string, parameters: Fields): OfferedTool {
+  return { description, parameters: withFileIds(parameters, sentence("fileId")) };
+}
+
+export function ownTool(draft: RunDraft, name: string): OfferedTool {
+  const { description, input, poll } = toolOf(draft.machine, name)!;
+  const howToWait = poll ? `\n${draft.sentence("pollTool", { pause: poll })}` : "";
+  return toolSpec(draft, description + howToWait, toJsonSchema(input));
+}
+
+export function finishTool(draft: RunDraft, state: ModelDef, output: Schema): OfferedTool {
+  const parameters = askingForWords(toJsonSchema(finishSchema(output)), draft.machine, state);
+  return toolSpec(draft, draft.sentence("finishTool"), parameters);
+}
+
 const wrappers = new WeakMap<Schema, Schema>();
 
 /** A tool's arguments are an object, so any other output goes inside one, as `value`. */
@@ -100,11 +104,10 @@ export function finishSchema(output: Schema): Schema {
 }
 
 /** It takes the fields that the state collects, and in a chat those that the user may correct. */
-function recordTool(draft: RunDraft, state: ModelDef): OfferedTool | undefined {
+export function recordTool(draft: RunDraft, state: ModelDef, correctable: Correctable[]): OfferedTool | undefined {
   const { machine } = draft;
   const parametersOf = (collector: ModelDef, only?: string[]): Fields =>
     askingForWords(recordParameters(machine, collector), machine, collector, only);
-  const correctable = correctableFields(draft, state);
   const parts = [
     ...(state.collect ? [parametersOf(state)] : []),
     ...correctable.map(({ field, collector }) => parametersOf(collector, [field])),
@@ -114,8 +117,7 @@ function recordTool(draft: RunDraft, state: ModelDef): OfferedTool | undefined {
     state.collect && draft.sentence("recordTool", { fields: state.collect.join(", ") }),
     correctable.length > 0 && draft.sentence("correctTool", { fields: listOf(correctable.map(({ field }) => field)) }),
   ];
-  const parameters = parts.reduce(mergeSchemas);
-  return { description: sentences.filter(Boolean).join(" "), parameters };
+  return toolSpec(draft, sentences.filter(Boolean).join(" "), parts.reduce(mergeSchemas));
 }
 
 function mergeSchemas(first: Fields, second: Fields): Fields {
@@ -139,15 +141,16 @@ function recordParameters(machine: Definition, state: ModelDef): Fields {
   return records.get(state)!;
 }
 
-function chooseTool({ sentence }: RunDraft, options: Option[]): OfferedTool {
-  const lines = options.map(({ name, edge }) => `- ${name}: ${edge.description}`);
+/** With no `options`, it is the form that serves every state, whose briefing lists the ways. */
+export function chooseTool({ sentence }: RunDraft, options?: Option[]): OfferedTool {
+  const lines = options?.map(({ name, edge }) => `- ${name}: ${edge.description}`);
   return {
-    description: sentence("chooseTool", { ways: lines.join("\n") }),
+    description: lines ? sentence("chooseTool", { ways: lines.join("\n") }) : sentence("anyChooseTool"),
     parameters: {
       type: "object",
       properties: {
         reason: { type: "string", description: sentence("chooseReason") },
-        to: { type: "string", enum: options.map(({ name }) => name) },
+        to: { type: "string", ...(options && { enum: options.map(({ name }) => name) }) },
       },
       required: ["reason", "to"],
     },

@@ -3,6 +3,7 @@
 import { meanwhileOf } from "../../definition/inheritance.js";
 import { kindOf } from "../../definition/kinds/kind.js";
 import type { RunDraft } from "../../engine/draft.js";
+import { withEnded } from "../../engine/end-visit.js";
 import { isWriter } from "../../engine/holds.js";
 import { askAgain } from "../../engine/asking.js";
 import { isWriteDue, stop } from "../../engine/stop.js";
@@ -54,12 +55,15 @@ function close(draft: RunDraft): void {
   const { visit } = draft.run;
   if (!visit.side) return;
   closeRound(draft, undefined, visit.side);
-  const { side = [], sideShown: _shown, ...transcript } = draft.transcript;
-  const { shared, fresh } = transcript;
+  const { side = [], sideShown, ...transcript } = draft.transcript;
+  const { shared, fresh, shown } = transcript;
   const mustWait = visit.kind === "model" && visit.round && !fresh;
   if (mustWait) visit.aside = side;
   draft.transcript = mustWait
     ? transcript
     : { ...transcript, shared: { ...shared, messages: [...shared.messages, ...side] } };
+  // Its notes count on where its messages stand, and may not come between those of the state's own visit.
+  if (!mustWait && shown?.series?.key !== sideShown?.series?.key)
+    draft.transcript = withEnded(draft.transcript, sideShown);
   delete visit.side;
 }

@@ -15,7 +15,9 @@ import { firstCall } from "../../engine/tool-calls.js";
 import { leaveByNext } from "../../engine/transitions.js";
 import { startCalls } from "../../engine/writes.js";
 import { isPaused, type Answer, type Call, type Input, type ModelVisit } from "../../format/snapshot.js";
+import { shownOf } from "../../format/transcript.js";
 import { awaitsAnswer } from "../../view/messages.js";
+import { addBriefing } from "./briefing.js";
 import { runBuiltIn, verifyAndLeave } from "./built-ins.js";
 import { askAboutValues, awaitValues, forgetValues, giveUpValues } from "./doubts.js";
 import { addNotes } from "./notes.js";
@@ -66,8 +68,10 @@ export function advanceModel(draft: RunDraft, state: ModelDef, visit: ModelVisit
     delete visit.badTurns;
   }
   draft.transcript = { ...draft.transcript, brief: requestSpecOf(draft, state, visit) };
+  const before = shownOf(draft.transcript);
   addNotes(draft, state, hasHeard);
   const model = draft.userText("model", state.model ?? "default");
+  if (!draft.transcript.fresh || draft.transcript.side) addBriefing(draft, state, visit, model, before);
   askModel(draft, visit, { model, ...(draft.machine.guardrails?.output && { noDrafts: true }) });
   return true;
 }
