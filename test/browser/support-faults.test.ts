@@ -189,6 +189,11 @@ describe.skipIf(NO_BROWSER)("the support app", async () => {
     await page.getByText("Scripted model").waitFor();
     await photograph(page, `support-${width}-chat`);
     expect((await page.locator(".scroller").boundingBox()).height).toBeGreaterThan(least);
+    const staff = await signIn("staff", new URL(page.url()).hash.slice(1));
+    await staff.setViewportSize({ width, height });
+    await sees(staff, "Shall I claim");
+    await photograph(staff, `support-${width}-staff-chat`);
+    expect((await staff.locator(".scroller").boundingBox()).height).toBeGreaterThan(least - 40);
   });
 
   it("shows a tab nothing more once another has signed out, and no shop under another's name", async () => {
