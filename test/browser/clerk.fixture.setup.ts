@@ -1,8 +1,8 @@
 // A scripted model, a tool and a channel. A test steers them by files in the working folder.
 import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DeliveryError, implement, type DeliverHandler, type Model } from "stateline/worker";
-import { clerk } from "./clerk.fixture.js";
+import { DeliveryError, implement, ModelError, type DeliverHandler, type Model } from "stateline/worker";
+import { clerk, payer, teller } from "./clerk.fixture.js";
 
 const scripted: Model = {
   name: "scripted",
@@ -10,8 +10,12 @@ const scripted: Model = {
   async generate({ system, messages, tools }, { onText, signal }) {
     const usage = { inputTokens: 400, outputTokens: 20 };
     const call = (name: string, args: object) => ({ text: "", calls: [{ name, args }], usage });
+    if (existsSync("no-key")) throw new ModelError("setup", "The key is wrong.");
     if (existsSync("model-down")) throw new Error("The provider is <b>overloaded</b>.");
-    if (tools[0]?.name === "objection") return call("objection", { answer: "none" });
+    if (tools[0]?.name === "objection")
+      return call("objection", { answer: system.includes("wary") ? "objects" : "none" });
+    const unit = system.includes("cents") ? 100 : 1;
+    if (tools.some(({ name }) => name === "wire")) return call("wire", { amount: 7 * unit });
     while (existsSync("model-slow")) {
       onText("Let me see");
       await sleep(50, undefined, { signal });
@@ -19,7 +23,7 @@ const scripted: Model = {
     const last = messages.findLast((message) => !(message.role === "user" && message.note));
     const amount = last?.role === "user" && /\d+/.exec(last.content)?.[0];
     if (!amount) return { text: "I hear you.", usage };
-    return call("record", { amount: Number(amount) * (system.includes("cents") ? 100 : 1) });
+    return call("record", { amount: Number(amount) * unit });
   },
 };
 
@@ -31,7 +35,7 @@ function wire({ amount }: { amount: number }): string {
   return "R-1";
 }
 
-export const tools = [implement(clerk, { wire })];
+export const tools = [implement(clerk, { wire }), implement(payer, { wire }), implement(teller, { wire })];
 
 export const deliver: DeliverHandler = ({ memo }) => {
   if (memo.phone === "none") throw new DeliveryError("The run has no phone number.");

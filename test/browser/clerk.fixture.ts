@@ -3,6 +3,13 @@ import { z } from "zod";
 
 const Amount = z.object({ amount: z.number() });
 const base = { input: z.object({}), data: z.object({}), output: z.null() };
+const wire = tool({
+  description: "Send money.",
+  effect: "idempotent",
+  attempts: 20,
+  input: Amount,
+  output: z.string(),
+});
 const done = { kind: "final", output: () => null } as const;
 
 /** Learns an amount, waits for `go`, and pays once two people have approved. */
@@ -11,9 +18,7 @@ export const clerk = agent({
   name: "clerk",
   data: z.object({ amount: z.number().optional(), note: z.string().optional(), receipt: z.string().optional() }),
   events: { go: z.object({ note: z.string() }), help: z.null() },
-  tools: {
-    wire: tool({ description: "Send money.", effect: "idempotent", attempts: 20, input: Amount, output: z.string() }),
-  },
+  tools: { wire },
 }).machine({
   init: () => ({}),
   initial: "talk",
@@ -41,6 +46,24 @@ export const clerk = agent({
       rejected: "done",
     },
     desk: { kind: "human", roles: ["support"], reason: "The user needs help.", next: "$back" },
+    done,
+  },
+});
+
+export const payer = agent({ ...base, name: "payer", tools: { wire } }).machine({
+  init: () => ({}),
+  initial: "pay",
+  states: { pay: { kind: "model", prompt: "Pay.", tools: ["wire"], maxCalls: 1, next: "done" }, done },
+});
+
+/** It has no side chat, so a reader is asked about a message that comes before the payment. */
+export const teller = agent({ ...base, name: "teller", events: { go: z.null() }, tools: { wire } }).machine({
+  init: () => ({}),
+  initial: "talk",
+  states: {
+    talk: { kind: "model", chat: true, reply: "Shall I pay?", prompt: "Chat.", on: { go: "hold" } },
+    hold: { kind: "wait", on: { go: "pay" } },
+    pay: { kind: "action", tool: "wire", args: () => ({ amount: 1 }), next: "done", rejected: "done" },
     done,
   },
 });

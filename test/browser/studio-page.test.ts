@@ -3,11 +3,12 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Locator } from "playwright-core";
+import { replay } from "stateline/testing";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { inRepo } from "../cli/cli.js";
 import { NO_BROWSER, photograph } from "../support/browser.js";
 import { gate, statusWhere, traceOf } from "../support/rig.js";
-import { clerk, pinger, team } from "./clerk.fixture.js";
+import { clerk, payer, pinger, team, teller } from "./clerk.fixture.js";
 import { openStudio, type Studio } from "./studio.js";
 
 describe.skipIf(NO_BROWSER)("the studio's page", () => {
@@ -288,6 +289,79 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await studio.show((await client.fork(first, { at: (await client.get(first).settled()).step })).id);
     await page.getByRole("log").locator(`a[title="${first}"]`).waitFor();
     expect(await page.locator(".bubble.message").allInnerTexts()).toEqual(["40 please", "In the fork"]);
+  });
+
+  it("asks a step again under an edited prompt, beside the recorded decision, and leaves the run as it was", async () => {
+    const run = await open(["40"]);
+    const before = await traceOf(run);
+    await openStep(/model/);
+    await press("Ask again");
+    expect(await page.getByLabel("Prompt").inputValue()).toContain("Learn the amount.");
+    await press("Ask");
+    await page.getByText("It decides the same.").waitFor();
+    await page.getByLabel("Prompt").fill("Learn the amount, in cents.");
+    await press("Ask");
+    await page.getByText("It decides otherwise.").waitFor();
+    expect(await card("Recorded").innerText()).toContain('It sets {"amount":40}, goes to hold.');
+    expect(await card("Asked again").innerText()).toContain('It sets {"amount":4000}, goes to hold.');
+    await photograph(page, "studio-ask-again");
+    expect(await traceOf(run)).toEqual(before);
+  });
+
+  it("runs no tool that a step calls when it is asked again", async () => {
+    const run = await client.start(payer, { input: {} });
+    await run.result();
+    const ledger = readFileSync(join(cwd, "ledger"), "utf8");
+    const data = { run: run.id, step: 2, prompt: "Pay in cents." };
+    expect(await (await page.request.post(`${studio.url}/api/askAgain`, { data })).json()).toMatchObject({
+      recorded: { decision: 'calls wire {"amount":7}' },
+      again: { decision: 'calls wire {"amount":700}' },
+      isEqual: false,
+    });
+    expect(readFileSync(join(cwd, "ledger"), "utf8")).toBe(ledger);
+  });
+
+  it("asks a reader again, and says so when the model cannot be asked", async () => {
+    const run = await client.start(teller, { input: {} });
+    await run.send("go", null);
+    await run.say("Thanks");
+    await run.send("go", null);
+    await run.result();
+    await studio.show(run.id);
+    await openStep(/model/);
+    await press("Ask again");
+    await page.getByLabel("Prompt").fill("Be wary.");
+    await press("Ask");
+    await card("Recorded").getByText('It reads the user as "none".').waitFor();
+    await card("Asked again").getByText('It reads the user as "objects".').waitFor();
+
+    cause("no-key");
+    await press("Ask");
+    await page.getByRole("dialog").getByRole("alert").getByText("The key is wrong.").waitFor();
+    expect(await card("Asked again").count()).toBe(0);
+  });
+
+  it("saves a run as a case that replays, and replaces no file", async () => {
+    const run = await open(["40", "Any news?"]);
+    await press("Save as case");
+    for (const [name, answer] of [
+      ["../forty", "Give a name of"],
+      ["forty", "Saved as cases/forty.jsonl"],
+    ] as const) {
+      await page.getByLabel("Name").fill(name);
+      await press("Save");
+      await page.getByRole("dialog").getByText(answer).waitFor();
+    }
+    await photograph(page, "studio-save-case");
+    await press("Save");
+    await page.getByRole("dialog").getByText("There is a file cases/forty.jsonl already.").waitFor();
+    const { status } = await replay(clerk, join(cwd, "cases/forty.jsonl"));
+    expect(status).toMatchObject({ state: "hold", data: { amount: 40 }, replies: ["I hear you."] });
+
+    const data = { run: (await client.fork(run.id, { at: 3 })).id, name: "fork" };
+    await client.get(data.run).settled();
+    const refused = await page.request.post(`${studio.url}/api/saveCase`, { data });
+    expect((await refused.json()).message).toContain("Open the original");
   });
 
   it("tells sibling children apart, and keeps the focus after Approve", async () => {

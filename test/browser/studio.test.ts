@@ -211,6 +211,8 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
       step: { run, step: 1 },
       calls: { run },
       origin: { run },
+      askAgain: { run, step: 2, prompt: "Be brief." },
+      saveCase: { run, name: "seven" },
       fork: { run, step: 1, dryRun: true },
       act: { run, action: { do: "decide", approval: "a", verdict: "approve", args: {} } },
       file: { file },

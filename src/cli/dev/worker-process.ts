@@ -72,7 +72,7 @@ async function serve({ module, setup, local, blobs, address, namespace, ...launc
     temporal: { dataConverter },
     timeout: "30s",
   });
-  const api: Record<string, (args: never) => Promise<unknown>> = studioApi(client, agents);
+  const api: Record<string, (args: never) => Promise<unknown>> = studioApi(client, agents, options.models);
 
   const served = new Promise<void>((done, fail) => {
     process.on("message", (message: ToWorker) => {

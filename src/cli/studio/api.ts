@@ -3,6 +3,7 @@ import type { Client, RunSummary } from "../../client.js";
 import { linkOf, readEvents } from "../../client/past.js";
 import type { Fork } from "../../client/types.js";
 import type { Agent, FileRef } from "../../index.js";
+import type { Models } from "../../interfaces/model.js";
 import { Marks } from "../../present/diagram/marks.js";
 import { codedError } from "../../util/errors.js";
 import { quote } from "../../util/text.js";
@@ -10,9 +11,11 @@ import { take } from "../connection.js";
 import { drawable } from "../graph/choose.js";
 import { svgOf } from "../graph/svg.js";
 import { act, type Action } from "./act.js";
+import { askStepAgain, type AskedAgain } from "./ask-again.js";
 import { readDeeds, type Deeds } from "./deeds.js";
 import { follow, type RunUpdate, type Shown } from "./follow.js";
 import { readOrigin, type Origin } from "./origin.js";
+import { saveCase } from "./save-case.js";
 import { readStepDetail, type StepDetail } from "./step.js";
 
 const LISTED_RUNS = 100;
@@ -28,11 +31,13 @@ export type StudioApi = {
   calls(args: { run: string }): Promise<Deeds["calls"]>;
   fork(args: { run: string; step: number; id?: string; dryRun: boolean }): Promise<Fork>;
   origin(args: { run: string }): Promise<Origin | undefined>;
+  askAgain(args: { run: string; step: number; prompt: string }): Promise<AskedAgain>;
+  saveCase(args: { run: string; name: string }): Promise<string>;
   act(args: { run: string; action: Action }): Promise<void>;
   file(args: { file: FileRef }): Promise<Uint8Array>;
 };
 
-export function studioApi(client: Client, agents: Agent[]): StudioApi {
+export function studioApi(client: Client, agents: Agent[], models: Models): StudioApi {
   const link = linkOf(client);
   const agentNamed = (name: string): Agent => {
     const agent = agents.find(({ contract }) => contract.name === name);
@@ -54,6 +59,8 @@ export function studioApi(client: Client, agents: Agent[]): StudioApi {
     calls: async ({ run }) => (await readDeeds(link, run)).calls,
     fork: ({ run, step, id, dryRun }) => client.fork(run, { at: step, id, dryRun }),
     origin: ({ run }) => readOrigin(link, run),
+    askAgain: (args) => askStepAgain(link, args, { agentNamed, models }),
+    saveCase: ({ run, name }) => saveCase(client, run, name),
     act: ({ run, action }) => act(client.get(run), action),
     file: ({ file }) => client.get(file.stored?.run ?? "inline").loadFile(file),
   };

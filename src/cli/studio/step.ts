@@ -3,11 +3,12 @@ import type { Link } from "../../client/link.js";
 import { requestOf, type PastRequest } from "../../client/past-requests.js";
 import { readEvents, readStep } from "../../client/past.js";
 import type { Answer } from "../../machine/format/snapshot.js";
+import { promptOf } from "./ask-again.js";
 import { readDeeds, type Change } from "./deeds.js";
 
 export interface StepDetail {
   changes: Change[];
-  call?: PastRequest;
+  call?: PastRequest & { prompt: string };
   answer?: Pick<Answer, "text" | "calls" | "finish">;
 }
 
@@ -17,9 +18,10 @@ export async function readStepDetail(link: Link, id: string, step: number): Prom
     readDeeds(link, id),
     readEvents(link, id),
   ]);
+  const request = requestOf(state, step, events);
   return {
     changes: changes.filter((change) => change.step === step),
-    call: requestOf(state, step, events),
+    call: request && { ...request, prompt: promptOf(state) },
     answer: answer && { text: answer.text, calls: answer.calls, finish: answer.finish },
   };
 }

@@ -26,7 +26,7 @@ export interface Choice {
 
 /** `ignored` names fields and arguments, such as free text, whose values do not count. */
 export function choiceOf(
-  { run, command, state }: HeldModelCall,
+  { run, command, state }: Pick<HeldModelCall, "command" | "state"> & { run: Pick<HeldModelCall["run"], "machine"> },
   outcome: ModelOutcome,
   now: number,
   ignored: readonly string[] = [],

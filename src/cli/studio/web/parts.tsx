@@ -57,13 +57,15 @@ interface DialogProps {
   submit: string;
   /** It cannot be submitted yet. */
   isLoading?: boolean;
+  /** It shows what came of its form. */
+  staysOpen?: boolean;
   /** `id` is the same when the same form is submitted again. */
   onSubmit(form: FormData, id: string): Promise<unknown>;
   onClose(): void;
   children: ReactNode;
 }
 
-export function Dialog({ title, submit, isLoading, onSubmit, onClose, children }: DialogProps): ReactNode {
+export function Dialog({ title, submit, isLoading, staysOpen, onSubmit, onClose, children }: DialogProps): ReactNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const { isBusy, lastError, attempt } = useAttempt();
   const idFor = useIdFor();
@@ -74,7 +76,8 @@ export function Dialog({ title, submit, isLoading, onSubmit, onClose, children }
         onSubmit={async (event) => {
           event.preventDefault();
           const form = new FormData(event.currentTarget);
-          if (!isLoading && (await attempt(() => onSubmit(form, idFor(contentOf(form)))))) dialog.current?.close();
+          const isDone = !isLoading && (await attempt(() => onSubmit(form, idFor(contentOf(form)))));
+          if (isDone && !staysOpen) dialog.current?.close();
         }}
       >
         <h2>{title}</h2>

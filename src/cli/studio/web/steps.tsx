@@ -3,6 +3,7 @@ import { useState, type ReactNode } from "react";
 import type { TraceEvent } from "../../../client.js";
 import type { StepDetail } from "../step.js";
 import { call, useLoaded } from "./api.js";
+import { AskAgain } from "./ask-again.js";
 import { moveByArrows } from "./habits.js";
 import { linkTo } from "./links.js";
 import type { LiveRun } from "./live.js";
@@ -83,7 +84,8 @@ function confidenceOf(head: Step["head"]): string[] {
 
 function Detail({ id, step: { head, events }, all }: { id: string; step: Step; all: TraceEvent[] }): ReactNode {
   const { value, error } = useLoaded(() => call("step", { run: id, step: head.step }), [all.length]);
-  const [isForking, setForking] = useState(false);
+  const [dialog, setDialog] = useState<"fork" | "ask">();
+  const onClose = (): void => setDialog(undefined);
   if (!value) return error ? <Problem>{error}</Problem> : <Hint>Loading…</Hint>;
   return (
     <div className="detail">
@@ -113,8 +115,14 @@ function Detail({ id, step: { head, events }, all }: { id: string; step: Step; a
       {events.map((event) => (
         <Happened key={event.seq} event={event} events={all} />
       ))}
-      <button onClick={() => setForking(true)}>Fork from here</button>
-      {isForking && <Fork id={id} step={head.step} onClose={() => setForking(false)} />}
+      <div className="buttons">
+        {head.type === "model" && value.call && <button onClick={() => setDialog("ask")}>Ask again</button>}
+        <button onClick={() => setDialog("fork")}>Fork from here</button>
+      </div>
+      {dialog === "fork" && <Fork id={id} step={head.step} onClose={onClose} />}
+      {dialog === "ask" && value.call && (
+        <AskAgain run={id} step={head.step} prompt={value.call.prompt} onClose={onClose} />
+      )}
     </div>
   );
 }
