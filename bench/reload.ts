@@ -1,5 +1,5 @@
 // How long a save in `stateline dev` takes until the new code answers, beside an earlier commit's.
-// npx tsx bench/reload.ts [--against COMMIT] [--repeats N]
+// npm run bench:reload -- [--against COMMIT] [--repeats N]
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";

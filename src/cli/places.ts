@@ -19,12 +19,18 @@ function placesIn(text = ""): { file: string; position: string }[] {
     .filter(({ file }) => isUsersFile(file));
 }
 
-/** Adds the file and line to the message of an error that the user's code has thrown, unless it names a file already. */
+/** Where in the user's code an error was thrown, as in "agent.ts:12:5". */
+export function placeOf(error: unknown): string | undefined {
+  const stack = error instanceof Error ? error.stack : undefined;
+  const place = placesIn(stack).find(({ file, position }) => position && existsSync(file));
+  return place && relative(process.cwd(), place.file) + place.position;
+}
+
+/** Adds that to the error's message, unless it names a file already. */
 export function withPlace(error: unknown): unknown {
-  if (!(error instanceof Error) || placesIn(error.message).length > 0) return error;
-  const place = placesIn(error.stack).find(({ file, position }) => position && existsSync(file));
-  const where = place && `(at ${relative(process.cwd(), place.file)}${place.position})`;
-  if (where && !error.message.endsWith(where)) Reflect.set(error, "message", `${error.message} ${where}`);
+  const place = placeOf(error);
+  if (!place || !(error instanceof Error) || placesIn(error.message).length > 0) return error;
+  if (!error.message.includes(place)) Reflect.set(error, "message", `${error.message} (at ${place})`);
   return error;
 }
 

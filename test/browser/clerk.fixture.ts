@@ -68,6 +68,14 @@ export const teller = agent({ ...base, name: "teller", events: { go: z.null() },
   },
 });
 
+declare const missing: string;
+
+export const buggy = agent({ ...base, name: "buggy" }).machine({
+  init: () => ({}),
+  initial: "greet",
+  states: { greet: { kind: "action", reply: () => missing, next: "done" }, done },
+});
+
 export const pinger = agent({
   ...base,
   name: "pinger",

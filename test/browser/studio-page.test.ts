@@ -8,7 +8,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vites
 import { inRepo } from "../cli/cli.js";
 import { NO_BROWSER, photograph } from "../support/browser.js";
 import { gate, statusWhere, traceOf } from "../support/rig.js";
-import { clerk, payer, pinger, team, teller } from "./clerk.fixture.js";
+import { buggy, clerk, payer, pinger, team, teller } from "./clerk.fixture.js";
 import { openStudio, type Studio } from "./studio.js";
 
 describe.skipIf(NO_BROWSER)("the studio's page", () => {
@@ -247,6 +247,15 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await page.locator(".bubble", { hasText: "How much?" }).getByText("Not delivered: The run has no phone").waitFor();
     await card("Block").waitFor();
     await photograph(page, "studio-undelivered");
+  });
+
+  it("gives the file and line of an undefined name that blocks a run", async () => {
+    await studio.show((await client.start(buggy, { input: {} })).id);
+    const lines = readFileSync(inRepo("test/browser/clerk.fixture.ts"), "utf8").split("\n");
+    const line = lines.findIndex((text) => text.includes("() => missing")) + 1;
+    await card("Block").getByText("missing is not defined").waitFor();
+    await card("Block").getByText(`clerk.fixture.ts:${line}:`).waitFor();
+    await photograph(page, "studio-bug");
   });
 
   it("shows an open call, and answers it as the caller", async () => {

@@ -211,6 +211,7 @@ describe.skipIf(NO_BROWSER)("the studio", () => {
       step: { run, step: 1 },
       calls: { run },
       origin: { run },
+      bug: { run },
       askAgain: { run, step: 2, prompt: "Be brief." },
       saveCase: { run, name: "seven" },
       fork: { run, step: 1, dryRun: true },

@@ -12,6 +12,7 @@ import { drawable } from "../graph/choose.js";
 import { svgOf } from "../graph/svg.js";
 import { act, type Action } from "./act.js";
 import { askStepAgain, type AskedAgain } from "./ask-again.js";
+import { locateBug } from "./bug.js";
 import { readDeeds, type Deeds } from "./deeds.js";
 import { follow, type RunUpdate, type Shown } from "./follow.js";
 import { readOrigin, type Origin } from "./origin.js";
@@ -31,6 +32,8 @@ export type StudioApi = {
   calls(args: { run: string }): Promise<Deeds["calls"]>;
   fork(args: { run: string; step: number; id?: string; dryRun: boolean }): Promise<Fork>;
   origin(args: { run: string }): Promise<Origin | undefined>;
+  /** The file and line of the bug that blocks the run. */
+  bug(args: { run: string }): Promise<string | undefined>;
   askAgain(args: { run: string; step: number; prompt: string }): Promise<AskedAgain>;
   saveCase(args: { run: string; name: string }): Promise<string>;
   act(args: { run: string; action: Action }): Promise<void>;
@@ -59,6 +62,7 @@ export function studioApi(client: Client, agents: Agent[], models: Models): Stud
     calls: async ({ run }) => (await readDeeds(link, run)).calls,
     fork: ({ run, step, id, dryRun }) => client.fork(run, { at: step, id, dryRun }),
     origin: ({ run }) => readOrigin(link, run),
+    bug: ({ run }) => locateBug(link, run, agentNamed),
     askAgain: (args) => askStepAgain(link, args, { agentNamed, models }),
     saveCase: ({ run, name }) => saveCase(client, run, name),
     act: ({ run, action }) => act(client.get(run), action),

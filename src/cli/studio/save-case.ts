@@ -21,7 +21,7 @@ export async function saveCase(client: Client, run: string, name: string): Promi
   const path = `cases/${name.replace(/\.jsonl$/, "")}.jsonl`;
   for await (const found of gatherCases(client, [run], {})) {
     if ("skipped" in found) throw codedError("invalid-argument", REFUSALS[found.skipped]);
-    if (existsSync(path)) throw codedError("conflict", `There is a file ${path} already. Give another name.`);
+    if (existsSync(path)) throw codedError("invalid-argument", `There is a file ${path} already. Give another name.`);
     await writingCases(path, async (write) => write(found));
     return path;
   }

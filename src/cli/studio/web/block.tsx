@@ -1,6 +1,7 @@
 // The card of a block, with the answers that the run would take.
 import { useState, type ReactNode } from "react";
 import type { Blocked } from "../../../client.js";
+import { call as ask, useLoaded } from "./api.js";
 import { Hint, Json } from "./parts.js";
 import { OutcomeDialog, Unread, Whose, type Answers } from "./wait-parts.js";
 
@@ -12,7 +13,7 @@ export function Block({ blocked, answers }: { blocked: Blocked; answers: Answers
       <h3>The run is blocked</h3>
       <Whose run={blocked.run} answers={answers} />
       <p>{blocked.message}</p>
-      {blocked.kind === "bug" && <Hint>Mend the code and save it, and the run goes on from here.</Hint>}
+      {blocked.kind === "bug" && <Bug {...blocked} />}
       {blocked.kind === "call" ? (
         <Call blocked={blocked} answers={answers} />
       ) : (
@@ -20,6 +21,11 @@ export function Block({ blocked, answers }: { blocked: Blocked; answers: Answers
       )}
     </section>
   );
+}
+
+function Bug({ run, message }: Blocked): ReactNode {
+  const { value: place } = useLoaded(() => ask("bug", { run }), [run, message]);
+  return <Hint>Mend the code{place && ` at ${place}`} and save it, and the run goes on from here.</Hint>;
 }
 
 function Call({ blocked, answers: { act, button } }: { blocked: BlockedCall; answers: Answers }): ReactNode {

@@ -8,6 +8,7 @@ import { moveByArrows } from "./habits.js";
 import { linkTo } from "./links.js";
 import type { LiveRun } from "./live.js";
 import { cost, Dialog, duration, Hint, Json, Problem } from "./parts.js";
+import { SaveCase } from "./save-case.js";
 
 interface Step {
   head: Extract<TraceEvent, { step: number }>;
@@ -33,6 +34,7 @@ function stepsOf(events: TraceEvent[], calls: Record<string, number> = {}): Step
 
 export function Steps({ run }: { run: LiveRun }): ReactNode {
   const [open, setOpen] = useState<number>();
+  const [isSaving, setSaving] = useState(false);
   const lastCall = run.events.findLast(({ type }) => type === "call")?.seq;
   const { value: calls } = useLoaded(() => call("calls", { run: run.status.id }), [lastCall]);
   const neverRan = new Set(run.events.flatMap((it) => (it.type === "result" && it.attempts === 0 ? [it.call] : [])));
@@ -41,7 +43,9 @@ export function Steps({ run }: { run: LiveRun }): ReactNode {
       <header className="title">
         <h2>Steps</h2>
         <span className="hint">{cost(run.status.usage)}</span>
+        <button onClick={() => setSaving(true)}>Save as case</button>
       </header>
+      {isSaving && <SaveCase status={run.status} onClose={() => setSaving(false)} />}
       <ol onKeyDown={moveByArrows}>
         {stepsOf(run.events, calls).map((step, index) => {
           const { head, events, ms } = step;

@@ -9,7 +9,6 @@ import { useAttempt } from "./attempt.js";
 import { TemporalLink } from "./links.js";
 import { hasEnded } from "./live.js";
 import { Badge, Dialog, Hint, Problem } from "./parts.js";
-import { SaveCase } from "./save-case.js";
 import { objectOf, SchemaFields, valueOf } from "./schema-form.js";
 
 interface Props {
@@ -20,7 +19,7 @@ interface Props {
 type DialogProps = Props & { act(action: Action): Promise<void>; onClose(): void };
 
 export function Toolbar({ status, agent, runsUrl }: Props & { runsUrl?: string }): ReactNode {
-  const [open, setOpen] = useState<"event" | "amend" | "cancel" | "case">();
+  const [open, setOpen] = useState<"event" | "amend" | "cancel">();
   const { isBusy, error, attempt } = useAttempt();
   const act = (action: Action): Promise<void> => call("act", { run: status.id, action });
   const dialog = { status, agent, act, onClose: () => setOpen(undefined) };
@@ -33,26 +32,19 @@ export function Toolbar({ status, agent, runsUrl }: Props & { runsUrl?: string }
           Temporal UI ↗
         </TemporalLink>
       </div>
-      <div className="buttons">
-        {!hasEnded(status) && (
-          <>
-            {Object.keys(agent.events).length > 0 && <button onClick={() => setOpen("event")}>Send event</button>}
-            <button
-              aria-disabled={isBusy}
-              onClick={() => attempt(() => act({ do: status.paused ? "resume" : "pause" }))}
-            >
-              {status.paused ? "Resume" : "Pause"}
-            </button>
-            <button onClick={() => setOpen("amend")}>Amend</button>
-            <button onClick={() => setOpen("cancel")}>Cancel run</button>
-          </>
-        )}
-        <button onClick={() => setOpen("case")}>Save as case</button>
-      </div>
+      {!hasEnded(status) && (
+        <div className="buttons">
+          {Object.keys(agent.events).length > 0 && <button onClick={() => setOpen("event")}>Send event</button>}
+          <button aria-disabled={isBusy} onClick={() => attempt(() => act({ do: status.paused ? "resume" : "pause" }))}>
+            {status.paused ? "Resume" : "Pause"}
+          </button>
+          <button onClick={() => setOpen("amend")}>Amend</button>
+          <button onClick={() => setOpen("cancel")}>Cancel run</button>
+        </div>
+      )}
       <Problem>{error}</Problem>
       {open === "event" && <SendEvent {...dialog} />}
       {open === "amend" && <Amend {...dialog} />}
-      {open === "case" && <SaveCase status={status} onClose={dialog.onClose} />}
       {open === "cancel" && (
         <Dialog
           title="Cancel this run?"
