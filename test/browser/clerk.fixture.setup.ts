@@ -27,7 +27,7 @@ const scripted: Model = {
   },
 };
 
-export const models = { default: scripted };
+export const models = { default: scripted, stable: { ...scripted, stablePrefix: true } };
 
 function wire({ amount }: { amount: number }): string {
   if (existsSync("bank-down")) throw new Error("The bank hung up.");

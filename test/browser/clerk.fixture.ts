@@ -50,10 +50,15 @@ export const clerk = agent({
   },
 });
 
+/** Its model has a stable prefix, so its prompts stand among the messages. */
 export const payer = agent({ ...base, name: "payer", tools: { wire } }).machine({
   init: () => ({}),
   initial: "pay",
-  states: { pay: { kind: "model", prompt: "Pay.", tools: ["wire"], maxCalls: 1, next: "done" }, done },
+  states: {
+    pay: { kind: "model", model: "stable", prompt: "Pay.", tools: ["wire"], maxCalls: 1, next: "tip" },
+    tip: { kind: "model", model: "stable", prompt: "Tip.", tools: ["wire"], maxCalls: 1, next: "done" },
+    done,
+  },
 });
 
 /** It has no side chat, so a reader is asked about a message that comes before the payment. */

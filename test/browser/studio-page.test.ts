@@ -321,7 +321,9 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     const run = await client.start(payer, { input: {} });
     await run.result();
     const ledger = readFileSync(join(cwd, "ledger"), "utf8");
-    const data = { run: run.id, step: 2, prompt: "Pay in cents." };
+    const data = { run: run.id, step: 4, prompt: "Tip in cents." };
+    const { call } = await (await page.request.post(`${studio.url}/api/step`, { data })).json();
+    expect(call).toMatchObject({ prompt: "Tip.", request: { system: expect.not.stringContaining("Tip.") } });
     expect(await (await page.request.post(`${studio.url}/api/askAgain`, { data })).json()).toMatchObject({
       recorded: { decision: 'calls wire {"amount":7}' },
       again: { decision: 'calls wire {"amount":700}' },
