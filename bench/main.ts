@@ -13,6 +13,7 @@ import { chatHistory } from "./sections/chat-history.js";
 import { chat } from "./sections/chat.js";
 import { failover } from "./sections/failover.js";
 import { firstAnswer } from "./sections/first-answer.js";
+import { imports } from "./sections/imports.js";
 import { inputCosts } from "./sections/input-cost.js";
 import { longRun } from "./sections/long-run.js";
 import { memory } from "./sections/memory.js";
@@ -42,6 +43,7 @@ const SECTIONS: Record<string, Section> = {
   "chat-history": chatHistory,
   "input-cost": inputCosts,
   simulation,
+  imports,
   types,
 };
 

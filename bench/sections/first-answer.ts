@@ -7,8 +7,8 @@ import { judge, pluck, ratios, spread } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import { costOf, profiled, type Section } from "./shared.js";
 
-/** The target is for the last. The others show that no length before it is worse. */
-const LENGTHS = [2, 280];
+/** The second is just short of a rollover, where a replay is longest. */
+const LENGTHS = [2, 28, 280];
 
 export const firstAnswer: Section = async (rig, options) => {
   const settings = await rig.settings();
@@ -57,11 +57,13 @@ export const firstAnswer: Section = async (rig, options) => {
         ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
       ],
     ],
-    targets: judge(
-      `a new worker's first answer in a chat of ${LENGTHS.at(-1)} messages, to one of ${LENGTHS[0]}`,
-      ratios("ms", all.at(-1), all[0]),
-      "at most",
-      5,
+    targets: LENGTHS.slice(1).flatMap((length, index) =>
+      judge(
+        `a new worker's first answer in a chat of ${length} messages, to one of ${LENGTHS[0]}`,
+        ratios("ms", all[index + 1], all[0]),
+        "at most",
+        5,
+      ),
     ),
   };
 };

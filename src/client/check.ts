@@ -2,7 +2,6 @@
 import { error, warning } from "../machine/definition/check/problem.js";
 import { definitionOf, type Definition } from "../machine/definition/definition.js";
 import type { Agent, Problem } from "../machine/definition/types/contract.js";
-import { withDescendants } from "../machine/definition/uses.js";
 import { FORMAT, type Snapshot } from "../machine/format/snapshot.js";
 import { messageOf, quote } from "../util/text.js";
 import { RunNotFoundError, UnavailableError } from "./errors.js";
@@ -15,6 +14,8 @@ const AT_ONCE = 8;
 const LISTINGS = 2;
 
 export async function* checkOpenRuns(link: Link, agents: readonly Agent[]): AsyncIterable<RunCheck> {
+  // It brings every kind of state, which no other use of a client needs.
+  const { withDescendants } = await import("../machine/definition/uses.js");
   const machines = new Map(withDescendants(agents).map((agent) => [agent.contract.name, definitionOf(agent)]));
   const checkAll = async (runs: RunSummary[]): Promise<RunCheck[]> =>
     (await Promise.all(runs.map((run) => checkOne(link, run, machines.get(run.agent))))).flat();

@@ -4,8 +4,6 @@ import { withStore } from "../store/store.js";
 import { millis } from "../util/duration.js";
 import { checkOpenRuns } from "./check.js";
 import { lazyConnection, openConnection } from "./connection.js";
-import { erase } from "./erase.js";
-import { fork } from "./fork.js";
 import { Link } from "./link.js";
 import { checkTenant, listApprovals, listRuns } from "./list.js";
 import { LongPolls } from "./long-polls.js";
@@ -61,8 +59,9 @@ export async function connect(options: ClientOptions = {}): Promise<Client> {
         typeof role === "string" ? [role] : role,
       ),
     check: (agents) => checkOpenRuns(link, agents),
-    fork: (id, how) => fork(link, id, how),
-    erase: (id, how) => erase(link, id, how?.dryRun ?? false),
+    // These are rare, so a backend does not load them as it starts.
+    fork: async (id, how) => (await import("./fork.js")).fork(link, id, how),
+    erase: async (id, how) => (await import("./erase.js")).erase(link, id, how?.dryRun ?? false),
     async close() {
       await link.drain();
       if (!given) await connection.close();

@@ -1,7 +1,7 @@
 import { isBase64 } from "../machine/definition/file.js";
 import { parse } from "../machine/definition/schema.js";
 import type { InterventionName } from "../machine/view/validate-intervention.js";
-import { parseInput } from "../machine/view/validate-input.js";
+import { parseInput } from "../machine/view/parse-input.js";
 import { PERSON, type InputName } from "../machine/format/wire.js";
 import { asStored, inlineFiles, unsendableFile } from "../runtime/files.js";
 import { isRecord, mapValues } from "../util/json.js";

@@ -1,6 +1,5 @@
 // How a run that did not complete is described, on Temporal and in `simulate` alike.
-import { CANCELLED } from "../machine/engine/cancel.js";
-import type { Ending } from "../machine/format/snapshot.js";
+import { CANCELLED, type Ending } from "../machine/format/snapshot.js";
 import { quote } from "../util/text.js";
 
 export function cancelledMessage(id: string, reason: string | undefined): string {

@@ -1,6 +1,5 @@
 import { mkdir, open, readdir, readFile, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import type { Blobs } from "./blobs.js";
 
 export function folderBlobs(folder: string): Blobs {
@@ -9,6 +8,8 @@ export function folderBlobs(folder: string): Blobs {
     place: root,
     // History will refer to the value, so it is on the disk, whole, before this returns.
     async put(key, content) {
+      // Every client imports this module, and few write to a folder.
+      const { default: writeFileAtomic } = await import("write-file-atomic");
       const path = join(root, key);
       const created = await mkdir(dirname(path), { recursive: true });
       await writeFileAtomic(path, Buffer.from(content.buffer, content.byteOffset, content.byteLength));

@@ -5,6 +5,7 @@ import type { RunEvent } from "../machine/format/events.js";
 import { valueLimit } from "../machine/format/size.js";
 import { FORMAT } from "../machine/format/snapshot.js";
 import { LIMITS, MEMO } from "../machine/format/wire.js";
+import { isSettled } from "../machine/view/status.js";
 import { deflated, withConversation } from "../runtime/carry.js";
 import type { RunRecord } from "../runtime/record.js";
 import { iso } from "../util/duration.js";
@@ -17,6 +18,8 @@ import type { RolloverState } from "./origin.js";
 const MAX_REPLAYED_BYTES = 32_000_000;
 /** A replay must fit in one workflow task. Temporal's own advice to roll over comes too late for that after a burst of signals. */
 const MAX_DECISIONS = 600;
+/** A user waits while a new worker replays their chat, and this many decisions take about as long as four answers. */
+const MAX_DECISIONS_IN_CHAT = 64;
 /** Temporal terminates a workflow at 50 MB or 51,200 events. */
 const NEARLY_FULL = { size: 40_000_000, length: 45_000 };
 /** The size from which the SDK gives a value to the store. */
@@ -43,6 +46,8 @@ export class Rollover {
   private shrunkAt = -1;
   private obstacle = "a call has been running all the while";
   private warned = false;
+  /** What a chat would have had to carry, when that was last measured. */
+  private chatBytes = 0;
 
   /** `conversation` is what the execution before has handed on. */
   constructor(
@@ -68,6 +73,22 @@ export class Rollover {
     if (this.record.decisions <= 1) return continueAsNewSuggested && historyLength > (this.beganAt ?? Infinity);
     const costly = this.record.decisions >= MAX_DECISIONS || this.eventBytes + this.entryBytes > MAX_REPLAYED_BYTES;
     return continueAsNewSuggested || historyLength >= rolloverAfter || costly;
+  }
+
+  /**
+   * A chat rolls over sooner, at a moment when nobody waits for it. It does so only once its history is as large as what it
+   * would carry, so that what is stored stays in proportion, and never where its transcript would have to shrink.
+   */
+  suitsChat({ store }: Environment): boolean {
+    const [state, run] = [this.record.state!, this.record.snapshot!];
+    if (this.record.decisions < MAX_DECISIONS_IN_CHAT || state.snapshot.format < 3 || this.isOnCron) return false;
+    // After a rollover, a parent must poll its children.
+    if (!run.userHasSpoken || !isSettled(run) || Object.keys(run.children).length > 0) return false;
+    const { historyLength, historySize } = workflowInfo();
+    if (historySize < this.chatBytes || historyLength < this.notBefore.length) return false;
+    const size = bytes(state);
+    this.chatBytes = size + (this.conversation instanceof Uint8Array ? this.conversation.length : 0);
+    return historySize >= this.chatBytes && size <= valueLimit(Boolean(store)) / 2;
   }
 
   /** Temporal's SDK cannot pass a cron schedule on to the next execution, so a rollover would end it. */

@@ -5,7 +5,8 @@
 import { allHandlersFinished, condition } from "@temporalio/workflow";
 import type { Definition } from "../machine/definition/definition.js";
 import type { Refusal } from "../machine/definition/types/status.js";
-import { parseInput, validateInput } from "../machine/view/validate-input.js";
+import { parseInput } from "../machine/view/parse-input.js";
+import { validateInput } from "../machine/view/validate-input.js";
 import type { Command, TimedEvent, ToolCommand } from "../machine/format/events.js";
 import { modelVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
 import type { Entry, InputName } from "../machine/format/wire.js";
@@ -290,7 +291,9 @@ export class Shell {
     const snapshot = this.record.snapshot!;
     // Results that are about to join the transcript may be too large to carry until they have.
     if ((snapshot.busy && modelVisit(snapshot)?.round) || this.handOff.isUnderWay) return false;
-    return !this.ending && this.inFlight === 0 && this.rollover.isDue(this.journal.environment);
+    const { environment } = this.journal;
+    if (this.ending || this.inFlight > 0) return false;
+    return this.rollover.isDue(environment) || (this.held.length === 0 && this.rollover.suitsChat(environment));
   }
 
   private canClose(): boolean {

@@ -1,5 +1,5 @@
 import { implement } from "stateline/worker";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { startRig, statusWhere, traceOf, until, type Rig } from "../support/rig.js";
 import { call, scripts } from "../support/scripts.js";
 import { counter, NAP_MS, reader, sleeper } from "./fixtures/long.js";
@@ -30,6 +30,19 @@ async function chat(id: string) {
   await run.say("Read it all.", { id: "first" });
   return run;
 }
+
+test("a chat rolls over early, between two messages, and loses none", async () => {
+  const agents = new URL("./fixtures/long.ts", import.meta.url);
+  const tools = [implement(reader, { fetch: async () => "", pay: async () => null })];
+  const own = await startRig({ agents, models: { default: script.model }, tools });
+  onTestFinished(() => own.close());
+  const run = await own.client.start(counter, { id: "early", input: {} });
+  const said = range(70).map(String);
+  for (const text of said) await run.ask(text);
+  await run.say("end");
+  expect(await run.result()).toEqual(said);
+  expect(await historiesOf(own, run.id)).toHaveLength(2);
+});
 
 describe.concurrent("a run that rolls over", () => {
   test("inside a tool loop makes each call once, and those who follow it see one unbroken trace", async () => {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Client, RefusedError, Run } from "../../client.js";
-import { CANCELLED } from "../../machine/engine/cancel.js";
+import { CANCELLED } from "../../machine/format/snapshot.js";
 import { codedError } from "../../util/errors.js";
 import { chat } from "../chat/chat.js";
 import { clientCommand, mayYetCount, withClient, type ClientFlags } from "../connection.js";

@@ -1,5 +1,5 @@
 // Cancelling. The first cancel takes `onCancel`; a second ends whatever that has led to.
-import type { Snapshot } from "../format/snapshot.js";
+import { CANCELLED, type Snapshot } from "../format/snapshot.js";
 import { isSettled } from "../view/status.js";
 import { resetStepCount } from "./budget.js";
 import { isBeingStopped } from "./child-runs.js";
@@ -8,9 +8,6 @@ import { dropExits, isMove } from "./exits.js";
 import { stop } from "./stop.js";
 import { follow } from "./transitions.js";
 import { end } from "./undo.js";
-
-/** The reason of a cancelled run that has no `onCancel`. */
-export const CANCELLED = "The run was cancelled.";
 
 export function receiveCancel(draft: RunDraft): void {
   const { run } = draft;

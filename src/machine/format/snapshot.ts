@@ -23,6 +23,9 @@ import type { InputBody } from "./wire.js";
 /** What this version writes. It also reads every earlier format: see `migrate.ts`. */
 export const FORMAT = 3;
 
+/** The reason of a cancelled run that has no `onCancel`. */
+export const CANCELLED = "The run was cancelled.";
+
 export interface RunState {
   snapshot: Snapshot;
   transcript: Transcript;

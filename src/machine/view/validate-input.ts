@@ -1,37 +1,24 @@
 // Judges an input against a snapshot. It changes nothing and runs no machine function, so update validators use it too.
-import { filesIn } from "../../interfaces/file.js";
 import { iso } from "../../util/duration.js";
-import { bytes, equal, own } from "../../util/json.js";
+import { equal, own } from "../../util/json.js";
 import { formatSize, listOf, quote } from "../../util/text.js";
 import { readerIsAhead, writeIsAhead } from "../definition/ahead.js";
 import { toolOf, type Definition } from "../definition/definition.js";
 import { eventsOf, UNDELIVERED } from "../definition/events.js";
 import { isChat } from "../definition/inheritance.js";
-import { parse, parseSafely, type Parsed } from "../definition/schema.js";
+import { parseSafely } from "../definition/schema.js";
 import type { Undelivered } from "../definition/types/contract.js";
 import type { Vote } from "../definition/types/scope.js";
 import { isInDoubt, isPaused, type OpenApproval, type Snapshot } from "../format/snapshot.js";
-import { INPUT_NAMES, INPUTS, LIMITS, type InputBody, type InputName } from "../format/wire.js";
+import { INPUT_NAMES, LIMITS, type InputBody, type InputName } from "../format/wire.js";
 import { isRepeat, isScreening, nameOf, openQuestions, sizeOf, type Delivery } from "./messages.js";
+import { parseInput } from "./parse-input.js";
 import { blockIdOf, blockIdsOf, ownBlocks, rolesOf, summarize } from "./status.js";
 import { validateAnswer } from "./validate-answer.js";
 import { validateIntervention, type Intervention } from "./validate-intervention.js";
 import { childWith, refuse, unentitled, type InputVerdict } from "./verdict.js";
 
 const AGAIN = " If the call has blocked again, the status has the new block's id.";
-
-/** The checks that need no snapshot: the shape and the size. */
-export function parseInput<K extends InputName>(name: K, body: unknown): Parsed<InputBody<K>> {
-  const parsed = parse(INPUTS[name], name === "stop" ? (body ?? {}) : body, name) as Parsed<InputBody<K>>;
-  if (parsed.problem !== undefined) return parsed;
-  const size = bytes(body);
-  if (size <= LIMITS.input) return parsed;
-  const remedy =
-    filesIn(parsed.value).length > 0
-      ? "Send fewer files at once, or give the workers and clients a `store`."
-      : "Store the content elsewhere, and send a reference to it.";
-  return { problem: `The ${name} is ${formatSize(size)}, and the limit is ${formatSize(LIMITS.input)}. ${remedy}` };
-}
 
 export function validateInput(
   machine: Definition | undefined,
