@@ -113,6 +113,20 @@ describe("with a stable prefix", () => {
     expect((await run.settled()).phase).toBe("completed");
   });
 
+  test("a prompt that quotes a failure is kept from the next chat", async () => {
+    const chat = { kind: "model", chat: "first", show: ["log"], output: z.object({}) };
+    const { run, requests } = start(
+      {
+        look: { ...plain, onError: "first" },
+        first: { ...chat, prompt: ({ error }) => `Explain: ${error.message}`, next: "second" },
+        second: { ...chat, prompt: "Talk.", next: "end" },
+      },
+      [{ text: "Private.", finish: "refusal" }, { call: "finish" }, { call: "finish" }],
+    );
+    await run.result();
+    expect(requests.map((it) => textOf(it).includes("Private."))).toEqual([false, true, false]);
+  });
+
   test("`constrained` asks for none", () => {
     expect(constrained({ ...scriptedModel([]), stablePrefix: true }).stablePrefix).toBeUndefined();
   });
@@ -215,7 +229,12 @@ describe("random machines", () => {
       meanwhile: { ...speaker("side", true), tools: r.some(["read"]) },
       policies: wild(0.5) ? { write: { approval: { reason: "Sure?" } } } : {},
     };
-    return { agent: build(states, settings, { data }), states: states as Record<string, ReturnType<typeof model>>, settings, quotes };
+    return {
+      agent: build(states, settings, { data }),
+      states: states as Record<string, ReturnType<typeof model>>,
+      settings,
+      quotes,
+    };
   }
 
   async function play(seed: number) {
