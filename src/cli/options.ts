@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { RunSummary } from "../client.js";
-import { DURATION_HINT, isDuration } from "../util/duration.js";
+import { DURATION_HINT, isDuration, millis } from "../util/duration.js";
 import { codedError } from "../util/errors.js";
 import { messageOf } from "./output.js";
 import { block, line } from "./text.js";
@@ -63,6 +63,22 @@ export function withRunFilters(target: Command): Command {
       ]),
     )
     .option("--open", "only runs that have not ended");
+}
+
+/** Adds a `Period`. */
+export function withPeriod(target: Command): Command {
+  return target
+    .option("--since <time>", "only runs that began since: a date, a time with its zone, or a duration ago", time)
+    .option("--until <time>", "only runs that began before", time);
+}
+
+/** A date alone begins at midnight in UTC. */
+function time(text: string): number {
+  if (isDuration(text)) return Date.now() - millis(text);
+  const [, day] = /^(\d{4}-\d\d-\d\d)(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
+  // `Date.parse` would take 30 February for a day in March.
+  if (day && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return Date.parse(text);
+  throw new InvalidArgumentError("Give a time such as 2026-03-01, 2026-03-01T09:00Z, or 7d for seven days ago.");
 }
 
 /** Adds `VoterFlags`. */

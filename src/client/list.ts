@@ -4,10 +4,13 @@ import { defineSearchAttributeKey } from "@temporalio/common";
 import type { Outcome } from "../machine/definition/types/contract.js";
 import type { Approval, Waiting } from "../machine/definition/types/status.js";
 import { ownApprovals } from "../machine/view/status.js";
+import { startersEntries } from "../machine/format/memo.js";
 import { migrate } from "../machine/format/migrate.js";
 import type { Snapshot } from "../machine/format/snapshot.js";
 import { ATTRIBUTES, isKeyword, MEMO, type ApprovalsMemo } from "../machine/format/wire.js";
+import { iso } from "../util/duration.js";
 import { argumentError, codedError } from "../util/errors.js";
+import { fields } from "../util/foreign-json.js";
 import { GRPC, grpcCodeOf } from "./explain.js";
 import type { Link } from "./link.js";
 import type { RunSummary } from "./types.js";
@@ -55,6 +58,26 @@ export async function* listRuns(link: Link, filter: Filter): AsyncIterable<RunSu
       `Listing by \`state\` or \`waiting\` needs the search attributes. ${remedy}`,
       { cause },
     );
+  }
+}
+
+/** Of the start of a run, in milliseconds since the epoch. `until` is not included. */
+export interface Period {
+  since?: number;
+  until?: number;
+}
+
+export function isWithin({ since = -Infinity, until = Infinity }: Period, startedAt: string): boolean {
+  return since <= Date.parse(startedAt) && Date.parse(startedAt) < until;
+}
+
+/** The runs that began in a period. `rootId` is that of the workflow at the top of a child's family. */
+export async function* listBegun(link: Link, filter: Filter & Period): AsyncIterable<RunSummary & { rootId?: string }> {
+  // A rollover moves Temporal's start time on, so the server can only leave out what is too early.
+  const clauses = (filter.since ?? 0) > 0 ? [`StartTime >= "${iso(filter.since!)}"`] : [];
+  for await (const { summary, info } of search(link, filter, ...clauses)) {
+    const rootId = info.parentExecution && (info.rootExecution ?? info.parentExecution).workflowId;
+    if (isWithin(filter, summary.startedAt)) yield { ...summary, ...(rootId && { rootId }) };
   }
 }
 
@@ -122,12 +145,14 @@ function summaryOf({
     typedSearchAttributes.get(WAITING),
     OUTCOMES[status.name],
   ];
-  const began = memo?.[MEMO.startedAt];
+  const [began, given, { run: forkOf }] = [memo?.[MEMO.startedAt], startersEntries(memo), fields(memo?.[MEMO.forkOf])];
   return {
     id: workflowId,
     agent: type,
     startedAt: typeof began === "string" ? began : startTime.toISOString(),
     ...(typeof memo?.tenant === "string" && { tenant: memo.tenant }),
+    ...(Object.keys(given).length > 0 && { memo: given }),
+    ...(typeof forkOf === "string" && { forkOf }),
     ...(state && { state }),
     ...(outcome ? { outcome } : waiting && { waiting: waiting as Waiting }),
   };

@@ -228,6 +228,10 @@ export interface RunSummary {
   agent: string;
   startedAt: string;
   tenant?: string;
+  /** As the run was started with it. Absent where it is empty. */
+  memo?: Record<string, string>;
+  /** The id of the run that this one is a fork of. */
+  forkOf?: string;
   state?: string;
   waiting?: Waiting;
   outcome?: Outcome;

@@ -2,7 +2,7 @@
 import { workflowInfo } from "@temporalio/workflow";
 import type { RunEvent, TimedEvent } from "../machine/format/events.js";
 import { FORMAT, type Amounts, type Inherited, type RunState } from "../machine/format/snapshot.js";
-import { MEMO } from "../machine/format/wire.js";
+import { startersEntries } from "../machine/format/memo.js";
 import { inflated } from "../runtime/carry.js";
 import type { CallCommand } from "../runtime/dispatch.js";
 import type { Carry } from "../runtime/record.js";
@@ -78,12 +78,7 @@ export function firstEvent(
 
 /** The memo as the run's starter gave it. */
 export function userMemo(): Record<string, string> {
-  const entries = Object.entries(workflowInfo().memo ?? {});
-  return Object.fromEntries(
-    entries.filter(
-      (entry): entry is [string, string] => typeof entry[1] === "string" && !entry[0].startsWith(MEMO.prefix),
-    ),
-  );
+  return startersEntries(workflowInfo().memo);
 }
 
 /** The memo as a field of an event or a task, which most runs go without. */

@@ -32,7 +32,10 @@ test.skipIf(NO_BROWSER)("report counts the edges, paths, costs and waits of many
   const query = `TaskQueue = "${claims.taskQueue}" AND WorkflowType = "claim" AND ExecutionStatus != "ContinuedAsNew"`;
   await until(async () => (await claims.temporal.workflow.count(query)).count === 4);
   const file = join(folder, "report.html");
-  expect(await run("report", "claim", "--out", file)).toMatchObject({ code: 0, stderr: "" });
+  expect(await run("report", "claim", "--module", fileURLToPath(AGENTS), "--out", file)).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
 
   const { page, refused, close } = await openBrowser();
   try {
@@ -50,8 +53,8 @@ test.skipIf(NO_BROWSER)("report counts the edges, paths, costs and waits of many
       ["sign_off", "refused", "after 3d"],
     ]);
     const states = await rows("states");
-    expect(states[0]!.toSpliced(3, 3)).toEqual(["assess", "model", "4", "7", "720", "$0.0120", "model ×1"]);
-    expect(states.find(([name]) => name === "audit")![8]).toBe("$0.0040");
+    expect(states[0]!.toSpliced(3, 3)).toEqual(["assess", "model", "4", "7", "720", "0%", "$0.0120", "model ×1"]);
+    expect(states.find(([name]) => name === "audit")![9]).toBe("$0.0040");
     const labels = (await page.locator("svg .label").allTextContents()).map((text) => text.trim());
     expect(labels).toEqual(expect.arrayContaining(["if amount > LIMIT ×3", "approved ×2", "on error ×1", "else"]));
     expect([await page.locator("img, script, link[href^=http]").count(), refused]).toEqual([0, []]);

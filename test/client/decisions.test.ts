@@ -122,12 +122,12 @@ test("the trace, past steps, a chat and the report need no worker, and a closed 
   expect((await load(client, run.id)).messages).toHaveLength(16);
   expect([rpcs.QueryWorkflow, rpcs.GetWorkflowExecutionHistory]).toEqual([undefined, fetched]);
 
-  const hasty = await newClient({ timeout: "5s" }, own);
   const options = { limit: 10, taskQueue: own.taskQueue };
-  const gathered = await until(() => gather(hasty, "glancer", options, () => undefined).catch(() => undefined));
+  const gathered = await until(() => gather(client, "glancer", options, () => undefined).catch(() => undefined));
   const { figures, marks } = figuresOf(gathered, new Date());
   expect(figures).toMatchObject({ runs: 1, states: [{ name: "talk" }], waiting: [{ phase: "waiting_input" }] });
   expect([gathered.isTraced, svgOf(gathered.diagram, marks).source]).toEqual([true, expect.stringContaining("talk")]);
+  expect(rpcs.QueryWorkflow).toBeUndefined();
 });
 
 test("a run is read through a codec whose key depends on the context, and from the store", async () => {

@@ -1,6 +1,8 @@
+import { agent } from "stateline";
 import { explore, replay, scriptedModel, standIn } from "stateline/testing";
 import { describe, expect, it, vi } from "vitest";
 import { trip } from "../../examples/trip/agent.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
 import { readCases } from "../../src/testing/cases/file.js";
 import { play } from "../../src/testing/cases/play.js";
 import { caseOf, withStoredFiles, type Decided } from "../../src/testing/cases/record.js";
@@ -203,6 +205,16 @@ describe("replay", () => {
     const timeline = found.timeline.filter(({ type }) => type !== "model");
     expect((await replay(operator, fileOf({ ...found, timeline }), options)).left).toBeDefined();
     expect(written).toEqual(["card", "v41"]);
+  });
+
+  it("follows `renamed`, and holds the run to the `ends` that it is given", async () => {
+    const { contract, ...machine } = definitionOf(desk);
+    const { listen, probe, ...others } = machine.states;
+    const states = { ...others, listen: { ...listen, next: "ask" }, ask: probe };
+    const renamed = agent(contract).machine({ ...machine, states, renamed: { probe: "ask" } });
+    const file = fileOf(await refund("Broken."));
+    expect((await replay(renamed, file, { ends: { state: "paid" } })).status.path).toContain("ask");
+    await expect(replay(renamed, file, { ends: { state: "refused" } })).rejects.toThrow('"paid", not "refused"');
   });
 
   it("asks which case of several is meant", async () => {

@@ -2,6 +2,7 @@
 import { RunNotFoundError, type Client, type RunSummary } from "../../client.js";
 import { readDecisions } from "../../client/decisions.js";
 import type { Link } from "../../client/link.js";
+import { isWithin, listBegun, type Period } from "../../client/list.js";
 import { linkOf } from "../../client/past.js";
 import type { Case } from "../../testing/cases/case.js";
 import { caseOf, withStoredFiles, type Decided } from "../../testing/cases/record.js";
@@ -9,11 +10,8 @@ import { own } from "../../util/json.js";
 
 const AT_ONCE = 6;
 
-export interface Filter {
+export interface Filter extends Period {
   agent?: string;
-  /** Of the run's start, in milliseconds since the epoch. */
-  since?: number;
-  until?: number;
   outcome?: string[];
   /** The run, or a child, has been in one of these. */
   state?: string[];
@@ -46,15 +44,18 @@ export async function* gatherCases(client: Client, ids: string[], filter: Filter
 }
 
 async function* listed(client: Client, filter: Filter): AsyncIterable<string> {
-  const tenant = own(filter.memo, "tenant");
-  for await (const run of client.list({ agent: filter.agent, ...(tenant && { tenant }) }))
-    if (fits(run, filter)) yield run.id;
+  const [{ agent, since, until }, tenant] = [filter, own(filter.memo, "tenant")];
+  for await (const run of listBegun(linkOf(client), { agent, since, until, ...(tenant && { tenant }) }))
+    if (fits(run, filter) && hasMemo(run.memo, filter)) yield run.id;
 }
 
 function fits(run: Pick<RunSummary, "agent" | "startedAt"> & { outcome?: string }, filter: Filter): boolean {
-  const { agent = run.agent, since = -Infinity, until = Infinity, outcome } = filter;
-  const began = Date.parse(run.startedAt);
-  return agent === run.agent && since <= began && began < until && (outcome?.includes(run.outcome ?? "open") ?? true);
+  const { agent = run.agent, outcome } = filter;
+  return agent === run.agent && isWithin(filter, run.startedAt) && (outcome?.includes(run.outcome ?? "open") ?? true);
+}
+
+function hasMemo(memo: RunSummary["memo"], filter: Filter): boolean {
+  return Object.entries(filter.memo ?? {}).every(([key, value]) => own(memo, key) === value);
 }
 
 async function read(client: Client, id: string, filter: Filter): Promise<Found | undefined> {
@@ -64,8 +65,7 @@ async function read(client: Client, id: string, filter: Filter): Promise<Found |
     const { event, state } = decided;
     if (event.type !== "start") return { skipped: event.type === "fork" ? "fork" : "gone", id };
     if (state.snapshot.self.parent !== undefined) return { skipped: "child", id };
-    const memo = state.snapshot.memo ?? event.memo;
-    if (Object.entries(filter.memo ?? {}).some(([key, value]) => own(memo, key) !== value)) return undefined;
+    if (!hasMemo(state.snapshot.memo ?? event.memo, filter)) return undefined;
   }
   // No worker has taken it up yet.
   if (decisions.length === 0) return undefined;

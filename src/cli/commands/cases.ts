@@ -1,11 +1,10 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Redact } from "../../testing/cases/redact.js";
-import { isDuration, millis } from "../../util/duration.js";
 import { codedError } from "../../util/errors.js";
 import type { Filter } from "../cases/gather.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { onInterrupt, INTERRUPTED } from "../interrupt.js";
-import { positiveInteger, repeated } from "../options.js";
+import { positiveInteger, repeated, withPeriod } from "../options.js";
 import { note } from "../output.js";
 import { exportsOf } from "../project.js";
 import { count, line } from "../text.js";
@@ -23,14 +22,13 @@ interface Flags extends ClientFlags, Filter {
 }
 
 export function casesCommand(): Command {
-  return clientCommand("cases", "Turn runs into a file of cases, for `compare`, `eval` and tests", [
+  const cases = clientCommand("cases", "Turn runs into a file of cases, for `compare`, `eval` and tests", [
     "cases --agent refund --since 7d --redact redact.ts --out cases.jsonl",
     "cases refund-1042 --out wrong-refund.jsonl",
-  ])
+  ]);
+  return withPeriod(cases)
     .argument("[runs...]", "the ids of runs (default: all that match)")
     .option("--agent <name>", "only this agent's runs")
-    .option("--since <time>", "only runs that began since: a date, a time with its zone, or a duration ago", time)
-    .option("--until <time>", "only runs that began before", time)
     .addOption(
       new Option("--outcome <outcomes...>", "only runs that ended so").choices([
         "completed",
@@ -84,15 +82,6 @@ async function redactOf(module: string): Promise<Redact> {
     "invalid-setup",
     `${line(module)} must export a function \`redact(text)\` that returns the text to keep.`,
   );
-}
-
-/** A date alone begins at midnight in UTC. */
-function time(text: string): number {
-  if (isDuration(text)) return Date.now() - millis(text);
-  const [, day] = /^(\d{4}-\d\d-\d\d)(?:T[\d:.]+(?:Z|[+-]\d\d:\d\d))?$/.exec(text) ?? [];
-  // `Date.parse` would take 30 February for a day in March.
-  if (day && !Number.isNaN(Date.parse(text)) && new Date(day).toISOString().startsWith(day)) return Date.parse(text);
-  throw new InvalidArgumentError("Give a time such as 2026-03-01, 2026-03-01T09:00Z, or 7d for seven days ago.");
 }
 
 function memoEntry(text: string, earlier: Record<string, string> = {}): Record<string, string> {

@@ -3,6 +3,7 @@ import type { RunSummary } from "../../client.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
 import { note, report, table } from "../output.js";
+import { clip, json } from "../text.js";
 
 interface Flags extends ClientFlags, RunFilters {
   tenant?: string;
@@ -19,14 +20,21 @@ export function runsCommand(): Command {
       const { items, more } = await withClient(flags, (client) =>
         take(client.list({ agent, state, waiting, open, ...(tenant !== undefined && { tenant }) }), limit),
       );
-      report(flags, items, () =>
-        items.length > 0 ? table(["RUN", "AGENT", "STATE", "STATUS", "STARTED"], items.map(row)) : "No run matches.",
-      );
+      const head = ["RUN", "AGENT", "STATE", "STATUS", "STARTED", ...(items.some(({ memo }) => memo) ? ["MEMO"] : [])];
+      const rows = items.map((item) => row(item).slice(0, head.length));
+      report(flags, items, () => (items.length > 0 ? table(head, rows) : "No run matches."));
       if (more) note(`More than ${limit} match. Raise --limit to see them.`);
     });
 }
 
-function row({ id, agent, state, waiting, outcome, startedAt }: RunSummary): (string | undefined)[] {
+function row({ id, agent, state, waiting, outcome, startedAt, memo }: RunSummary): (string | undefined)[] {
   const doing = waiting === "blocked" || waiting === "paused" ? waiting : waiting && `waiting for ${waiting}`;
-  return [id, agent, state, outcome ?? doing ?? "running", startedAt.replace(/\.\d+Z$/, "Z")];
+  return [
+    id,
+    agent,
+    state,
+    outcome ?? doing ?? "running",
+    startedAt.replace(/\.\d+Z$/, "Z"),
+    memo && clip(json(memo), 60),
+  ];
 }

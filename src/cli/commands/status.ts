@@ -37,6 +37,7 @@ function describeStatus(status: Status): string {
     outbox: outbox && line(outboxNote(outbox)),
     couriers: outbox?.couriers.map(line).join("\n"),
     usage: describeUsage(usage),
+    memo: status.memo && clip(json(status.memo), 1000),
     data: clip(json(status.data), 1000),
     replies: status.replies.map((reply) => block(reply, "")).join("\n"),
     "open calls": status.openCalls?.map((it) => line(openCallNote(it))).join("\n"),

@@ -1,19 +1,30 @@
 // What a report says, as plain JSON.
+import type { Period } from "../../client/list.js";
 import type { TraceEvent, Usage } from "../../machine/definition/types/status.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
 import type { DiagramEdge } from "../../present/diagram/diagram.js";
 import { increase, Marks } from "../../present/diagram/marks.js";
+import { iso } from "../../util/duration.js";
 import { visitsOf, type Visit } from "../trace/visits.js";
 import type { Gathered } from "./gather.js";
+import { groupsOf, type GroupBy, type Groups } from "./groups.js";
 
 const PATHS_SHOWN = 10;
 
 export interface Figures {
   agent: string;
   madeAt: string;
+  /** The period in which the runs began. */
+  since?: string;
+  until?: string;
   runs: number;
   unread: number;
   more: boolean;
+  /** The forks, and their children, that are left out. */
+  forks: number;
+  /** No machine was given, so only the states and edges that runs took are known. */
+  isTraced: boolean;
+  groups?: Groups;
   outcomes: Record<string, number>;
   usage: Usage;
   edges: (DiagramEdge & { count: number })[];
@@ -36,7 +47,11 @@ export interface StateFigures {
   usage: Usage;
 }
 
-export function figuresOf({ diagram, runs, unread, more }: Gathered, now: Date): { figures: Figures; marks: Marks } {
+export function figuresOf(
+  { diagram, runs, unread, more, forks = 0, isTraced = false }: Gathered,
+  now: Date,
+  { since, until, by }: Period & { by?: GroupBy } = {},
+): { figures: Figures; marks: Marks } {
   const marks = new Marks(diagram);
   const outcomes = new Map<string, number>();
   const byState = new Map<string, Visit[]>(diagram.states.map(({ name }) => [name, []]));
@@ -57,8 +72,8 @@ export function figuresOf({ diagram, runs, unread, more }: Gathered, now: Date):
     entryOf(paths, JSON.stringify([states, outcome]), { states, outcome, count: 0, example: id }).count++;
     const last = visits.at(-1)?.entry ?? events.at(-1);
     if (last && phase && /^waiting|^blocked/.test(phase)) {
-      const { state, at: since } = last;
-      entryOf(waiting, JSON.stringify([state, phase]), { state, phase, runs: [] }).runs.push({ id, since });
+      const { state, at } = last;
+      entryOf(waiting, JSON.stringify([state, phase]), { state, phase, runs: [] }).runs.push({ id, since: at });
     }
   }
 
@@ -69,7 +84,10 @@ export function figuresOf({ diagram, runs, unread, more }: Gathered, now: Date):
   });
   for (const group of waiting.values()) group.runs.sort((a, b) => a.since.localeCompare(b.since));
   const figures: Figures = {
-    ...{ agent: diagram.agent, madeAt: now.toISOString(), runs: runs.length, unread, more },
+    ...{ agent: diagram.agent, madeAt: now.toISOString(), runs: runs.length, unread, more, forks, isTraced },
+    ...(since !== undefined && { since: iso(since) }),
+    ...(until !== undefined && { until: iso(until) }),
+    ...(by !== undefined && { groups: groupsOf(runs, by) }),
     outcomes: Object.fromEntries(outcomes),
     usage: sum(states),
     edges: diagram.edges.map((edge) => ({ ...edge, count: marks.taken.get(edge) ?? 0 })),

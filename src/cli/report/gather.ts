@@ -1,8 +1,18 @@
 // Reads the traces of many runs.
-import { RunNotFoundError, UnavailableError, type Client, type Status, type TraceEvent } from "../../client.js";
-import { listRuns } from "../../client/list.js";
-import { linkOf, readDiagram, readEvents } from "../../client/past.js";
+import {
+  RunNotFoundError,
+  UnavailableError,
+  type Client,
+  type RunSummary,
+  type Status,
+  type TraceEvent,
+} from "../../client.js";
+import { listBegun, type Period } from "../../client/list.js";
+import { ifGone } from "../../client/family.js";
+import type { Link } from "../../client/link.js";
+import { linkOf, readEvents } from "../../client/past.js";
 import type { Outcome } from "../../machine/definition/types/contract.js";
+import { MEMO } from "../../machine/format/wire.js";
 import type { Diagram } from "../../present/diagram/diagram.js";
 import { tracedDiagram } from "../../present/diagram/traced.js";
 import { codedError } from "../../util/errors.js";
@@ -15,6 +25,7 @@ const AT_ONCE = 6;
 export interface ReadRun {
   id: string;
   events: TraceEvent[];
+  memo?: Record<string, string>;
   outcome?: Outcome;
   /** Of a run that has not ended. */
   phase?: Status["phase"];
@@ -22,32 +33,54 @@ export interface ReadRun {
 
 export interface Gathered {
   diagram: Diagram;
-  /** No worker had the machine, so the diagram has only what the runs did. */
+  /** No machine was given, so the diagram has only what the runs did. */
   isTraced?: boolean;
   runs: ReadRun[];
   /** Runs that were listed, and that could not be read or that Temporal has since dropped. */
   unread: number;
   /** The limit left some out. */
   more: boolean;
+  /** The forks, and their children, that were left out. */
+  forks?: number;
+}
+
+export interface Selection extends Period {
+  limit: number;
+  taskQueue?: string;
+  /** The machine as it is declared. History does not hold it. */
+  diagram?: Diagram;
 }
 
 export async function gather(
   client: Client,
   agent: string,
-  { limit, taskQueue }: { limit: number; taskQueue?: string },
+  { limit, taskQueue, since, until, diagram }: Selection,
   onProgress: (done: number, total: number) => void,
 ): Promise<Gathered> {
   const link = linkOf(client);
-  const { items, more } = await take(listRuns(link, { agent, taskQueue }), limit);
-  if (items.length === 0)
-    throw codedError("not-found", `There is no run of an agent ${quote(agent)}. \`stateline runs\` lists runs.`);
+  const isFork = forkFinder(link);
+  let forks = 0;
+  async function* originals(): AsyncIterable<RunSummary> {
+    for await (const run of listBegun(link, { agent, taskQueue, since, until })) {
+      if (await isFork(run)) forks++;
+      else yield run;
+    }
+  }
+  const { items, more } = await take(originals(), limit);
+  if (items.length === 0) {
+    const which = `${(since ?? until) === undefined ? "" : " in that period"}${forks > 0 ? ", but for forks" : ""}`;
+    throw codedError(
+      "not-found",
+      `There is no run of an agent ${quote(agent)}${which}. \`stateline runs\` lists runs.`,
+    );
+  }
 
   const read: (ReadRun | undefined)[] = [];
   let [done, unread] = [0, 0];
   let failure: unknown;
   const queue = items.entries();
   async function work(): Promise<void> {
-    for (const [index, { id, outcome }] of queue) {
+    for (const [index, { id, outcome, memo }] of queue) {
       try {
         const events = await readEvents(link, id);
         // The list may lag behind the run.
@@ -55,6 +88,7 @@ export async function gather(
         read[index] = {
           id,
           events,
+          memo,
           outcome: ended,
           phase: ended ? undefined : (await client.get(id).status({ recorded: true })).phase,
         };
@@ -70,9 +104,19 @@ export async function gather(
 
   const runs = read.filter((run) => run !== undefined);
   if (!runs[0]) throw failure;
-  const declared = await readDiagram(link, runs[0].id).catch((error: unknown) =>
-    error instanceof UnavailableError ? undefined : Promise.reject(error),
-  );
   const traces = runs.map(({ events }) => events);
-  return { diagram: declared ?? tracedDiagram(agent, traces), isTraced: !declared, runs, unread, more };
+  return { diagram: diagram ?? tracedDiagram(agent, traces), isTraced: !diagram, runs, unread, more, forks };
+}
+
+/** A fork's child has no mark of its own, so its root is asked. */
+function forkFinder(link: Link): (run: RunSummary & { rootId?: string }) => Promise<boolean> {
+  const roots = new Map<string, boolean>();
+  return async ({ forkOf, rootId }) => {
+    if (rootId === undefined) return forkOf !== undefined;
+    if (!roots.has(rootId)) {
+      const root = await link.describe(rootId).catch(ifGone);
+      roots.set(rootId, root?.memo?.[MEMO.forkOf] !== undefined);
+    }
+    return roots.get(rootId)!;
+  };
 }

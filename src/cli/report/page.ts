@@ -4,28 +4,47 @@ import { htmlPage, section } from "../html.js";
 import { count } from "../text.js";
 import { cost, describeUsage, duration } from "../trace/amounts.js";
 import type { Figures } from "./figures.js";
+import { describeGroups } from "./groups.js";
 
 const RUNS_NAMED = 3;
 const STATES_NAMED = 30;
+const TRACED =
+  "These edges were taken, as often as ×n says. With --module, the report also shows those that never were.";
 
 export function pageOf(figures: Figures, picture: Markup): string {
-  const { agent, runs, madeAt, usage, outcomes, unread, more } = figures;
+  const { agent, runs, madeAt, usage, outcomes, unread, more, since, until, forks, isTraced } = figures;
+  const period = [since && `since ${toSecond(since)}`, until && `before ${toSecond(until)}`]
+    .filter(Boolean)
+    .join(" and ");
   const totals = Object.entries({ runs, ...outcomes });
   return htmlPage(
     `${agent}: Stateline report`,
     markup`<h1>${agent}</h1>
-<p>${describeUsage(usage)}. Made ${madeAt.replace(/\.\d+Z$/, "Z")}.</p>
+<p>${describeUsage(usage)}. ${period && `Runs that began ${period}. `}${forks > 0 && `Left out: ${count(forks, "run")} of forks. `}Made ${toSecond(madeAt)}.</p>
 ${more && markup`<p class="warning">There are more runs than these. Open runs come first, then the newest.</p>`}
 ${unread > 0 && markup`<p class="warning">${count(unread, "run")} could not be read, and nothing here counts them.</p>`}
 <dl>${totals.map(([name, total]) => markup`<div><dt>${name}</dt><dd>${total}</dd></div>`)}</dl>
+${groupsOf(figures)}
 ${waitingOf(figures)}
 <section id="graph"><h2>Edges taken</h2>
-<p>Bold edges were taken, as often as ×n says; faint ones never were. Time-outs are dashed and errors dotted.</p>
+<p>${isTraced ? TRACED : "Bold edges were taken, as often as ×n says; faint ones never were. Time-outs are dashed and errors dotted."}</p>
 ${picture}</section>
 ${statesOf(figures)}
 ${pathsOf(figures)}
-${edgesOf(figures)}`,
+${!isTraced && edgesOf(figures)}`,
   );
+}
+
+function toSecond(time: string): string {
+  return time.replace(/\.\d+Z$/, "Z");
+}
+
+function groupsOf({ groups }: Figures): Markup | undefined {
+  if (!groups) return undefined;
+  const { head, rows, note } = describeGroups(groups);
+  const titles = head.map((title, index) => (index > 0 ? `#${title}` : title));
+  const cells = rows.map((row) => row.map((cell) => (cell.endsWith("*") ? markup`<b>${cell}</b>` : cell)));
+  return markup`${section("groups", `By ${groups.by}`, titles, cells, "")}<p>${note}</p>`;
 }
 
 function waitingOf({ waiting, madeAt }: Figures): Markup {
@@ -43,20 +62,33 @@ function waitingOf({ waiting, madeAt }: Figures): Markup {
   return section("waiting", "Where runs wait now", head, rows, "No run waits.");
 }
 
-function statesOf({ states }: Figures): Markup {
+function statesOf({ states, isTraced }: Figures): Markup {
   const rows = states.map(({ name, kind = "no longer declared", visits, ms, errors, usage }) => [
     markup`<b>${name}</b>`,
-    kind,
+    isTraced ? "" : kind,
     visits,
     ...[ms?.median, ms?.p95, ms?.total].map((time) => (time === undefined ? "" : duration(time))),
     usage.modelCalls || "",
     usage.inputTokens + usage.outputTokens || "",
+    usage.inputTokens > 0 ? `${Math.round((100 * (usage.cachedInputTokens ?? 0)) / usage.inputTokens)}%` : "",
     cost(usage),
     Object.entries(errors)
       .map(([error, times]) => `${error} ×${times}`)
       .join(", "),
   ]);
-  const head = ["State", "Kind", "#Visits", "#Median", "#p95", "#Total", "#Model calls", "#Tokens", "#Cost", "Errors"];
+  const head = [
+    "State",
+    "Kind",
+    "#Visits",
+    "#Median",
+    "#p95",
+    "#Total",
+    "#Model calls",
+    "#Tokens",
+    "#Input cached",
+    "#Cost",
+    "Errors",
+  ];
   return section("states", "Time, cost and errors by state", head, rows, "");
 }
 

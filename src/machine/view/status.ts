@@ -60,6 +60,7 @@ export function statusOf(run: Snapshot): Status {
       approval.run === run.self.id ? approval : { ...unreadOf(run), ...approval },
     ),
     ...(standing && { standing }),
+    ...(run.memo && Object.keys(run.memo).length > 0 && { memo: run.memo }),
     children: Object.keys(run.children),
     ...(openCalls.length > 0 && { openCalls }),
     ...(inbox && { inbox }),

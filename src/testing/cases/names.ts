@@ -1,10 +1,13 @@
 // Names for the parts of a run that hold from one playing to the next, as their ids do not.
+import { definitionOf } from "../../machine/definition/definition.js";
+import type { Agent } from "../../machine/definition/types/contract.js";
 import type { Status } from "../../machine/definition/types/status.js";
+import { withDescendants } from "../../machine/definition/uses.js";
 import type { Decision } from "../../machine/format/events.js";
 import type { Snapshot } from "../../machine/format/snapshot.js";
 import type { FileRef } from "../../interfaces/file.js";
-import { digest } from "../../util/json.js";
-import type { EntryOf, Target } from "./case.js";
+import { digest, own } from "../../util/json.js";
+import type { Case, Entry, EntryOf, Target } from "./case.js";
 
 /** The root has no name. Its second child of the agent `payer` is "payer#2", and a child of that "payer#2/clerk#1". */
 export class RunNames {
@@ -24,6 +27,24 @@ export class RunNames {
   of(run: string): string | undefined {
     return this.names.get(run);
   }
+}
+
+/** Applies the machines' `renamed`, so that a case outlasts the name of a state, as a run does. */
+export function withTodaysStates(found: Case, agent: Agent): Case {
+  const family = withDescendants([agent]);
+  const rename = (state: string, run?: string): string => {
+    const owner =
+      run === undefined ? agent : family.find(({ contract }) => contract.name === /([^/]*)#\d+$/.exec(run)?.[1]);
+    return own(owner && definitionOf(owner).renamed, state) ?? state;
+  };
+  const timeline = found.timeline?.map((entry): Entry => {
+    if (!("state" in entry)) return entry;
+    const state = rename(entry.state, entry.run);
+    if (entry.type !== "input" || entry.target?.state === undefined) return { ...entry, state };
+    return { ...entry, state, target: { ...entry.target, state: rename(entry.target.state, entry.run) } };
+  });
+  const ends = found.ends?.state === undefined ? found.ends : { ...found.ends, state: rename(found.ends.state) };
+  return { ...found, timeline, ends };
 }
 
 /** All that an input can answer by its id. */

@@ -13,7 +13,7 @@ import { unusable } from "./ask.js";
 import type { Case } from "./case.js";
 import { follow, type OnStep } from "./follow.js";
 import { goOn, type SimulatedUser } from "./go-on.js";
-import { endOf } from "./names.js";
+import { endOf, withTodaysStates } from "./names.js";
 import { Stage, type Departure, type PlayedCall, type StageOptions } from "./stage.js";
 import { transcriptOf, type Spoken } from "./user.js";
 
@@ -58,7 +58,7 @@ export async function play(agent: Agent, testCase: Case, options: PlayOptions): 
   const { models, timeoutMs = Infinity, signal, onStep, user } = options;
   signal?.throwIfAborted();
   const halt = new AbortController();
-  const stage = new Stage(agent, testCase, options, halt.signal);
+  const stage = new Stage(agent, withTodaysStates(testCase, agent), options, halt.signal);
   const { world, root } = stage;
   const stop = (why: string): void => {
     world.fail(new Error(why));

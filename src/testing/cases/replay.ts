@@ -19,6 +19,8 @@ export interface ReplayOptions {
   writes?: boolean;
   /** The output that the run must complete with, in place of the case's `expect` and `ends`. */
   expect?: unknown;
+  /** The state and outcome that the run must end with, in place of the same two. A run that waits is "open". */
+  ends?: { state?: string; outcome?: "completed" | "failed" | "cancelled" | "open" };
 }
 
 /**
@@ -37,12 +39,12 @@ export interface ReplayOptions {
  * ```
  */
 export async function replay(agent: Agent, file: string | URL, options: ReplayOptions = {}): Promise<Played> {
-  const { id, models, tools = [], writes, expect } = options;
+  const { id, models, tools = [], writes, expect, ends } = options;
   const path = file instanceof URL ? fileURLToPath(file) : file;
   const found = caseIn(path, agent, id);
   if (!found.timeline && !models)
     throw codedError("invalid-argument", `${path}:${found.line} has no recording. Give \`models\` to answer for it.`);
-  const testCase = expect === undefined ? found : { ...found, expect, ends: undefined };
+  const testCase = expect === undefined && !ends ? found : { ...found, expect, ends };
   const { played, problem: early } = await play(agent, testCase, { models, tools: tools.map(partsOf), writes });
   const problem = early ?? wrongOutput(played.output, testCase.expect);
   if (problem === undefined) return played;

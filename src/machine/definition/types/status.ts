@@ -39,6 +39,8 @@ export interface Status<C extends Contract = Contract, N extends string = string
   /** The run has ended, or neither it nor a child can go on without an input or a timer. */
   settled: boolean;
   data: z.output<C["data"]>;
+  /** As the run was started with it. Absent where it is empty. */
+  memo?: Record<string, string>;
   /** States entered and model calls made since the start. */
   step: number;
   /** The `seq` of the latest trace event. */
