@@ -15,8 +15,10 @@ import { failover } from "./sections/failover.js";
 import { firstAnswer } from "./sections/first-answer.js";
 import { imports } from "./sections/imports.js";
 import { inputCosts } from "./sections/input-cost.js";
+import { features } from "./sections/features.js";
 import { longRun } from "./sections/long-run.js";
 import { memory } from "./sections/memory.js";
+import { message } from "./sections/message.js";
 import { restart } from "./sections/restart.js";
 import { scaling } from "./sections/scaling.js";
 import type { Section } from "./sections/shared.js";
@@ -42,6 +44,8 @@ const SECTIONS: Record<string, Section> = {
   chat,
   "chat-history": chatHistory,
   "input-cost": inputCosts,
+  message,
+  features,
   simulation,
   imports,
   types,

@@ -27,6 +27,8 @@ const QUICK: typeof FULL = {
 export type Options = typeof FULL & {
   sections: string[];
   contenders: Name[];
+  /** Only the features whose names hold this. */
+  feature?: string;
   profile: boolean;
   /** Nothing was left out or resized, so the figures are fit for the docs. */
   isFull: boolean;
@@ -38,6 +40,7 @@ export function readOptions(sections: string[]): Options | undefined {
     allowPositionals: true,
     options: {
       only: { type: "string" },
+      feature: { type: "string" },
       repeats: { type: "string" },
       turns: { type: "string" },
       quick: { type: "boolean" },
@@ -55,6 +58,7 @@ export function readOptions(sections: string[]): Options | undefined {
     turns: count("--turns", values.turns) ?? sizes.turns,
     sections: positionals.length > 0 ? choose("section", positionals, sections) : sections,
     contenders: values.only ? choose("contender", values.only.split(","), names) : names,
+    feature: values.feature,
     profile: values.profile ?? false,
     isFull: positionals.length === 0 && Object.keys(values).every((flag) => flag === "repeats"),
   };
@@ -66,10 +70,11 @@ function help(sections: string[], names: string[]): string {
 Sections: ${sections.join(", ")}
 
   --only a,b    the contenders, from: ${names.join(", ")}
+  --feature s   in "features", only those whose names hold this text
   --repeats n   ${FULL.repeats} if left out
   --turns n     of a run in "turns" and "scaling"; ${FULL.turns} if left out
   --quick       small sizes and one repeat
-  --profile     writes CPU profiles of Stateline's worker in "turns" and "throughput" to .stateline/bench
+  --profile     writes CPU profiles of Stateline's worker in "turns", "message" and "throughput" to .stateline/bench
 
 With no section, and no flag but --repeats, it also writes bench/performance.md and its plot.`;
 }

@@ -30,16 +30,20 @@ export const CONTENDERS = {
 } satisfies Record<string, { label: string; isPeer: boolean; open: Open }>;
 
 export type Name = keyof typeof CONTENDERS;
-export type Entrant<N extends Name = Name> = Awaited<ReturnType<(typeof CONTENDERS)[N]["open"]>> & { name: N };
+export type Entrant<N extends Name = Name> = Awaited<ReturnType<(typeof CONTENDERS)[N]["open"]>> & {
+  name: N;
+  settings: Settings;
+};
 
 /** Starts a worker for each name, on a task queue of its own. */
 export async function enter<N extends Name>(rig: Rig, names: N[], more?: Partial<Settings>): Promise<Entrant<N>[]> {
   if (names.some((name) => CONTENDERS[name].isPeer)) installPeers();
   const entrants = [];
   for (const name of names) {
-    const driver = await CONTENDERS[name].open(rig, await rig.settings(more));
+    const settings = await rig.settings(more);
+    const driver = await CONTENDERS[name].open(rig, settings);
     for (const worker of [driver.worker, ...((driver as Driver).others ?? [])]) await worker.call("listen");
-    entrants.push({ ...driver, name } as Entrant<N>);
+    entrants.push({ ...driver, name, settings } as Entrant<N>);
   }
   return entrants;
 }

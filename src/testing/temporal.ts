@@ -44,6 +44,8 @@ export interface PrivateTemporalServer extends TemporalServer {
 const DYNAMIC_CONFIG = {
   // The default of 20 polls a second adds about 50 ms to each activity.
   "history.transferProcessorMaxPollRPS": 2000,
+  // A run can be deleted only after a checkpoint has passed its closing, and by default those are 30 s apart.
+  "history.transferProcessorUpdateAckInterval": "1s",
   "system.enableActivityEagerExecution": true,
   "frontend.enableServerVersionCheck": false,
 };

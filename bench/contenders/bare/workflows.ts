@@ -54,6 +54,17 @@ export async function loop(task: string, needsApproval: boolean): Promise<string
   return messages.at(-1)!.content as string;
 }
 
+/** Each update awaits one activity, which is given the whole conversation. */
+export async function chat(task: string): Promise<void> {
+  const messages: Message[] = [{ role: "system", content: task }];
+  setHandler(defineUpdate<string, [string]>("ask"), async (content) => {
+    messages.push({ role: "user", content });
+    messages.push(await model.think(messages));
+    return messages.at(-1)!.content as string;
+  });
+  await condition(() => false);
+}
+
 async function approval(): Promise<void> {
   let approved = false;
   setHandler(defineUpdate("approve"), () => void (approved = true));

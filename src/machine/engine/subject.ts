@@ -18,26 +18,32 @@ export function valuesOf(args: unknown, name = ""): Value[] {
  * one element counts, so that one invoice's account cannot be paired with another's sum.
  */
 export function findIn(subject: unknown, wanted: Value[]): Match {
-  const names = new Set(namesIn(subject));
+  const names = namesIn(subject);
   const search = (node: unknown, name: string): Match => {
     const found = wanted.filter((it) => (it.name === name || !names.has(it.name)) && equal(it.value, node));
     if (found.length > 0 || typeof node !== "object" || node === null) return { found, items: [] };
     if (Array.isArray(node)) {
-      const matches = node.map((item: unknown) => ({ ...search(item, name), item }));
-      const best = matches.reduce((a, b) => (b.found.length > a.found.length ? b : a), {
-        found,
-        items: [],
-        item: null,
-      });
-      return best.found.length > 0 ? { found: best.found, items: [best.item, ...best.items] } : best;
+      let best: Match = { found, items: [] };
+      for (const item of node as unknown[]) {
+        const match = search(item, name);
+        if (match.found.length > best.found.length) best = { found: match.found, items: [item, ...match.items] };
+        if (best.found.length === wanted.length) break;
+      }
+      return best;
     }
-    const parts = Object.entries(node).map(([field, value]) => search(value, field));
-    return { found: [...new Set(parts.flatMap((it) => it.found))], items: parts.flatMap((it) => it.items) };
+    const all: Match = { found, items: [] };
+    for (const [field, value] of Object.entries(node)) {
+      const part = search(value, field);
+      for (const it of part.found) if (!all.found.includes(it)) all.found.push(it);
+      all.items.push(...part.items);
+    }
+    return all;
   };
   return search(subject, "");
 }
 
-function namesIn(node: unknown): string[] {
-  if (Array.isArray(node)) return node.flatMap(namesIn);
-  return isRecord(node) ? Object.entries(node).flatMap(([field, value]) => [field, ...namesIn(value)]) : [];
+function namesIn(node: unknown, names = new Set<string>()): Set<string> {
+  if (Array.isArray(node)) for (const item of node) namesIn(item, names);
+  else if (isRecord(node)) for (const field of Object.keys(node)) namesIn(node[field], names.add(field));
+  return names;
 }
