@@ -209,7 +209,10 @@ export interface Run<C extends Contract = Contract, N extends string = string> {
   cancel(options?: { by?: Person; id?: string }): Promise<void>;
   /** The bytes of a file from the run's data, output, approvals or trace. */
   loadFile(file: FileRef): Promise<Uint8Array>;
-  /** With `recorded` it is read from history, which needs no worker. It then lacks `outbox`, and inputs yet to be decided. */
+  /**
+   * With `recorded` it is read from history, which needs no worker. It then lacks `outbox`, and inputs yet to be decided.
+   * Until a worker has taken the run's first step, `state` is "" and `data` is empty.
+   */
   status(options?: { recorded?: boolean }): Promise<Status<C, N>>;
   /** The first status with `settled` set, after everything that the run has accepted so far. */
   settled(options?: { signal?: AbortSignal }): Promise<Status<C, N>>;

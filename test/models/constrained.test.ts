@@ -194,7 +194,10 @@ describe("forms", () => {
   });
 
   it("reads earlier fields again only from a message that may correct them", async () => {
-    const { say } = await atPick({ score: statements([/rather.*corrects/s, 0.9]) });
+    const corrects = statements([/rather.*corrects/s, 0.9]);
+    const { say } = await atPick({
+      score: (asked) => (asked.includes('What is "Paris"') ? { 2: 0.9 } : corrects(asked)),
+    });
     expect((await say("Is Paris nice?")).data.to).toBe("Rome");
     expect(await say("I would rather go to Paris")).toMatchObject({ state: "pick", data: { to: "Paris" } });
   });
@@ -235,7 +238,7 @@ describe("forms", () => {
   const scoring =
     (given: Record<string, Record<string, number>>, claims = statements(wantsRide)) =>
     (asked: string) =>
-      claims(asked) ?? given[/Field: (\w+)/.exec(asked)![1]!];
+      claims(asked) ?? given[/Field: (\w+)/.exec(asked)?.[1] ?? "placed"];
   /** A field's quote in the form, and its value when it is asked for alone. */
   const twice = (quote: string, value: unknown) => (_asked: string, task: string) =>
     task.includes("form") ? quote : value;
@@ -255,8 +258,32 @@ describe("forms", () => {
     ["Book Luxury", "Luxury"],
   ])("goes on at once where nothing is missing, with any new value: %s", async (text, kind) => {
     const input = { seats: 1, kind: "Pool", shared: true };
-    const { say } = await start(ride, { score: scoring({ kind: { [kind]: 0.9 } }) }, { input });
+    const { say } = await start(ride, { score: scoring({ kind: { [kind]: 0.9 }, placed: { 2: 0.9 } }) }, { input });
     expect(await say(text)).toMatchObject({ state: "done", data: { ...input, kind } });
+  });
+
+  it.each([
+    [{ 1: 0.8, 2: 0.2 }, "Pool"],
+    [{ 2: 0.2 }, "Pool"],
+    [{ 1: 0.6, 2: 0.4 }, "Luxury"],
+  ])("replaces no value by words that are surely about something else: %o", async (placed, kind) => {
+    const input = { seats: 1, kind: "Pool", shared: true };
+    const { say } = await start(ride, { score: scoring({ kind: { Luxury: 0.9 }, placed }) }, { input });
+    expect((await say("Book Luxury")).data.kind).toBe(kind);
+  });
+
+  it("goes on where all that was dropped is a made-up value of an optional field", async () => {
+    const data = z.object({ year: z.enum(["2015", "2016"]).nullable() });
+    const songs = agent({ name: "songs", input: z.object({}), data, output: z.null() }).machine({
+      init: () => ({ year: null }),
+      initial: "ask",
+      states: {
+        ask: { kind: "model", chat: true, prompt: "Ask.", collect: ["year"], grounded: { year: true }, next: "done" },
+        done: { kind: "final", output: () => null },
+      },
+    });
+    const { say } = await start(songs, { score: scoring({ year: { 2015: 0.9 } }) });
+    expect(await say("Any song will do")).toMatchObject({ state: "done", data: { year: null } });
   });
 
   it("takes a doubtful way that leads only to more talk", async () => {

@@ -78,14 +78,18 @@ async function readMessage(
   { latest, unread, calls }: Turn,
 ): Promise<Call | { doubt: Way } | undefined> {
   const last = calls.at(-1);
+  const [own, earlier] = [fields.filter((it) => !it.isCorrection), fields.filter((it) => it.isCorrection)];
+  const { data } = request.run;
+  const isFull = own.length > 0 && own.every(({ name, tool }) => tool === "record" && name in data);
   if (last && !isFirst) {
     const args = await readDatesAgain(asker, fields, last);
-    return Object.keys(args).length > 0 ? { name: last.name, args } : undefined;
+    // A value that was made up for an optional field must not keep the state open.
+    const isDone = isFull && last.ungrounded.length > 0 && last.ungrounded.every((name) => data[name] === null);
+    return Object.keys(args).length > 0 || isDone ? { name: last.name, args } : undefined;
   }
   // A message that has led to this state has been routed already.
   const heard = exchangeOf(latest);
   const routed = last ? undefined : await route(asker, heard, ways);
-  const [own, earlier] = [fields.filter((it) => !it.isCorrection), fields.filter((it) => it.isCorrection)];
   const corrected = !last && (await mayCorrect(asker, heard, earlier, routed)) ? earlier : [];
   const open = routed?.isSure ? corrected : [...own, ...corrected];
   for (const tool of FORMS) {
@@ -97,7 +101,6 @@ async function readMessage(
     if (Object.keys(args).length > 0 && needed.every((name) => String(name) in args)) return { name: tool, args };
   }
   if (routed) return routed.isSure ? leaveBy(routed.way) : { doubt: routed.way };
-  const isFull = own.length > 0 && own.every(({ name, tool }) => tool === "record" && name in request.run.data);
   return isFull && (last || (await isSaid(asker, heard, "The user agrees.")))
     ? { name: "record", args: {} }
     : undefined;

@@ -6,11 +6,13 @@ import { fields, list, text } from "../../util/foreign-json.js";
 import { equal, type Fields } from "../../util/json.js";
 import { objectOf, promptOf, type Asker } from "./asker.js";
 import { exchangeOf, type Line, type PastCall } from "./conversation.js";
-import { isSaid, quotesFor, valueAmong } from "./questions.js";
+import { isSaid, pick, quotesFor, valueAmong } from "./questions.js";
 import { labelOf } from "./route.js";
 
 /** A value that the user has not spelt out is taken above the first of these, and replaces another above the second. */
 const [SURE, SURER] = [0.65, 0.9];
+/** A new value is left out where it is this likely to be something else. */
+const MISPLACED = 0.7;
 /** Not within a word or a number. Scripts that have no spaces have no letter case either. */
 const EDGE = String.raw`(?!(?<=[\p{LC}\p{N}])[\p{LC}\p{N}])`;
 
@@ -39,10 +41,28 @@ export async function readForm(asker: Asker, request: ModelRequest, form: FormFi
         ? await fromQuote(asker, field, schemaOf(field), text(quotes[field.name]).trim(), heard)
         : await fromList(asker, field, valuesOf(field, schemaOf(field)), heard)) ?? {};
     if (value === undefined || (field.tool === "record" && equal(value, request.run.data[field.name]))) continue;
+    const replaces = (request.run.data[field.name] ?? null) !== null && !field.offers;
+    if (replaces && (await isMisplaced(asker, heard, value, field, form))) continue;
     args[field.name] = value;
     if (field.grounded && words !== undefined) cited[field.name] = words;
   }
   return withCitations(args, cited);
+}
+
+/** A model puts true words in the wrong field, which costs most where that has a value already. */
+async function isMisplaced(
+  asker: Asker,
+  heard: Line[],
+  value: unknown,
+  field: FormField,
+  form: FormField[],
+): Promise<boolean> {
+  const prompt = promptOf(
+    "Classify the quoted words.",
+    `${exchangeOf(heard)}\n\nWhat is ${JSON.stringify(value)} here?`,
+  );
+  const { index, probability } = await pick(asker, prompt, [...form.map(labelOf), "None of these."]);
+  return form[index] !== field && probability >= MISPLACED;
 }
 
 /** Code could not read some dates of a call, so the model works them out. The call's result says what day it is. */
