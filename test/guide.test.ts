@@ -1,11 +1,11 @@
 // Runs the guide's own code, in the project that a reader has at the end of a page. Its models are scripted.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "stateline/client";
 import ts from "typescript";
 import { expect, inject, it, onTestFinished } from "vitest";
-import { inRepo, launch, startCli } from "./cli/cli.js";
+import { cli, inRepo, launch, startCli } from "./cli/cli.js";
 import { traceOf } from "./support/rig.js";
 
 const GUIDE = inRepo("docs/guide");
@@ -22,11 +22,13 @@ function edited(code: string, diff: string) {
   return code;
 }
 
-/** Writes the project inside the repository, where "stateline" resolves to the source. Returns its folder. */
-function projectAfter(page: number) {
+/** Writes the project inside the repository, where "stateline" resolves to the source. Returns its folder. The reader may stop at the words `upTo`. */
+function projectAfter(page: number, upTo?: string) {
   const files = new Map<string, string>();
   for (const name of readdirSync(GUIDE).sort().slice(0, page)) {
-    for (const [, language, file = "", code = ""] of readFileSync(join(GUIDE, name), "utf8").matchAll(NAMED_BLOCK)) {
+    const text = readFileSync(join(GUIDE, name), "utf8");
+    const read = upTo === undefined ? text : text.split(upTo)[0]!;
+    for (const [, language, file = "", code = ""] of read.matchAll(NAMED_BLOCK)) {
       files.set(file, language === "diff" ? edited(files.get(file) ?? "", code) : code);
     }
   }
@@ -112,6 +114,42 @@ it("page 7's tests pass", async () => {
   const { code, stdout, stderr } = await launch(script, [], { cwd }).done;
   expect(code, stdout + stderr).toBe(0);
   expect(stdout).toMatch(/ pass 4\n/);
+});
+
+it("page 9's bad run fails as a test until the prompt is mended, and `compare` shows only that step, with no payment", async () => {
+  const cwd = projectAfter(9, "Mend the prompt");
+  const target = { address: inject("address"), namespace: inject("namespace"), taskQueue: `guide-${randomUUID()}` };
+  const env = { TEMPORAL_ADDRESS: target.address, TEMPORAL_NAMESPACE: target.namespace, SCRIPTED: "1" };
+  const worker = startCli(["worker", "agent.ts", "--task-queue", target.taskQueue], { cwd, env });
+  onTestFinished(async () => void (await worker.interrupt()));
+  await worker.waitFor("Ready.");
+  const client = await connect({ ...target, timeout: "60s" });
+  onTestFinished(() => client.close());
+  const said = { 4001: "The lamp arrived broken.", 5001: "I want my money back.", 5002: "The shade is cracked." };
+  for (const [orderId, message] of Object.entries(said)) {
+    const run = await client.start("refund", { id: `refund-${orderId}`, input: { orderId }, message });
+    const { approvals } = await run.settled();
+    if (orderId === "5002") continue;
+    await run.decide(approvals[0]!.id, { verdict: "approve", by: { id: "ana", roles: ["finance"] } });
+    await run.result();
+  }
+  const ids = Object.keys(said).map((orderId) => `refund-${orderId}`);
+  expect(await cli(["cases", ...ids, "--out", "cases.jsonl"], { cwd, env })).toMatchObject({ code: 0 });
+  await client.get("refund-5002").cancel();
+  // The ledger ignores a key that it has, so only an empty one would show a repeated payment.
+  expect(readdirSync(join(cwd, "payments"))).toHaveLength(2);
+  rmSync(join(cwd, "payments"), { recursive: true });
+
+  const test = () => launch(join(cwd, "cases.test.ts").slice(inRepo("").length), [], { cwd, env }).done;
+  expect(await test()).toMatchObject({ code: 1, stdout: expect.stringContaining('in the state "paid", not "listen"') });
+  cpSync(projectAfter(9), cwd, { recursive: true });
+  const [mended, compared] = await Promise.all([test(), cli(["compare", "agent.ts", "cases.jsonl"], { cwd, env })]);
+  expect(mended.code, mended.stdout).toBe(0);
+  const page = readFileSync(join(GUIDE, "09-changing-a-live-agent.md"), "utf8");
+  expect(compared.stdout.split("\n\n")[0]).toBe(/```text\n(listen\n[^`]*)\n```/.exec(page)![1]);
+  expect(compared).toMatchObject({ code: 1, stdout: expect.stringMatching(/listen +too few +3 +2\/3/) });
+  const allowed = await cli(["compare", "agent.ts", "cases.jsonl", "--allow", "listen"], { cwd, env });
+  expect([allowed.code, readdirSync(cwd).includes("payments")]).toEqual([0, false]);
 });
 
 // The test of the docs compiles the `ts` blocks, which leaves these two.
