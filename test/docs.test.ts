@@ -16,6 +16,7 @@ const list = (folder: string, recursive = false) =>
 const pages = [
   join(root, "README.md"),
   join(root, "CHANGELOG.md"),
+  join(root, "src/README.md"),
   ...list("docs", true),
   ...list("bench"),
   ...list("examples").map((path) => join(path, "README.md")),
