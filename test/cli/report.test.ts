@@ -2,10 +2,17 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { TraceEvent } from "stateline/client";
+import { simulate } from "stateline/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { markup } from "../../src/cli/graph/markup.js";
+import { figuresOf } from "../../src/cli/report/figures.js";
 import { gather, type ReadRun } from "../../src/cli/report/gather.js";
 import { describeGroups, groupsOf } from "../../src/cli/report/groups.js";
+import { pageOf } from "../../src/cli/report/page.js";
+import { definitionOf } from "../../src/machine/definition/definition.js";
+import { diagramOf } from "../../src/present/diagram/diagram.js";
 import { meanOf } from "../../src/util/interval.js";
+import { build } from "../machine/build.js";
 import { decide, finish, startClaims, stepOf } from "../observe/claims.js";
 import { claim } from "../observe/fixtures/claim.js";
 import { until } from "../support/rig.js";
@@ -54,6 +61,22 @@ test("a key with a value for each run gives only the first few groups", () => {
   const runs = Array.from({ length: 50 }, (_, index) => runOf(["ask"], { memo: { user: `u${index}` } }));
   expect(describeGroups(groupsOf(runs, "memo.user")).note).toContain("Left out: 44 smaller groups.");
   expect(groupsOf(runs, "memo.constructor").groups).toEqual([{ name: "(none)", runs: 50, ended: 50 }]);
+});
+
+test("each state has the share of its input that a cache served", async () => {
+  const think = (next: string) => ({ kind: "model", prompt: "Think.", next });
+  const agent = build({ cold: think("warm"), warm: think("end") });
+  const cached = [0, 150];
+  const generate = async () => ({
+    text: "Done.",
+    usage: { inputTokens: 200, outputTokens: 50, cachedInputTokens: cached.shift() },
+  });
+  const run = simulate(agent, { input: {}, models: { default: { name: "scripted", generate } } });
+  await run.result();
+  const runs = [runOf([], { events: await run.trace() })];
+  const { figures } = figuresOf({ diagram: diagramOf(definitionOf(agent)), runs, unread: 0, more: false }, new Date());
+  const text = pageOf(figures, markup``).replace(/<[^>]*>/g, " ");
+  expect(text).toMatch(/Input cached[^]*cold[^%]* 0%[^]*warm[^%]* 75%/);
 });
 
 test("a mean has Student's interval", () => {
