@@ -15,7 +15,7 @@ const FOLLOWERS = 100;
 /** Longer than one of the server's long polls. */
 const IDLE_MS = 25_000;
 
-type Wait = (run: Run, delays: number[]) => Promise<string | undefined>;
+type Wait = (run: Run, after: number, delays: number[]) => Promise<string | undefined>;
 
 export const chat: Section = async (rig, { repeats, chunks, warmUpTurns }) => {
   const programs = await findValkey();
@@ -44,7 +44,7 @@ export const chat: Section = async (rig, { repeats, chunks, warmUpTurns }) => {
     const run = await entrant.client.start(talker, { id: job.id, input: taskOf(job), stream });
     const [{ seq }, before, delays] = [await run.settled(), totalOf(await rig.history(job.id)), [] as number[]];
     const cost = await costOf(rig, entrant, async () => {
-      const answer = await wait({ ...run, stream: (options) => run.stream({ ...options, after: seq }) } as Run, delays);
+      const answer = await wait(run, seq, delays);
       if (stampsOf(answer ?? "").length !== chunks) throw new Error("The answer lacks some of its chunks.");
     });
     const actions = totalOf(await rig.history(job.id)).actions - before.actions + cost.queries + cost.heartbeats;
@@ -85,9 +85,9 @@ const sayAndSettle: Wait = async (run) => {
   return (await run.settled()).replies[0];
 };
 
-const sayAndStream: Wait = async (run, delays) => {
+const sayAndStream: Wait = async (run, after, delays) => {
   await run.say("Hello.");
-  for await (const item of run.stream()) {
+  for await (const item of run.stream({ after })) {
     if (item.type === "reply") return item.text;
     if (item.type === "draft")
       delays.push(

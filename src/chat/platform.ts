@@ -22,7 +22,7 @@ export function platformOf(place: string): string {
   return place.split(":")[0]!;
 }
 
-export function adapterOf(chat: Chat, place: string): Adapter {
+function adapterOf(chat: Chat, place: string): Adapter {
   const adapter = chat.getAdapter(platformOf(place));
   if (!adapter) throw new Error(`No adapter serves ${quote(place)}. Write a channel's id as in "slack:C0123".`);
   return adapter;

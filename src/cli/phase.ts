@@ -1,12 +1,8 @@
 // Where a run stands, for commands that wait for it.
 import type { Status } from "../client.js";
-import { heldNote, openCallNote } from "../present/waits.js";
+import { hasEnded, heldNote, openCallNote } from "../present/waits.js";
 import { describeApproval, describeBlock } from "./describe.js";
 import { line, shellWord } from "./text.js";
-
-export function hasEnded({ phase }: Status): boolean {
-  return phase === "completed" || phase === "failed" || phase === "cancelled";
-}
 
 /** What a settled run waits for, or how it ended. It is safe to print. */
 export function describeWait(status: Status): string {

@@ -1,9 +1,9 @@
 // Follows a run, and gives it one line of input each time it settles.
 import type { Draft, Run, Status, TraceEvent } from "../../client.js";
+import { hasEnded } from "../../present/waits.js";
 import { describeApproval, describeBlock, USER } from "../describe.js";
 import type { VoterFlags } from "../options.js";
 import { print, printError } from "../output.js";
-import { hasEnded } from "../phase.js";
 import { json, line } from "../text.js";
 import { actingFor, answer, type Question } from "./answer.js";
 import { Keyboard } from "./keyboard.js";

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import type { Run, Status } from "../../client.js";
 import { isCourier } from "../../machine/format/wire.js";
+import { hasEnded } from "../../present/waits.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { optionalPerson, withOptionalPerson, type VoterFlags } from "../options.js";
 import { report } from "../output.js";
-import { hasEnded } from "../phase.js";
 import { line } from "../text.js";
 
 export function cancelCommand(): Command {

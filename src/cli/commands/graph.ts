@@ -1,9 +1,9 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
+import { hasEnded } from "../../present/waits.js";
 import { codedError } from "../../util/errors.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { note, print, writeOut } from "../output.js";
-import { hasEnded } from "../phase.js";
 import { agentsOf, MODULE_HELP } from "../project.js";
 import { json, line } from "../text.js";
 

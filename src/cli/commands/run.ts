@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Client, RefusedError, Run } from "../../client.js";
 import { CANCELLED } from "../../machine/format/snapshot.js";
+import { hasEnded } from "../../present/waits.js";
 import { codedError } from "../../util/errors.js";
 import { chat } from "../chat/chat.js";
 import { clientCommand, mayYetCount, withClient, type ClientFlags } from "../connection.js";
@@ -8,7 +9,6 @@ import { withFiles } from "../files.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
 import { parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
 import { colors, messageOf, note, print, printError } from "../output.js";
-import { hasEnded } from "../phase.js";
 import { block, json, line, shellWord } from "../text.js";
 
 interface Flags extends ClientFlags, VoterFlags {

@@ -13,7 +13,7 @@ export type Action = { id?: string } & (
   | { do: "say"; text: string; files: NewFile[] }
   | { do: "reply"; text: string }
   | { do: "send"; name: string; payload: unknown }
-  | { do: "decide"; approval: string; verdict: "approve" | "reject"; args?: Fields; standing?: true }
+  | { do: "decide"; approval: string; votes?: number; verdict: "approve" | "reject"; args?: Fields; standing?: true }
   | { do: "revoke"; approval: string }
   | { do: "resolve"; call: string; outcome: Resolution }
   | { do: "answer"; call: string; outcome: { result: unknown } | { error: string } }
@@ -33,7 +33,7 @@ export async function act(run: Run, action: Action): Promise<void> {
       // The run takes `null` for no edit, and would approve the call as it was.
       if (args !== undefined && !isRecord(args))
         throw codedError("invalid-argument", "An edit must be a JSON object that holds all of the call's arguments.");
-      const vote = { by: await personAsked(run, approval), standing };
+      const vote = { by: await personAsked(run, approval, action.votes), standing };
       return run.decide(approval, args ? { ...vote, verdict: "approve", args } : { ...vote, verdict });
     }
     case "revoke":
@@ -62,13 +62,14 @@ export async function act(run: Run, action: Action): Promise<void> {
 
 /**
  * The developer stands in for whoever is asked, so each vote has the roles that it needs, and a name of its own.
+ * The name follows the number of `votes` that the page showed, so a vote that is sent again is known as a repeat.
  * With no `id` it is the staff of a `human` state.
  */
-async function personAsked(run: Run, id?: string): Promise<Person> {
+async function personAsked(run: Run, id?: string, votes?: number): Promise<Person> {
   const approval = (await run.status()).approvals.find((it) =>
     id === undefined ? it.human : it.id === id || it.replaces?.includes(id),
   );
-  const taken = [...(approval?.votes.map((vote) => vote.by.id) ?? []), ...(approval?.exclude ?? [])];
+  const taken = [...(approval?.votes.slice(0, votes).map((vote) => vote.by.id) ?? []), ...(approval?.exclude ?? [])];
   let name = by.id;
   for (let number = 2; taken.includes(name); number++) name = `${by.id}-${number}`;
   return { id: approval?.askUser ? "user" : name, roles: approval?.roles };

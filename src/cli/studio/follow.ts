@@ -3,9 +3,9 @@ import { once } from "node:events";
 import type { Client, Draft, Progress, Status, TraceEvent } from "../../client.js";
 import { linkOf } from "../../client/past.js";
 import { readRetries, type Retry } from "../../client/retries.js";
+import { hasEnded } from "../../present/waits.js";
 import { equal } from "../../util/json.js";
 import { take } from "../connection.js";
-import { hasEnded } from "../phase.js";
 
 const MAX_WAIT_MS = 20_000;
 

@@ -60,7 +60,7 @@ export function isGuarded({ effect, harmless }: Pick<Tool, "effect" | "harmless"
 const writers = new WeakMap<Definition, boolean>();
 
 /** Whether the machine or one of its descendants has such a tool. */
-export function canWrite(machine: Definition): boolean {
+function canWrite(machine: Definition): boolean {
   if (!writers.has(machine)) {
     const hasTool = Object.values(machine.contract.tools ?? {}).some(isGuarded);
     writers.set(machine, hasTool || Object.values(machine.states).some(startsWriters));

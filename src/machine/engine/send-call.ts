@@ -28,7 +28,7 @@ export function sendCall(draft: RunDraft, id: string, call: Call, standing?: str
   openCall(draft, id, call, { source: "agent", id: startChild(draft, child) });
 }
 
-export function isAgentCall({ definition }: RunDraft, { tool, effect }: Call): boolean {
+function isAgentCall({ definition }: RunDraft, { tool, effect }: Call): boolean {
   return effect !== undefined && toolOf(definition, tool)?.agent !== undefined;
 }
 

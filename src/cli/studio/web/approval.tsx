@@ -36,9 +36,20 @@ export function Asked({ approval, answers, onReply }: Props): ReactNode {
       <Unread texts={unread} />
       {human && <Composer as="reply" onSend={onReply} />}
       <div className="buttons">
-        {!human && button("Approve", { do: "decide", approval: id, verdict: "approve" }, "primary")}
+        {!human &&
+          button(
+            "Approve",
+            { do: "decide", approval: id, votes: approval.votes.length, verdict: "approve" },
+            "primary",
+          )}
         {approval.mayStand &&
-          button("Allow for the run", { do: "decide", approval: id, verdict: "approve", standing: true })}
+          button("Allow for the run", {
+            do: "decide",
+            approval: id,
+            votes: approval.votes.length,
+            verdict: "approve",
+            standing: true,
+          })}
         {tool && <button onClick={() => setOpened(id)}>Edit</button>}
         {human
           ? button("Release", { do: "release", id })

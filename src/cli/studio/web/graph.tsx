@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState, type ReactNode } from "react";
+import { hasEnded } from "../../../present/waits.js";
 import { call, useLoaded } from "./api.js";
-import { hasEnded, type LiveRun } from "./live.js";
+import { type LiveRun } from "./live.js";
 import { Hint, Problem } from "./parts.js";
 
 /** The machine as it is saved now, with the run's path and where it stands. */

@@ -2,6 +2,7 @@
 import { useEffect, useState } from "react";
 import type { Progress, Status, TraceEvent } from "../../../client.js";
 import type { Retry } from "../../../client/retries.js";
+import { hasEnded } from "../../../present/waits.js";
 import type { RunUpdate, Shown } from "../follow.js";
 import type { Project } from "../watch.js";
 import { call, Unreachable } from "./api.js";
@@ -25,10 +26,6 @@ export interface Live {
   error?: Error;
   /** For `NewsAt`. */
   newsAt: number;
-}
-
-export function hasEnded({ phase }: Status): boolean {
-  return phase === "completed" || phase === "failed" || phase === "cancelled";
 }
 
 function progressAfter(shown: Progress[], { events, progress, status }: RunUpdate): Progress[] {

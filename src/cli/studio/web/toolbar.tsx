@@ -1,13 +1,13 @@
 // Where a run stands, and the ways to step in.
 import { useState, type ReactNode } from "react";
 import type { Status } from "../../../client.js";
+import { hasEnded } from "../../../present/waits.js";
 import { equal, type Fields } from "../../../util/json.js";
 import type { AgentInfo } from "../../dev/messages.js";
 import type { Action } from "../act.js";
 import { call } from "./api.js";
 import { useAttempt } from "./attempt.js";
 import { TemporalLink } from "./links.js";
-import { hasEnded } from "./live.js";
 import { Badge, Dialog, Hint, Problem } from "./parts.js";
 import { objectOf, SchemaFields, valueOf } from "./schema-form.js";
 
