@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Agent } from "stateline";
 import type { Scorer } from "stateline/testing";
-import type { Models } from "stateline/worker";
+import type { Model } from "stateline/worker";
 import { tripTools } from "../../examples/trip/tools.js";
 import { Comparer, type Comparison, type Settings as CompareSettings } from "../../src/cli/compare/compare.js";
 import { evaluate, type Settings as EvalSettings } from "../../src/cli/eval/evaluate.js";
@@ -14,7 +14,7 @@ import { isMet, travellers, type Wish } from "./goals.js";
 const MAX_MESSAGES = 6;
 const never = new AbortController().signal;
 
-export function projectOf(agent: Agent, models: Models, more: object = {}): Project {
+export function projectOf(agent: Agent, models: Record<string, Model>, more: object = {}): Project {
   const agents = new URL("../../examples/trip/agent.ts", import.meta.url);
   return { agents: [agent], options: { agents, models, tools: [tripTools()], ...more } };
 }
@@ -22,7 +22,7 @@ export function projectOf(agent: Agent, models: Models, more: object = {}): Proj
 /** Whole conversations with the first `count` travellers. The score `met` says who got what they wanted. */
 export async function converse(
   agent: Agent,
-  models: Models,
+  models: Record<string, Model>,
   { folder, count, log }: { folder: string; count: number; log?: (text: string) => void },
   settings: Partial<EvalSettings> = {},
 ): Promise<Tally[]> {
@@ -48,7 +48,7 @@ export async function converse(
 /** It has no cache of its own, so that `spent` counts every call that a first comparison makes. */
 export async function compare(
   agent: Agent,
-  models: Models,
+  models: Record<string, Model>,
   file: string,
   settings: Partial<CompareSettings> = {},
 ): Promise<Comparison> {

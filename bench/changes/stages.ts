@@ -63,7 +63,8 @@ function findingOf(comparison: Comparison): "flagged" | "passed" | "undecided" {
 export async function changes({ folder, first, log }: Bench): Promise<string> {
   const twice = await compare(trip, { default: first.fresh }, casesIn(folder), { all: true, limit: ASKED_TWICE });
   const userCalls = Number(readFileSync(userCallsIn(folder), "utf8"));
-  const results = [];
+  const results: ((typeof CHANGES)[number] & { comparison: Awaited<ReturnType<typeof compare>>; finding: string })[] =
+    [];
   for (const [index, change] of CHANGES.entries()) {
     const comparison = await compare(change.agent, { default: first.mute }, casesIn(folder));
     writeFileSync(join(folder, `change-${index + 1}.html`), pageOf(comparison, change.name));

@@ -45,7 +45,12 @@ export async function costOf(rig: Rig, { worker, others = [] }: Driver, work: ()
 }
 
 /** Profiles Stateline's worker during the work, if that was asked for. */
-export async function profiled<T>(name: string, entrants: Entrant[], options: Options, work: () => Promise<T>) {
+export async function profiled<T>(
+  name: string,
+  entrants: Pick<Entrant, "name" | "worker">[],
+  options: Options,
+  work: () => Promise<T>,
+) {
   const worker = options.profile ? entrants.find((entrant) => entrant.name === "stateline")?.worker : undefined;
   if (!worker) return work();
   const folder = join(ROOT, ".stateline", "bench");

@@ -2,7 +2,7 @@
 import type { Message, Thread } from "chat";
 import type { MessageOptions, Person, Run } from "../client/types.js";
 import type { NewFile } from "../interfaces/file.js";
-import { hasEnded } from "../present/waits.js";
+import { hasEnded } from "../machine/view/phase.js";
 import { sha256 } from "../util/hash.js";
 import type { Bridge } from "./options.js";
 import type { Kept } from "./records.js";

@@ -1,6 +1,7 @@
 // Where a run stands, for commands that wait for it.
 import type { Status } from "../client.js";
-import { hasEnded, heldNote, openCallNote } from "../present/waits.js";
+import { hasEnded } from "../machine/view/phase.js";
+import { heldNote, openCallNote } from "../present/waits.js";
 import { describeApproval, describeBlock } from "./describe.js";
 import { line, shellWord } from "./text.js";
 

@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import type { Progress, Status, TraceEvent } from "../machine/definition/types/status.js";
 import { firstStatus, statusOf } from "../machine/view/status.js";
-import { hasEnded } from "../present/waits.js";
+import { hasEnded } from "../machine/view/phase.js";
 import { untilAborted } from "../util/abort.js";
 import { rangeError } from "../util/errors.js";
 import { copy, equal } from "../util/json.js";

@@ -101,7 +101,8 @@ export class Link {
    * order. If one times out, those behind it are not sent.
    */
   inTurn(id: string, send: () => Promise<void>): Promise<void> {
-    const afterFailure = (error: unknown) => (error instanceof UnavailableError ? unsentAfter(error) : send());
+    const afterFailure = (error: unknown): Promise<void> =>
+      error instanceof UnavailableError ? unsentAfter(error) : send();
     const sent = this.lastSent.get(id)?.then(send, afterFailure) ?? send();
     const forget = (): void => void (this.lastSent.get(id) === sent && this.lastSent.delete(id));
     this.lastSent.set(id, sent);

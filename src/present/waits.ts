@@ -1,13 +1,9 @@
-// What Temporal UI, the terminal and the studio must say alike about where a run stands.
+// What Temporal UI, the terminal and the studio must say alike about a write that waits.
 import type { OpenCall, Status, TraceEvent } from "../machine/definition/types/status.js";
 import type { LIMITS } from "../machine/format/wire.js";
 
 /** A copy that the compiler checks, since the studio's page must not load the wire's schemas. */
 const SHOWN: Pick<typeof LIMITS, "shownMessages" | "shownText"> = { shownMessages: 20, shownText: 4000 };
-
-export function hasEnded({ phase }: Pick<Status, "phase">): boolean {
-  return phase === "completed" || phase === "failed" || phase === "cancelled";
-}
 
 /** Why a write waits, as one sentence, unless the approval or the block that it waits for says so already. */
 export function heldNote({ id, held, approvals, blocked }: Status): string | undefined {

@@ -1,6 +1,6 @@
 // Follows a run, and gives it one line of input each time it settles.
 import type { Draft, Run, Status, TraceEvent } from "../../client.js";
-import { hasEnded } from "../../present/waits.js";
+import { hasEnded } from "../../machine/view/phase.js";
 import { describeApproval, describeBlock, USER } from "../describe.js";
 import type { VoterFlags } from "../options.js";
 import { print, printError } from "../output.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Run, Status } from "../../client.js";
 import { isCourier } from "../../machine/format/wire.js";
-import { hasEnded } from "../../present/waits.js";
+import { hasEnded } from "../../machine/view/phase.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { optionalPerson, withOptionalPerson, type VoterFlags } from "../options.js";
 import { report } from "../output.js";

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { Option, type Command } from "commander";
-import { hasEnded } from "../../present/waits.js";
+import { hasEnded } from "../../machine/view/phase.js";
 import { codedError } from "../../util/errors.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { note, print, writeOut } from "../output.js";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Client, RefusedError, Run } from "../../client.js";
 import { CANCELLED } from "../../machine/format/snapshot.js";
-import { hasEnded } from "../../present/waits.js";
+import { hasEnded } from "../../machine/view/phase.js";
 import { codedError } from "../../util/errors.js";
 import { chat } from "../chat/chat.js";
 import { clientCommand, mayYetCount, withClient, type ClientFlags } from "../connection.js";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import type { Client, Draft, Progress, Status, TraceEvent } from "../../client.js";
 import { linkOf } from "../../client/past.js";
 import { readRetries, type Retry } from "../../client/retries.js";
-import { hasEnded } from "../../present/waits.js";
+import { hasEnded } from "../../machine/view/phase.js";
 import { equal } from "../../util/json.js";
 import { take } from "../connection.js";
 

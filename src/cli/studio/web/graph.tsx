@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState, type ReactNode } from "react";
-import { hasEnded } from "../../../present/waits.js";
+import { hasEnded } from "../../../machine/view/phase.js";
 import { call, useLoaded } from "./api.js";
 import { type LiveRun } from "./live.js";
 import { Hint, Problem } from "./parts.js";

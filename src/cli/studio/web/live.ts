@@ -2,7 +2,7 @@
 import { useEffect, useState } from "react";
 import type { Progress, Status, TraceEvent } from "../../../client.js";
 import type { Retry } from "../../../client/retries.js";
-import { hasEnded } from "../../../present/waits.js";
+import { hasEnded } from "../../../machine/view/phase.js";
 import type { RunUpdate, Shown } from "../follow.js";
 import type { Project } from "../watch.js";
 import { call, Unreachable } from "./api.js";

@@ -1,7 +1,7 @@
 // Where a run stands, and the ways to step in.
 import { useState, type ReactNode } from "react";
 import type { Status } from "../../../client.js";
-import { hasEnded } from "../../../present/waits.js";
+import { hasEnded } from "../../../machine/view/phase.js";
 import { equal, type Fields } from "../../../util/json.js";
 import type { AgentInfo } from "../../dev/messages.js";
 import type { Action } from "../act.js";
