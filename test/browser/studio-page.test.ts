@@ -403,9 +403,10 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await gone(page.getByRole("alert"));
 
     const runs = page.getByRole("navigation").locator("li > a:first-child");
-    await Promise.all(Array.from({ length: 8 }, () => client.start(clerk, { input: {} })));
+    const started = await Promise.all(Array.from({ length: 8 }, () => client.start(clerk, { input: {} })));
     await page.getByRole("link", { name: "New run" }).click();
-    await runs.nth(8).waitFor();
+    // Each new run moves the others down.
+    for (const { id } of started) await runs.and(page.locator(`[href*="${id}"]`)).waitFor();
     for (const key of ["Tab", "Tab", "ArrowDown"]) await page.keyboard.press(key);
     await hasFocus(runs.nth(1));
     await page.keyboard.press("Tab");

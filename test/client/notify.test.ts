@@ -41,10 +41,11 @@ afterAll(async () => {
 const finance = approve("f1", "finance");
 const mended = latch();
 
-/** A handler may hear one notification twice, so this goes by their ids. */
+/** A handler may hear one notification twice, so this goes by their ids. A run's end has a lane of its own, and is left out. */
 function hear(run: { id: string }, count: number) {
   return until(() => {
-    const distinct = [...new Map(heard.filter(({ rootId }) => rootId === run.id).map((it) => [it.id, it])).values()];
+    const own = heard.filter(({ rootId, type }) => rootId === run.id && type !== "run.ended");
+    const distinct = [...new Map(own.map((it) => [it.id, it])).values()];
     return distinct.length >= count && distinct;
   });
 }
@@ -96,8 +97,8 @@ describe.concurrent("the notification handler", () => {
     handlers.delete(run.id);
     if (how === "hangs") mended.open();
     for (const courier of couriers) await office.temporal.workflow.getHandle(courier).result();
-    const types = (await hear(run, 3)).map(({ type }) => type);
-    expect(types.filter((type) => type !== "run.ended")).toEqual(["approval.opened", "approval.closed"]);
+    expect((await hear(run, 2)).map(({ type }) => type)).toEqual(["approval.opened", "approval.closed"]);
+    expect(heard).toContainEqual(expect.objectContaining({ rootId: run.id, type: "run.ended" }));
   });
 });
 

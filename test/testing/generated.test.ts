@@ -3,7 +3,7 @@ import type { Run } from "stateline/client";
 import { simulate } from "stateline/testing";
 import { implement, ToolError, type Model } from "stateline/worker";
 import { afterAll, expect, test } from "vitest";
-import { hasEnded } from "../../src/cli/phase.js";
+import { hasEnded } from "../../src/machine/view/phase.js";
 import { random } from "../support/random.js";
 import { startRig, statusWhere, traceOf } from "../support/rig.js";
 import { blur } from "./blur.js";
