@@ -99,3 +99,10 @@ it("follows a run through its children and its rollovers", async () => {
     (await traceOf(run, "entered")).map(({ state }) => state),
   );
 });
+
+it.each([
+  ["would overwrite", ["eval", fixture("desk"), "cases.jsonl", "--record", "./cases.jsonl"]],
+  ["each key once", ["cases", "--memo", "arm=a", "--memo", "arm=b"]],
+])("refuses flags that would lose cases: %s", async (why, args) => {
+  expect(await cli(args, { cwd: scratch() })).toMatchObject({ code: 1, stderr: expect.stringContaining(why) });
+});

@@ -87,5 +87,7 @@ async function redactOf(module: string): Promise<Redact> {
 function memoEntry(text: string, earlier: Record<string, string> = {}): Record<string, string> {
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (!key) throw new InvalidArgumentError("Give a key and a value, as in tenant=acme.");
+  if (Object.hasOwn(earlier, key))
+    throw new InvalidArgumentError("A run must have every entry, so give each key once.");
   return { ...earlier, [key]: value! };
 }

@@ -1,4 +1,6 @@
+import { resolve } from "node:path";
 import { InvalidArgumentError, type Command } from "commander";
+import { codedError } from "../../util/errors.js";
 import type { Settings } from "../eval/evaluate.js";
 import type { Evaluation } from "../eval/tally.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
@@ -49,6 +51,8 @@ export function evalCommand(): Command {
     .option("--min-score <name=number>", "exit with 1 if a scorer's mean is lower; may be repeated", leastScore)
     .option("--json", "print JSON, with every case")
     .action(async (module: string, path: string, flags: Flags) => {
+      if (flags.record !== undefined && resolve(flags.record) === resolve(path))
+        throw codedError("invalid-argument", "--record would overwrite the cases that are played. Name another file.");
       const { evaluate } = await import("../eval/evaluate.js");
       const { labelOf, summary } = await import("../eval/summary.js");
       const { writingCases } = await import("../eval/case-writer.js");
