@@ -10,7 +10,7 @@ import { connect } from "stateline/client";
 import { startTemporal } from "stateline/testing";
 import { freePort } from "../src/testing/temporal-process.js";
 import { buildSource } from "../test/support/built.js";
-import { judge, pluck, ratios, spread } from "./report/figures.js";
+import { judge, ratios, spreadRows } from "./report/figures.js";
 import { findingText, targetsText } from "./report/markdown.js";
 import { familyCpuMsOf } from "./rig/cpu.js";
 import { interleave, timed } from "./rig/pace.js";
@@ -115,10 +115,7 @@ try {
     title: "A save in `stateline dev`",
     note: "From writing the agent's file until a chat that was open has an answer under the new prompt.",
     tables: [
-      [
-        ["version", "time, ms", "CPU in that time, ms", "CPU until `dev` is at rest, ms"],
-        ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
-      ],
+      [["version", "time, ms", "CPU in that time, ms", "CPU until `dev` is at rest, ms"], ...spreadRows(samples, keys)],
     ],
     targets: [
       ...judge(`a save until its answer, to ${values.against}`, ratios("ms", now, before), "at most", 0.5),

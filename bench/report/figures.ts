@@ -30,6 +30,15 @@ export function pluck<Key extends string>(samples: Record<Key, number>[], key: K
   return samples.map((sample) => sample[key]);
 }
 
+/** A table's row for each subject: its label, and the spread of each of these figures. */
+export function spreadRows<Name extends string, Key extends string>(
+  samples: Map<Name, Record<NoInfer<Key>, number>[]>,
+  keys: readonly Key[],
+  labelOf: (name: Name) => string = (name) => name,
+): string[][] {
+  return [...samples].map(([name, own]) => [labelOf(name), ...keys.map((key) => spread(pluck(own, key)))]);
+}
+
 /** One ratio for each repeat. There are none if a side was not run. */
 export function ratios<Key extends string>(
   key: Key,

@@ -4,7 +4,8 @@ import { chatHandler } from "stateline/http";
 import { enter } from "../contenders/index.js";
 import { talker } from "../contenders/stateline/agents.js";
 import { newJob, taskOf } from "../model/script.js";
-import { judge, pluck, spread } from "../report/figures.js";
+import { judge, pluck, spreadRows } from "../report/figures.js";
+import { ownCpuMs } from "../rig/cpu.js";
 import { interleave, timed } from "../rig/pace.js";
 import { costOf, type Section } from "./shared.js";
 
@@ -32,10 +33,9 @@ export const chatHistory: Section = async (rig, { repeats }) => {
     return withClient(async (client) => {
       let cpu = 0;
       const { ms: first, queries } = await costOf(rig, entrant, async () => {
-        const before = process.cpuUsage();
+        const before = ownCpuMs();
         await load(client, id, length);
-        const { user, system } = process.cpuUsage(before);
-        cpu = (user + system) / 1000;
+        cpu = ownCpuMs() - before;
       });
       return { first, cpu, again: (await timed(() => load(client, id, length))).ms, page: page.ms, queries };
     });
@@ -61,7 +61,7 @@ export const chatHistory: Section = async (rig, { repeats }) => {
           `first load of the latest ${PAGE_TURNS} turns, ms`,
           "queries",
         ],
-        ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
+        ...spreadRows(samples, keys),
       ],
     ],
     targets: [

@@ -5,7 +5,7 @@ import { findValkey, startValkey } from "../../test/support/valkey.js";
 import { complete, enter, type Entrant } from "../contenders/index.js";
 import { talker } from "../contenders/stateline/agents.js";
 import { newJob, taskOf } from "../model/script.js";
-import { judge, percentile, pluck, spread } from "../report/figures.js";
+import { judge, percentile, pluck, spreadRows } from "../report/figures.js";
 import { totalOf } from "../rig/history.js";
 import { interleave } from "../rig/pace.js";
 import type { Rig } from "../rig/rig.js";
@@ -69,7 +69,7 @@ export const chat: Section = async (rig, { repeats, chunks, warmUpTurns }) => {
           "median delay, ms",
           "p95 delay, ms",
         ],
-        ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
+        ...spreadRows(samples, keys),
       ],
     ],
     targets: [

@@ -4,7 +4,7 @@ import { checkAnswer } from "../contenders/index.js";
 import { openStateline } from "../contenders/stateline/driver.js";
 import type { Settings } from "../contenders/types.js";
 import { newJob, type Job } from "../model/script.js";
-import { judge, pluck, spread } from "../report/figures.js";
+import { judge, spread, spreadRows } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import type { Rig } from "../rig/rig.js";
 import type { Section } from "./shared.js";
@@ -27,10 +27,7 @@ export const failover: Section = async (rig, { repeats }) => {
     title: "A worker is killed",
     note: "Stateline alone. Seconds from SIGKILL until the run has ended on the second worker, which takes the next step and a little more. The waiting run is approved at once after the kill. The calls have only just begun, which is the worst case for a heartbeat's time-out.",
     tables: [
-      [
-        ["setting", "during a wait", "during a model call", "during a tool call"],
-        ...[...samples].map(([name, own]) => [name, ...MOMENTS.map((moment) => spread(pluck(own, moment)))]),
-      ],
+      [["setting", "during a wait", "during a model call", "during a tool call"], ...spreadRows(samples, MOMENTS)],
     ],
     targets: judge(work, tuned!, "under", 5, " s").map((target) => ({
       ...target,

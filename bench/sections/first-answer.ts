@@ -3,7 +3,7 @@ import { connect } from "stateline/client";
 import { talker } from "../contenders/stateline/agents.js";
 import { openStateline } from "../contenders/stateline/driver.js";
 import { newJob, taskOf } from "../model/script.js";
-import { judge, pluck, ratios, spread } from "../report/figures.js";
+import { judge, ratios, spreadRows } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import { costOf, profiled, type Section } from "./shared.js";
 
@@ -51,12 +51,7 @@ export const firstAnswer: Section = async (rig, options) => {
   return {
     title: "A new worker's first answer",
     note: "Stateline alone. The user has sent so many messages, each of which got a reply. Then a worker that has just started answers one more.",
-    tables: [
-      [
-        ["chat", "time, ms", "worker CPU, ms", "events to replay"],
-        ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
-      ],
-    ],
+    tables: [[["chat", "time, ms", "worker CPU, ms", "events to replay"], ...spreadRows(samples, keys)]],
     targets: LENGTHS.slice(1).flatMap((length, index) =>
       judge(
         `a new worker's first answer in a chat of ${length} messages, to one of ${LENGTHS[0]}`,

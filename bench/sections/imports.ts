@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { buildSource } from "../../test/support/built.js";
-import { judge, pluck, ratios, spread } from "../report/figures.js";
+import { judge, ratios, spreadRows } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import { ROOT } from "../rig/paths.js";
 import type { Section } from "./shared.js";
@@ -36,12 +36,7 @@ export const imports: Section = async (_rig, { repeats }) => {
   return {
     title: "Importing the client",
     note: "In a new process, from plain JavaScript. The client checks what it sends with zod, which an agent's module imports too.",
-    tables: [
-      [
-        ["import", "time, ms", "CPU, ms"],
-        ...[...samples].map(([name, own]) => [name, spread(pluck(own, "ms")), spread(pluck(own, "cpuMs"))]),
-      ],
-    ],
+    tables: [[["import", "time, ms", "CPU, ms"], ...spreadRows(samples, ["ms", "cpuMs"])]],
     targets: judge(
       "importing `stateline/client`, to `@temporalio/client`",
       ratios("ms", ours, theirs),

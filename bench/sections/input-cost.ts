@@ -13,7 +13,7 @@ const ARMS = [
 
 export const inputCosts: Section = async () => {
   const wires = Object.keys(WIRES) as (keyof typeof WIRES)[];
-  const rows = [];
+  const rows: { shape: (typeof SHAPES)[number]; wire: string; loop: number; ratios: number[] }[] = [];
   for (const shape of SHAPES) {
     for (const wire of shape === SHAPES[0] ? wires : wires.slice(0, 1)) {
       const loop = await inputCost(shape, "loop", wire, false);

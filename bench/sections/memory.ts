@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { checkAnswer, enter, type Name } from "../contenders/index.js";
 import type { WaitingDriver } from "../contenders/types.js";
 import { newJob } from "../model/script.js";
-import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
+import { figure, judge, ratios, spreadRows } from "../report/figures.js";
 import { inParallel, interleave } from "../rig/pace.js";
 import { AT_ONCE, KB, labelOf, START_UP_MS, type Section } from "./shared.js";
 
@@ -46,7 +46,7 @@ export const memory: Section = async (rig, { contenders, repeats, cachedRuns }) 
           "history, KB",
           "events",
         ],
-        ...[...samples].map(([name, own]) => [labelOf(name), ...keys.map((key) => spread(pluck(own, key)))]),
+        ...spreadRows(samples, keys, labelOf),
       ],
     ],
     targets: judge("heap for a cached waiting run, to the floor", toFloor, "at most", 1.25),

@@ -4,7 +4,7 @@ import { Client } from "@temporalio/client";
 import { enter } from "../contenders/index.js";
 import { talker } from "../contenders/stateline/agents.js";
 import { newJob, taskOf } from "../model/script.js";
-import { judge, median, pluck, ratios, spread } from "../report/figures.js";
+import { judge, median, ratios, spreadRows } from "../report/figures.js";
 import { interleave, timed } from "../rig/pace.js";
 import { costOf, profiled, type Section } from "./shared.js";
 
@@ -56,12 +56,7 @@ export const message: Section = async (rig, options) => {
   return {
     title: "A message to its answer",
     note: `The median of ${MESSAGES} messages in one chat, with a model that answers at once.`,
-    tables: [
-      [
-        ["for one message", "time, ms", "worker CPU, ms", "server CPU, ms"],
-        ...[...samples].map(([name, own]) => [name, ...keys.map((key) => spread(pluck(own, key)))]),
-      ],
-    ],
+    tables: [[["for one message", "time, ms", "worker CPU, ms", "server CPU, ms"], ...spreadRows(samples, keys)]],
     targets: judge("a message to its answer, to a bare update and activity", ratios("ms", ours, bare), "at most", 1.25),
   };
 };

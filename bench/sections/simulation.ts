@@ -1,7 +1,7 @@
 // Does a chat ten times as long cost `simulate` more than ten times as much?
 import { simulate } from "stateline/testing";
 import { talker } from "../contenders/stateline/agents.js";
-import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
+import { figure, judge, ratios, spreadRows } from "../report/figures.js";
 import { ownCpuMs } from "../rig/cpu.js";
 import { interleave } from "../rig/pace.js";
 import type { Section } from "./shared.js";
@@ -25,7 +25,7 @@ export const simulation: Section = async (_rig, { turns, repeats }) => {
   return {
     title: "A long chat in memory",
     note: "One run in `simulate`, whose scripted model is given the whole conversation at each message.",
-    tables: [[["messages", "CPU, ms"], ...[...samples].map(([name, own]) => [name, spread(pluck(own, "cpuMs"))])]],
+    tables: [[["messages", "CPU, ms"], ...spreadRows(samples, ["cpuMs"])]],
     targets: judge(
       `CPU in \`simulate\`, ${sizes[1]!.name} messages to ${sizes[0]!.name}`,
       ratios("cpuMs", long, short),

@@ -1,7 +1,7 @@
 // Many short runs at once.
 import { complete, enter, type Entrant } from "../contenders/index.js";
 import { newJob } from "../model/script.js";
-import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
+import { figure, judge, pluck, ratios, spreadRows } from "../report/figures.js";
 import { inParallel, interleave } from "../rig/pace.js";
 import type { Rig } from "../rig/rig.js";
 import { AT_ONCE, costOf, KB, labelOf, panelOf, profiled, type Section } from "./shared.js";
@@ -22,7 +22,7 @@ export const throughput: Section = async (rig, options) => {
     tables: [
       [
         ["contender", "runs a second", "worker CPU, ms", "server CPU, ms", "stored, KB", "events", "billable actions"],
-        ...[...samples].map(([name, own]) => [labelOf(name), ...keys.map((key) => spread(pluck(own, key)))]),
+        ...spreadRows(samples, keys, labelOf),
       ],
     ],
     targets: [

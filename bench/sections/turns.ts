@@ -1,7 +1,7 @@
 // One long tool loop for each contender: what it stores, and what a turn costs.
 import { complete, enter, type Entrant } from "../contenders/index.js";
 import { newJob } from "../model/script.js";
-import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
+import { figure, judge, pluck, ratios, spread, spreadRows } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import type { Rig } from "../rig/rig.js";
 import { costOf, KB, labelOf, MB, panelOf, profiled, type Section } from "./shared.js";
@@ -17,8 +17,7 @@ export const turns: Section = async (rig, options) => {
   );
 
   const [ours, inline, floor] = [samples.get("stateline"), samples.get("stateline-inline"), samples.get("floor")];
-  const rows = (keys: Exclude<keyof Sample, "failure">[]) =>
-    [...samples].map(([name, own]) => [labelOf(name), ...keys.map((key) => spread(pluck(own, key)))]);
+  const rows = (keys: Exclude<keyof Sample, "failure">[]) => spreadRows(samples, keys, labelOf);
   const failures = [...samples].flatMap(([name, own]) => {
     const failed = own.filter(({ failure }) => failure);
     if (failed.length === 0) return [];

@@ -1,6 +1,6 @@
 // The long tool loop as a deployment has it: two workers, and a server with eager activities off.
 import { enter } from "../contenders/index.js";
-import { figure, judge, pluck, ratios, spread } from "../report/figures.js";
+import { figure, judge, pluck, ratios, spreadRows } from "../report/figures.js";
 import { interleave } from "../rig/pace.js";
 import { Rig } from "../rig/rig.js";
 import { labelOf, type Section } from "./shared.js";
@@ -43,7 +43,7 @@ export const twoWorkers: Section = async (_shared, { contenders, repeats, turns,
       tables: [
         [
           ["per turn", "billable actions", "history events", "time, ms", "worker CPU, ms", "server CPU, ms"],
-          ...[...samples].map(([name, own]) => [labelOf(name), ...keys.map((key) => spread(pluck(own, key)))]),
+          ...spreadRows(samples, keys, labelOf),
         ],
       ],
       targets: [

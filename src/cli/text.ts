@@ -33,6 +33,11 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** An ISO time without its fraction of a second. */
+export function toSecond(time: string): string {
+  return time.replace(/\.\d+Z$/, "Z");
+}
+
 /** One argument of a command that the reader may paste into a shell. */
 export function shellWord(text: string): string {
   return shellQuote(line(text));

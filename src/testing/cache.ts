@@ -1,6 +1,7 @@
 // Keeps a model's replies in a folder, by request, so that a measurement that was stopped resumes.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
 import {
   withGenerate,
   type Model,
@@ -21,11 +22,9 @@ export class Cache<T> {
   }
 
   set(key: unknown, value: T): void {
-    const file = this.fileOf(key);
     mkdirSync(this.folder, { recursive: true });
     // A process that is killed must leave no half of a reply.
-    writeFileSync(`${file}.${process.pid}`, JSON.stringify(value));
-    renameSync(`${file}.${process.pid}`, file);
+    writeFileAtomic.sync(this.fileOf(key), JSON.stringify(value), { fsync: false });
   }
 
   private fileOf(key: unknown): string {

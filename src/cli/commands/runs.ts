@@ -3,7 +3,7 @@ import type { RunSummary } from "../../client.js";
 import { clientCommand, take, withClient, type ClientFlags } from "../connection.js";
 import { positiveInteger, withRunFilters, type RunFilters } from "../options.js";
 import { note, report, table } from "../output.js";
-import { clip, json } from "../text.js";
+import { clip, json, toSecond } from "../text.js";
 
 interface Flags extends ClientFlags, RunFilters {
   tenant?: string;
@@ -29,12 +29,5 @@ export function runsCommand(): Command {
 
 function row({ id, agent, state, waiting, outcome, startedAt, memo }: RunSummary): (string | undefined)[] {
   const doing = waiting === "blocked" || waiting === "paused" ? waiting : waiting && `waiting for ${waiting}`;
-  return [
-    id,
-    agent,
-    state,
-    outcome ?? doing ?? "running",
-    startedAt.replace(/\.\d+Z$/, "Z"),
-    memo && clip(json(memo), 60),
-  ];
+  return [id, agent, state, outcome ?? doing ?? "running", toSecond(startedAt), memo && clip(json(memo), 60)];
 }

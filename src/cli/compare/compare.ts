@@ -93,9 +93,13 @@ export class Comparer {
     this.modelOf = modelPicker(project, settings.model ?? []);
     checkStates(project, "--state", settings.state);
     checkStates(project, "--allow", settings.allow);
-    const { used } = this;
-    this.cases = readCases(path, (found) => (used.add(this.agentOf(found)), [this.agentOf(found)]), settings.limit);
-    checkSetup(project, [...used], false);
+    const use = (found: Case): Agent[] => {
+      const agent = this.agentOf(found);
+      this.used.add(agent);
+      return [agent];
+    };
+    this.cases = readCases(path, use, settings.limit);
+    checkSetup(project, [...this.used], false);
     this.cache = settings.cache === false ? undefined : new Cache(settings.cache);
   }
 

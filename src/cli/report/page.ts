@@ -1,7 +1,7 @@
 // The page of `stateline report`.
 import { markup, type Markup } from "../graph/markup.js";
 import { htmlPage, section } from "../html.js";
-import { count } from "../text.js";
+import { count, toSecond } from "../text.js";
 import { cost, describeUsage, duration } from "../trace/amounts.js";
 import type { Figures } from "./figures.js";
 import { describeGroups } from "./groups.js";
@@ -33,10 +33,6 @@ ${statesOf(figures)}
 ${pathsOf(figures)}
 ${!isTraced && edgesOf(figures)}`,
   );
-}
-
-function toSecond(time: string): string {
-  return time.replace(/\.\d+Z$/, "Z");
 }
 
 function groupsOf({ groups }: Figures): Markup | undefined {

@@ -9,7 +9,7 @@ import type { ModelCommand, ModelOutcome } from "../../machine/format/events.js"
 import { activeVisit, type RunState } from "../../machine/format/snapshot.js";
 import { wordingOf } from "../../machine/prompt/sentences.js";
 import { ask, unusable } from "../../testing/cases/ask.js";
-import { choiceOf, describeChoice } from "../../testing/cases/choice.js";
+import { choiceOf, describeChoice, textOf } from "../../testing/cases/choice.js";
 import { questionOf, type Question } from "../../testing/world/calls.js";
 import { codedError } from "../../util/errors.js";
 import { equal, own } from "../../util/json.js";
@@ -97,6 +97,6 @@ function withPrompt(subject: Question["subject"], prompt: string): Question["sub
 }
 
 function wordsOf(outcome: ModelOutcome): Omit<Side, "decision"> {
-  if ("answer" in outcome) return { text: outcome.answer.text, model: outcome.answer.model, usage: outcome.usage };
-  return { text: "failed" in outcome ? outcome.failed : "" };
+  const text = textOf(outcome);
+  return "answer" in outcome ? { text, model: outcome.answer.model, usage: outcome.usage } : { text };
 }

@@ -71,6 +71,12 @@ function verdictOf(answer: Answer, tool: keyof typeof VERDICTS): string {
   return VERDICTS[tool].find((word) => says(answer, tool, word)) ?? "unclear";
 }
 
+/** What the model wrote, or why the provider refused. */
+export function textOf(outcome: ModelOutcome): string {
+  if ("answer" in outcome) return outcome.answer.text;
+  return "failed" in outcome ? outcome.failed : "";
+}
+
 /** As in "sets {"city":"Oslo"}, goes to confirm". */
 export function describeChoice({ edge, fields, calls = [], verdict, unusable }: Choice): string {
   const parts = [

@@ -1,7 +1,6 @@
 // Makes a case of a run's decisions.
 import { filesIn, type FileRef } from "../../interfaces/file.js";
 import type { Decision, TimedEvent } from "../../machine/format/events.js";
-import { migrateState } from "../../machine/format/migrate.js";
 import { diff } from "../../machine/format/patch.js";
 import type { RunState } from "../../machine/format/snapshot.js";
 import type { PromptContext } from "../../machine/format/transcript.js";
@@ -16,7 +15,7 @@ import { overWire } from "../world/wire.js";
 import type { Case, Entry, EntryOf } from "./case.js";
 import { endOf, nameOfStored, RunNames, targetsOf } from "./names.js";
 
-/** `state` is the run after the decision. */
+/** `state` is the run after the decision, in today's format. */
 export interface Decided {
   event: TimedEvent;
   decision: Decision;
@@ -48,8 +47,7 @@ export function caseOf(decisions: Iterable<Decided>): Case {
   const noted: Noted[] = [];
   let first: TimedEvent | undefined;
 
-  for (const { event, decision, state: stored } of decisions) {
-    const state = migrateState(stored);
+  for (const { event, decision, state } of decisions) {
     const { id } = state.snapshot.self;
     const run = names.of(id);
     const thread: Thread = threads.get(id) ?? {

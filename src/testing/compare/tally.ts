@@ -12,7 +12,7 @@ import type { ModelOutcome } from "../../machine/format/events.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
 import { lead, shareOf, wilson, type Estimate, type Interval } from "../../util/interval.js";
 import { equal } from "../../util/json.js";
-import type { Choice } from "../cases/choice.js";
+import { textOf, type Choice } from "../cases/choice.js";
 
 const EXAMPLES = 20;
 const PARTS = ["edge", "fields", "calls", "verdict", "unusable"] as const;
@@ -174,5 +174,5 @@ function charge(cost: Cost, outcome: ModelOutcome): void {
 }
 
 function shown({ choice, outcome }: Sample): Difference["recorded"] {
-  return { ...choice, text: "answer" in outcome ? outcome.answer.text : "failed" in outcome ? outcome.failed : "" };
+  return { ...choice, text: textOf(outcome) };
 }

@@ -53,9 +53,12 @@ export function runOf(world: World, clock: Clock, run: SimulatedRun): Run {
     await arrive();
     const body = await storeFiles(given, world.store, run.self.id);
     // Temporal refuses a signal only for a run that has ended.
-    const isTaken = via === "signal" && !run.state.snapshot.ended;
-    if (isTaken) world.post(run, { type: "input", name, body: overWire(body), via, sentAt: clock.now });
-    const refusal = isTaken ? undefined : world.update(run, name, body);
+    if (via === "signal" && !run.state.snapshot.ended) {
+      world.post(run, { type: "input", name, body: overWire(body), via, sentAt: clock.now });
+      await world.flush();
+      return;
+    }
+    const refusal = world.update(run, name, body);
     await world.flush();
     if (refusal) throw new RefusedError(refusal.code, refusal.message);
   }

@@ -18,6 +18,7 @@ export function Asked({ approval, answers, onReply }: Props): ReactNode {
   // A dialog hides the card, so it answers the id that was there when it opened.
   const [opened, setOpened] = useState<string>();
   const who = askUser ? "the user" : roles.join(" or ") || "anyone";
+  const approve = { do: "decide", approval: id, votes: votes.length, verdict: "approve" } as const;
   return (
     <section className="card asking" aria-label="Approval">
       <h3>{reason}</h3>
@@ -36,20 +37,8 @@ export function Asked({ approval, answers, onReply }: Props): ReactNode {
       <Unread texts={unread} />
       {human && <Composer as="reply" onSend={onReply} />}
       <div className="buttons">
-        {!human &&
-          button(
-            "Approve",
-            { do: "decide", approval: id, votes: approval.votes.length, verdict: "approve" },
-            "primary",
-          )}
-        {approval.mayStand &&
-          button("Allow for the run", {
-            do: "decide",
-            approval: id,
-            votes: approval.votes.length,
-            verdict: "approve",
-            standing: true,
-          })}
+        {!human && button("Approve", approve, "primary")}
+        {approval.mayStand && button("Allow for the run", { ...approve, standing: true })}
         {tool && <button onClick={() => setOpened(id)}>Edit</button>}
         {human
           ? button("Release", { do: "release", id })
