@@ -102,6 +102,21 @@ class Claim extends Driver {
   }
 }
 
+test.each([
+  ["the same people, who saw the sum", {}, [{ cents: 200 }]],
+  ["the same people, who did not see it", { subject: ({ data }) => data.by }, []],
+  ["other people", { roles: ["finance"] }, []],
+])("a sum that was paid, changed and approved for another tool by %s", (_who, second, due) => {
+  const run = start({
+    review,
+    pay: { ...pay, update: () => ({ cents: 200 }), next: "second" },
+    second: { ...review, subject: ({ data }) => ({ cents: data.cents }), approved: "charge", ...second },
+    charge: { ...pay, tool: "charge" },
+  });
+  run.approve().paid().approve();
+  expect([run.due, run.status.held?.reason]).toEqual([due, due.length > 0 ? undefined : "changed"]);
+});
+
 describe.each([[{}], [{ policies: { pay: { after: ["review"] } } }]])(
   "approved is what is written, with %j",
   (policies) => {

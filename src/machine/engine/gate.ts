@@ -139,7 +139,9 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
   const isByModel = run.visit.kind === "model" || call.editedBy !== undefined;
   if (grant.run !== run.self.key)
     return why(call, "uncovered", `${state} was approved for the run that this one is a fork of.`);
-  if (grant.revoked !== undefined || (!isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call)))
+  const hasChanged =
+    !isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call) && !isSeenSince(draft, grant, call);
+  if (grant.revoked !== undefined || hasChanged)
     return why(
       call,
       "changed",
@@ -180,6 +182,17 @@ function governs(draft: RunDraft, grant: Grant, tool: string): boolean {
   const isSuperseded = grant !== latest && Object.keys(grant.spent).some(usedBefore);
   return (
     !isSuperseded || Object.hasOwn(grant.spent, tool) || Boolean(draft.policyOf(tool).after?.includes(grant.state))
+  );
+}
+
+/** Whether the approval was used for another tool, and the same people have since approved each of this call's values. */
+function isSeenSince(draft: RunDraft, grant: Grant, { tool, args }: Call): boolean {
+  const [latest, values] = [draft.run.grants.at(-1)!, valuesOf(args)];
+  const peopleOf = ({ asked }: Grant): unknown => ({ ...asked, subject: undefined, reason: undefined });
+  return (
+    !governs(draft, grant, tool) &&
+    equal(peopleOf(grant), peopleOf(latest)) &&
+    findIn(latest.asked?.subject, values).found.length === values.length
   );
 }
 
