@@ -6,7 +6,7 @@ import { hasAny, idiomsIn } from "./context.js";
 import { LANGUAGES, librariesOf, otherLanguages, perLanguage } from "./languages.js";
 import type { Reading } from "./reading.js";
 import { dayPartsOf, dayWordsOf } from "./vocabulary.js";
-import { overlaps, Words, type Span, type Word } from "./words.js";
+import { keysOf, overlaps, Words, type Span, type Word } from "./words.js";
 import { addDays, clockAt, DAY_MS, dayOf, MINUTE_MS, todaysAt, type Day } from "./zones.js";
 
 /** "16th" and "1er". chrono reads a day of the month only beside the name of a month. */
@@ -148,7 +148,11 @@ class DateReader {
     return dayWordsOf(this.language).phrases.flatMap(({ text, days }) => {
       const day = { kind: "date", isSure: true } as const;
       const values = [addDays(this.today, days)];
-      return this.words.findWithin(span, text).map((place) => ({ ...place, ...day, values, times: [] }));
+      // A search ignores spacing, but the "to day" of "move it to day two" is not today.
+      const places = this.words
+        .findWithin(span, text)
+        .filter((it) => this.words.within(it).length <= keysOf(text).length);
+      return places.map((place) => ({ ...place, ...day, values, times: [] }));
     });
   }
 

@@ -37,6 +37,8 @@ export interface Language extends Qualifiers {
   idioms: string;
   /** The forms of "one" that `spell` does not give. Most are articles too. */
   ones: string;
+  /** Days that neither chrono nor `Intl` has words for, with how far they lie ahead. */
+  days?: Record<string, number>;
   dates: Chrono;
   spell(value: number): string;
 }
@@ -52,6 +54,7 @@ export const LANGUAGES: Record<string, Language> = {
       "before after over under more extra half quarter couple pair pairs dozen grand point minus cent cents pence following previous",
     fillers: "the on at of for in by one please thanks rather actually make it",
     idioms: "thanks a million",
+    days: { "day after tomorrow": 2, "day before yesterday": -2 },
     ones: "",
   },
   de: {

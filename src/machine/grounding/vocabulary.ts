@@ -77,7 +77,8 @@ export const dayWordsOf = perLanguage((language) => {
   if (shared !== undefined) units.add(shared);
   const phrases = [-2, -1, 0, 1, 2]
     .map((days) => ({ days, text: relative.format(days, "day") }))
-    .filter(({ text }) => !/\p{Nd}/u.test(text));
+    .filter(({ text }) => !/\p{Nd}/u.test(text))
+    .concat(Object.entries(librariesOf(language)?.days ?? {}).map(([text, days]) => ({ days, text })));
   const weekdays = names({ weekday: "long" }, [1, 2, 3, 4, 5, 6, 7]);
   const months = names(
     { month: "long" },

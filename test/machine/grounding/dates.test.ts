@@ -50,7 +50,7 @@ describe("where the model gives only the words", () => {
         "June",
       ],
       ...["the Friday after next", "before Friday", "Monday or Friday", "a week from tomorrow", "Easter Monday"],
-      ...["the 2nd Friday of next month", "day after tomorrow", "not tomorrow", "now", "Rome", "this weekend"],
+      ...["the 2nd Friday of next month", "to day", "not tomorrow", "now", "Rome", "this weekend"],
     ].map((words) => [words, "dropped"]),
   ])("%j is %s", (words, outcome) => {
     expect(outcomeOf(DATE, `Fly to Rome, ${words}, please`, words)).toBe(outcome);
@@ -90,7 +90,7 @@ describe("where the model gives only the words", () => {
 
   it.each([
     ["the day after tomorrow", "tomorrow", "kept 2027-03-12"],
-    ["move it to day after tomorrow", "tomorrow", "dropped"],
+    ["move it to day after tomorrow", "tomorrow", "kept 2027-03-12"],
     ["a week from tomorrow", "tomorrow", "dropped"],
     ["the first Monday of April", "Monday", "dropped"],
     ["Monday the 22nd", "Monday", "dropped"],
