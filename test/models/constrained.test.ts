@@ -99,10 +99,23 @@ describe("ways", () => {
     expect((await say("Hm")).state).toBe(state);
   });
 
+  it("takes one that is far likelier than another, whatever the model would choose", async () => {
+    const claims = statements([/a person/, 0.95], [/no longer/, 0.6]);
+    const choice = (asked: string) => ({ [/(\d)\. .*no longer/.exec(asked)![1]!]: 0.8 });
+    const { say } = await startRefund({ score: (asked) => claims(asked) ?? choice(asked) });
+    expect((await say("Hm")).state).toBe("desk");
+  });
+
   it("asks about one that is neither likely nor unlikely", async () => {
     const { say, requests } = await startRefund({ score: statements([/no longer/, 0.4]), words: "Shall I stop?" });
     expect(await say("Hm")).toMatchObject({ state: "receive", replies: ["Shall I stop?"] });
     expect(requests.at(-1)!.messages[0]!.content).toContain("The customer no longer wants a refund.");
+  });
+
+  it("answers the message where its question would only repeat it", async () => {
+    const { say, requests } = await startRefund({ score: statements([/no longer/, 0.4]), words: "When?" });
+    await say("When?");
+    expect(requests.at(-1)!.messages.at(-1)!.content).toContain("Answer the user's question");
   });
 
   it("takes the one answer of a server that refuses logprobs, and then claims no confidence", async () => {
@@ -193,6 +206,21 @@ describe("forms", () => {
     expect((await say("The cheapest")).data.flight.id).toBe("SL100");
   });
 
+  it("keeps the rest of a correction while a date in it is put to the user", async () => {
+    const day = (asked: string) => (asked.includes("Today is") ? "2040-05-20" : quoting(/May 14|Whitsun/)(asked));
+    const placed = (asked: string) => /What is "(\w+)"/.exec(asked)?.[1];
+    const { say, run } = await atPick({
+      fields: { day },
+      score: (asked) =>
+        placed(asked) ? { [placed(asked) === "Paris" ? 2 : 3]: 0.9 } : statements([/rather.*corrects/s, 0.9])(asked),
+    });
+    const [question] = (await say("I would rather go to Paris, on Whitsun")).approvals;
+    await run.decide(question!.id, { verdict: "approve", by: { id: "user" } });
+    await run.settled();
+    const corrections = (await run.trace()).flatMap((it) => (it.type === "corrected" ? [it.value] : []));
+    expect(corrections).toEqual(["Paris", "2040-05-20"]);
+  });
+
   it("reads earlier fields again only from a message that may correct them", async () => {
     const corrects = statements([/rather.*corrects/s, 0.9]);
     const { say } = await atPick({
@@ -258,7 +286,11 @@ describe("forms", () => {
     ["Book Luxury", "Luxury"],
   ])("goes on at once where nothing is missing, with any new value: %s", async (text, kind) => {
     const input = { seats: 1, kind: "Pool", shared: true };
-    const { say } = await start(ride, { score: scoring({ kind: { [kind]: 0.9 }, placed: { 2: 0.9 } }) }, { input });
+    const { say } = await start(
+      ride,
+      { fields: { kind: quoting(/Luxury/) }, score: scoring({ placed: { 2: 0.9 } }) },
+      { input },
+    );
     expect(await say(text)).toMatchObject({ state: "done", data: { ...input, kind } });
   });
 
@@ -268,7 +300,7 @@ describe("forms", () => {
     [{ 1: 0.6, 2: 0.4 }, "Luxury"],
   ])("replaces no value by words that are surely about something else: %o", async (placed, kind) => {
     const input = { seats: 1, kind: "Pool", shared: true };
-    const { say } = await start(ride, { score: scoring({ kind: { Luxury: 0.9 }, placed }) }, { input });
+    const { say } = await start(ride, { fields: { kind: "Luxury" }, score: scoring({ placed }) }, { input });
     expect((await say("Book Luxury")).data.kind).toBe(kind);
   });
 
@@ -282,8 +314,39 @@ describe("forms", () => {
         done: { kind: "final", output: () => null },
       },
     });
-    const { say } = await start(songs, { score: scoring({ year: { 2015: 0.9 } }) });
+    const { say } = await start(songs, { fields: { year: "2015" }, score: scoring({ year: { 2015: 0.9 } }) });
     expect(await say("Any song will do")).toMatchObject({ state: "done", data: { year: null } });
+  });
+
+  const Stay = z.object({ town: z.string(), nights: z.string(), rooms: z.enum(["1", "2", "3"]) }).partial();
+  const stay = agent({ name: "stay", input: z.object({}), data: Stay, output: z.null() }).machine({
+    init: () => ({}),
+    initial: "ask",
+    states: {
+      ask: {
+        ...{ kind: "model", chat: true, prompt: "Ask.", collect: ["town", "nights", "rooms"], next: "done" },
+        grounded: { town: true, nights: true, rooms: true },
+      },
+      done: { kind: "final", output: () => null },
+    },
+  });
+  /** A quote that the model gives only in a form without `nights`, as the second look is once that is filled. */
+  const late = (quote: string) => (asked: string) => (asked.includes("- nights") ? null : quote);
+
+  it.each([
+    ["a value that was overlooked", { town: late("Bath") }, { 1: 0.9 }, { town: "Bath" }],
+    ["none that is about something else", { town: late("Bath") }, { 2: 0.9 }, {}],
+    ["none in the words of another field", { rooms: late("three") }, { 3: 0.9 }, {}],
+  ])("takes at a second look %s", async (_what, fields, placed, data) => {
+    const score = scoring({ placed, rooms: { 3: 0.9 } });
+    const { say } = await start(stay, { fields: { nights: "three nights", ...fields }, score });
+    expect((await say("Bath, for three nights")).data).toEqual({ nights: "three nights", ...data });
+  });
+
+  it("finds a quote that skips a word, and scores a number on its own words", async () => {
+    const score = (asked: string) => ({ [asked.startsWith("User: two rooms\n") ? 2 : 3]: 0.9 });
+    const { say } = await start(stay, { fields: { nights: "3 nights", rooms: "two rooms" }, score });
+    expect((await say("We need two rooms for 3 whole nights")).data).toEqual({ nights: "3 whole nights", rooms: "2" });
   });
 
   it("takes a doubtful way that leads only to more talk", async () => {

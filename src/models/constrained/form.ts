@@ -1,18 +1,20 @@
-// Reads the fields of `record` or `finish` from what the user said. A field with a list of values is scored. For the
-// others the model quotes the user, or writes null. A model that must fill a form invents, so each quote is checked.
+// Reads the fields of `record` or `finish` from what the user said. For each, the model quotes the user or writes null,
+// and a list of values is then scored. A model that must fill a form invents, so each quote is checked.
 import { CITATIONS } from "../../interfaces/built-ins.js";
 import type { FormField, ModelRequest } from "../../interfaces/model.js";
-import { fields, list, text } from "../../util/foreign-json.js";
+import { fields, list } from "../../util/foreign-json.js";
 import { equal, type Fields } from "../../util/json.js";
 import { objectOf, promptOf, type Asker } from "./asker.js";
 import { exchangeOf, type Line, type PastCall } from "./conversation.js";
-import { isSaid, pick, quotesFor, valueAmong } from "./questions.js";
+import { isSaid, pick, quotesFor, valueAmong, type Label } from "./questions.js";
 import { labelOf } from "./route.js";
 
 /** A value that the user has not spelt out is taken above the first of these, and replaces another above the second. */
 const [SURE, SURER] = [0.65, 0.9];
-/** A new value is left out where it is this likely to be something else. */
+/** A value is left out where it is this likely to be another field's. */
 const MISPLACED = 0.7;
+/** So many of a list's values are shown in the form. */
+const EXAMPLES = 5;
 /** Not within a word or a number. Scripts that have no spaces have no letter case either. */
 const EDGE = String.raw`(?!(?<=[\p{LC}\p{N}])[\p{LC}\p{N}])`;
 
@@ -26,22 +28,40 @@ interface Reading {
 export async function readForm(asker: Asker, request: ModelRequest, form: FormField[], heard: Line[]): Promise<Fields> {
   const { properties, $defs } = request.tools.find(({ name }) => name === form[0]!.tool)!.parameters;
   const schemaOf = ({ name }: FormField): Fields => ({ ...fields(fields(properties)[name]), $defs });
-  const written = form.filter((field) => valuesOf(field, schemaOf(field)).length === 0);
-  const quotes = written.length > 0 ? await quotesFor(asker, exchangeOf(heard), written) : {};
-  // A model may copy the agent's words for a value in place of the user's, so it gets a second look at theirs alone.
-  const isEcho = ({ name }: FormField): boolean =>
-    Boolean(quotes[name]) && quotes[name] !== request.run.data[name] && !wordsIn(heard, text(quotes[name]).trim());
-  const [echoes, users] = [written.filter((it) => it.grounded && isEcho(it)), heard.filter(({ isUser }) => isUser)];
-  if (echoes.length > 0 && users.length < heard.length)
-    Object.assign(quotes, await quotesFor(asker, exchangeOf(users), echoes));
+  const { data } = request.run;
+  const isOpen = (it: FormField): boolean => !it.isCorrection && (it.tool === "finish" || !(it.name in data));
+  const labels = form
+    .filter(({ offers }) => !offers)
+    .map((it): Label => [it.name, it.description + examplesOf(valuesOf(it, schemaOf(it)))]);
+  const quotes = await quotesFor(asker, exchangeOf(heard), labels);
+  // A model may overlook a value, or copy the agent's words for it. So it gets a second look, at the user's alone.
+  const missed = form.filter((it) => isOpen(it) && !it.offers && !wordsIn(heard, quotes[it.name]));
+  const users = exchangeOf(heard.filter(({ isUser }) => isUser));
+  const found = await quotesFor(
+    asker,
+    users,
+    labels.filter(([name]) => missed.some((it) => it.name === name)),
+  );
+  for (const field of missed) {
+    const words = wordsIn(heard, found[field.name]);
+    const isTaken = Object.entries(quotes).some(([name, it]) => name !== field.name && words && it.includes(words));
+    if (words && !isTaken && (quotes[field.name] || !(await isMisplaced(asker, heard, words, field, form))))
+      quotes[field.name] = words;
+  }
+
   const [args, cited]: [Fields, Fields] = [{}, {}];
   for (const field of form) {
+    const [quote = "", listed] = [quotes[field.name], valuesOf(field, schemaOf(field))];
+    // "A game" may give a category without any words to quote, but a number in a message is too often another field's.
+    const isScored = field.offers ?? (isOpen(field) && listed.some(isWord));
+    const isEcho = field.grounded && !wordsIn(heard, quote) && wordsIn(heard, quote, false);
+    if (!isScored && (quote === "" || isEcho)) continue;
     const { value, words } =
-      (written.includes(field)
-        ? await fromQuote(asker, field, schemaOf(field), text(quotes[field.name]).trim(), heard)
-        : await fromList(asker, field, valuesOf(field, schemaOf(field)), heard)) ?? {};
-    if (value === undefined || (field.tool === "record" && equal(value, request.run.data[field.name]))) continue;
-    const replaces = (request.run.data[field.name] ?? null) !== null && !field.offers;
+      (listed.length === 0
+        ? await fromQuote(asker, field, schemaOf(field), quote, heard)
+        : await fromList(asker, field, listed, quote, heard)) ?? {};
+    if (value === undefined || (field.tool === "record" && equal(value, data[field.name]))) continue;
+    const replaces = (data[field.name] ?? null) !== null && !field.offers;
     if (replaces && (await isMisplaced(asker, heard, value, field, form))) continue;
     args[field.name] = value;
     if (field.grounded && words !== undefined) cited[field.name] = words;
@@ -49,7 +69,7 @@ export async function readForm(asker: Asker, request: ModelRequest, form: FormFi
   return withCitations(args, cited);
 }
 
-/** A model puts true words in the wrong field, which costs most where that has a value already. */
+/** A model puts true words in the wrong field, at a second look or where that field has a value already. */
 async function isMisplaced(
   asker: Asker,
   heard: Line[],
@@ -61,21 +81,24 @@ async function isMisplaced(
     "Classify the quoted words.",
     `${exchangeOf(heard)}\n\nWhat is ${JSON.stringify(value)} here?`,
   );
-  const { index, probability } = await pick(asker, prompt, [...form.map(labelOf), "None of these."]);
+  const { index, probability } = await pick(asker, prompt, form.map(labelOf));
   return form[index] !== field && probability >= MISPLACED;
 }
 
-/** Code could not read some dates of a call, so the model works them out. The call's result says what day it is. */
+/**
+ * Code could not read some dates of a call, so the model works them out, and they are put to the user. The call's
+ * result says what day it is.
+ */
 export async function readDatesAgain(asker: Asker, form: FormField[], call: PastCall): Promise<Fields> {
   const [args, cited]: [Fields, Fields] = [{}, {}];
   for (const { name, grounded } of form.filter(({ name }) => call.ungrounded.includes(name))) {
     if (!grounded?.startsWith("date") || name in fields(call.args[CITATIONS])) continue;
-    const schema = { anyOf: [{ type: "null" }, { type: "string", ...(grounded === "date" && { format: "date" }) }] };
+    const schema = { type: "string", ...(grounded === "date" && { format: "date" }) };
     const value = await workOut(asker, name, schema, call.result);
     if (value !== undefined) [args[name], cited[name]] = [value, call.args[name]];
   }
-  // What `finish` drops, it drops whole.
-  const rest = call.name === "finish" && Object.keys(args).length > 0 ? call.args : {};
+  // A correction and `finish` are dropped whole.
+  const rest = Object.keys(args).length > 0 ? call.args : {};
   return withCitations({ ...rest, ...args }, { ...fields(rest[CITATIONS]), ...cited });
 }
 
@@ -90,16 +113,31 @@ function valuesOf({ offers }: FormField, schema: Fields): Listed[] {
   return offers ?? values.filter((value) => value !== null).map((value) => ({ value }));
 }
 
-async function fromList(asker: Asker, field: FormField, all: Listed[], heard: Line[]): Promise<Reading | undefined> {
+function isWord({ value }: Listed): boolean {
+  return !/^\d+$/.test(String(value));
+}
+
+function examplesOf(listed: Listed[]): string {
+  const words = listed.filter((it) => typeof it.value === "string" && isWord(it)).slice(0, EXAMPLES);
+  return words.length > 0 ? ` (${words.map(({ value }) => value).join(", ")})` : "";
+}
+
+async function fromList(
+  asker: Asker,
+  field: FormField,
+  all: Listed[],
+  quote: string,
+  heard: Line[],
+): Promise<Reading | undefined> {
   const speltOf = ({ value, names = [] }: Listed): string[] =>
     typeof value === "boolean" ? [] : [String(value), ...names].flatMap((name) => wordsIn(heard, name) ?? []);
-  const named = field.offers ? all.filter((it) => speltOf(it).length > 0) : [];
+  const quoted = wordsIn(heard, quote);
+  const named = all.filter((it) => speltOf(it).some((name) => field.offers ?? name === quoted));
   const listed = named.length > 0 ? named : all;
   const answers = listed.map((it) => ({ value: String(it.value), hint: speltOf(it).join("; ") || it.label }));
+  const source = quoted && !all.some(isWord) ? `User: ${quoted}` : exchangeOf(heard);
   const { index, probability } =
-    named.length === 1
-      ? { index: 0, probability: 1 }
-      : await valueAmong(asker, exchangeOf(heard), labelOf(field), answers);
+    named.length === 1 ? { index: 0, probability: 1 } : await valueAmong(asker, source, labelOf(field), answers);
   if (!listed[index]) return undefined;
   const { value, label = String(value) } = listed[index];
   const [spelt] = speltOf(listed[index]);
@@ -109,7 +147,8 @@ async function fromList(asker: Asker, field: FormField, all: Listed[], heard: Li
     return undefined;
   asker.restOn(probability);
   // Code looks for a name or a number by itself. For anything else it needs words to put to the user.
-  return { value, words: spelt || (/^\d+$/.test(String(value)) && !field.offers) ? undefined : heard.at(-1)!.text };
+  if (!field.offers && !isWord({ value })) return { value, words: quoted };
+  return { value, words: spelt ? undefined : (quoted ?? heard.at(-1)!.text) };
 }
 
 async function fromQuote(
@@ -119,20 +158,22 @@ async function fromQuote(
   quote: string,
   heard: Line[],
 ): Promise<Reading | undefined> {
-  const [{ name, grounded }, words] = [field, quote && wordsIn(heard, quote)];
+  const [{ name, grounded }, words] = [field, wordsIn(heard, quote)];
   const isText = takesWords(field, schema);
   // Code would only drop a text that the user did not write.
-  if (quote === "" || (grounded && isText && !words)) return undefined;
+  if (grounded && isText && !words) return undefined;
   const value = isText ? (words ?? quote) : await workOut(asker, name, schema, exchangeOf(heard));
   const statement = `The user gives ${JSON.stringify(value)} for this: ${labelOf(field)}.`;
   if (!words && !(await isSaid(asker, exchangeOf(heard), statement))) return undefined;
   return { value, words: isText ? undefined : words };
 }
 
-/** A quote as the user spelt it, if they wrote it. */
-function wordsIn(heard: Line[], quote: string): string | undefined {
-  const pattern = new RegExp(`${EDGE}${quote.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&")}${EDGE}`, "iu");
-  return heard.flatMap(({ isUser, text }) => (isUser && pattern.exec(text)?.[0]) || []).at(-1);
+/** A quote as the user spelt it, or else the agent. A model may skip a word, as that of "12 whole days". */
+function wordsIn(heard: Line[], quote: string | undefined, byUser = true): string | undefined {
+  if (!quote) return undefined;
+  const words = quote.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&").replace(/\s+/g, String.raw`\s+(?:\p{L}+\s+)??`);
+  const pattern = new RegExp(`${EDGE}${words}${EDGE}`, "iu");
+  return heard.flatMap(({ isUser, text }) => (isUser === byUser && pattern.exec(text)?.[0]) || []).at(-1);
 }
 
 /** Code works a grounded date out itself, and finds the offer that some words name. */

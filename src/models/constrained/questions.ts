@@ -1,7 +1,7 @@
 // The questions that are put to the model. Their examples show the form of an answer. They stand before the user's
 // words, so a prefix cache reads them once.
-import type { FormField, ModelMessage } from "../../interfaces/model.js";
-import { fields } from "../../util/foreign-json.js";
+import type { ModelMessage } from "../../interfaces/model.js";
+import { fields, text } from "../../util/foreign-json.js";
 import type { Fields } from "../../util/json.js";
 import { after, note, objectOf, type Asker, type Prompt } from "./asker.js";
 
@@ -11,10 +11,11 @@ const REPAIR = "Agent: Which day suits you for the repair?\nUser:";
 const PARCEL = "Agent: Shall I send the parcel to Leeds?\nUser:";
 
 type Example = [asked: string, answer: string];
+export type Label = [name: string, description: string];
 type Best = { index: number; probability: number };
 
 function withExamples(system: string, examples: Example[], asked: string): Prompt {
-  const turns = examples.flatMap(([text, content]): ModelMessage[] => [note(text), { role: "assistant", content }]);
+  const turns = examples.flatMap(([asked, content]): ModelMessage[] => [note(asked), { role: "assistant", content }]);
   return { system, messages: [...turns, note(asked)] };
 }
 
@@ -64,19 +65,41 @@ export async function valueAmong(
   return bestOf(await asker.score(prompt, [...listed.map(({ value }) => value), "unknown"]));
 }
 
-const FORM: Example = [
-  "Form:\n- town: Where the parcel goes\n- day: The day of delivery\n- weight: Its weight\n- sender: Who sends it\n\n" +
-    "Agent: Would Monday suit you? What does it weigh?\nUser: About two kilos. It goes to Leeds.",
-  '{"town": "Leeds", "day": null, "weight": "two kilos", "sender": null}',
+const FORM = {
+  town: "Where the parcel goes",
+  day: "The day of delivery",
+  hour: "The hour of delivery",
+  count: "The number of parcels",
+  sender: "Who sends it",
+};
+const formOf = (labels: Label[], heard: string): string =>
+  `Form:\n${labels.map(([name, label]) => `- ${name}: ${label}\n`).join("")}\n${heard}`;
+/** A full answer, a question, a change and a bare wish. With the first alone, a model misses values and invents others. */
+const FILLED: [heard: string, given: Fields][] = [
+  [
+    "Agent: Would Monday suit you? How many are there?\nUser: Just two. They go to Leeds, for ten past six in the evening.",
+    { town: "Leeds", hour: "ten past six in the evening", count: "two" },
+  ],
+  ["Agent: It goes to York on Friday, at 9 am.\nUser: Sounds good. What does that cost?", {}],
+  [
+    "Agent: One parcel to Bath on May 3rd. Is that right?\nUser: Sorry, could you make it the Tuesday after next?",
+    { day: "the Tuesday after next" },
+  ],
+  ["User: I'd like to send something.", {}],
 ];
+const FORMS = FILLED.map(([heard, given], index): Example => {
+  const values = Object.keys(FORM).map((name) => `"${name}": ${JSON.stringify(given[name] ?? null)}`);
+  return [index === 0 ? formOf(Object.entries(FORM), heard) : heard, `{${values.join(", ")}}`];
+});
 
 /** For each field, the words in which the user gives it. */
-export async function quotesFor(asker: Asker, heard: string, form: FormField[]): Promise<Fields> {
+export async function quotesFor(asker: Asker, heard: string, labels: Label[]): Promise<Record<string, string>> {
+  if (labels.length === 0) return {};
   const task = "Fill in the form. For each field, copy the few words in which the user gives it, or else write null.";
-  const lines = form.map(({ name, description }) => `- ${name}: ${description}\n`);
   const quote = { anyOf: [{ type: "null" }, { type: "string", maxLength: 300 }] };
-  const schema = objectOf(Object.fromEntries(form.map(({ name }) => [name, quote])));
-  return fields(await asker.write(withExamples(task, [FORM], `Form:\n${lines.join("")}\n${heard}`), schema));
+  const schema = objectOf(Object.fromEntries(labels.map(([name]) => [name, quote])));
+  const written = fields(await asker.write(withExamples(task, FORMS, formOf(labels, heard)), schema));
+  return Object.fromEntries(labels.map(([name]) => [name, text(written[name]).trim()]));
 }
 
 /** The likeliest of some numbered options. Too many for one question are scored a few at a time, and then their winners. */

@@ -9,6 +9,9 @@ const [SURE, UNSURE] = [0.5, 0.35];
 /** The form is opened for a correction above the first of these, or above the second where a way is likely too. */
 const [CORRECTS, CORRECTS_RATHER] = [0.45, 0.6];
 
+/** Ways are close if their odds are within this factor. */
+const CLOSE = 3;
+
 export type Way = Allowed["ways"][number];
 
 interface Routed {
@@ -21,13 +24,21 @@ interface Routed {
 export async function route(asker: Asker, heard: string, ways: Way[]): Promise<Routed | undefined> {
   const scored: { way: Way; probability: number }[] = [];
   for (const way of ways) scored.push({ way, probability: await probabilityOf(asker, heard, way.description) });
-  const likely = scored.filter(({ probability }) => probability >= UNSURE);
+  const best = Math.max(...scored.map(({ probability }) => probability));
+  // A model leans to the first of a list, so it chooses only between ways that are close.
+  const likely = scored.filter(
+    ({ probability }) => probability >= UNSURE && CLOSE * oddsOf(probability) >= oddsOf(best),
+  );
   if (likely.length === 0) return void scored.forEach(({ probability }) => asker.restOn(1 - probability));
   const descriptions = likely.map(({ way }) => way.description);
   const choice = await pick(asker, promptOf("Classify the user's last message.", heard), descriptions);
   const { way, probability } = likely[choice.index]!;
   asker.restOn(Math.min(probability, choice.probability));
   return { way, probability, isSure: probability >= SURE || way.isHarmless === true };
+}
+
+function oddsOf(probability: number): number {
+  return probability / (1 - probability);
 }
 
 /** To give up is a change too, so a correction must be likelier than its `rival`. */

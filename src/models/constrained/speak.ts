@@ -12,21 +12,18 @@ const CHECK =
   "Reply with one short yes-or-no question that asks them whether that is right. Use the language in which they write.";
 
 /** `doubt` is a way that the user may have meant. */
-export function speak(asker: Asker, request: ModelRequest, doubt?: Way): Promise<string> {
+export async function speak(asker: Asker, request: ModelRequest, doubt?: Way): Promise<string> {
   const { allowed, run } = request;
   const prompt = plainPrompt(request);
   if (!allowed?.isChat)
     return asker.say(prompt.messages.at(-1)?.role === "user" ? prompt : after(prompt, marked("Go on.")));
   const said = turnOf(request).latest.at(-1)?.text ?? "";
-  // Given the whole conversation, it would answer the message and ask nothing.
-  if (doubt)
-    return asker.say(
-      promptOf(
-        `You think, but are not sure: ${doubt.description}
-${CHECK}`,
-        said,
-      ),
-    );
+  if (doubt) {
+    // Given the whole conversation, it would answer the message and ask nothing.
+    const check = await asker.say(promptOf(`You think, but are not sure: ${doubt.description}\n${CHECK}`, said));
+    // It may only repeat the user's own question, which is then better answered.
+    if (check.trim() !== said.trim()) return check;
+  }
   const questions = allowed.fields
     .filter(({ name, tool, isCorrection }) => !isCorrection && (tool === "finish" || !(name in run.data)))
     .map(({ offers, ...field }) =>
