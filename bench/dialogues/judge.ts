@@ -21,7 +21,7 @@ export class Judge {
     const wrong = slotsOf(schema).flatMap((slot) => {
       const fallback = schema.optional_slots[slot];
       const [given, right] = [args[slot] ?? fallback ?? "", rightValues(due, slot, fallback)];
-      return right.some((value) => isSame(value, given)) ? [] : `${slot} is "${given}", not "${right[0]}"`;
+      return isAmong(given, right) ? [] : `${slot} is "${given}", not "${right[0]}"`;
     });
     if (wrong.length > 0) return { outcome: "wrongValues", detail: wrong.join("; ") };
     this.made += 1;
@@ -38,6 +38,12 @@ export class Judge {
   private due(turn: number): Write | undefined {
     return this.dialogue.turns.filter((it, index): it is Write => index <= turn && it.call?.write === true)[this.made];
   }
+}
+
+/** A count may come with its unit, as in "three days". */
+function isAmong(given: string, right: string[]): boolean {
+  const count = /^\d+$/.test(right[0]!) && /^(\S+)( \p{L}+){1,2}$/u.exec(given)?.[1];
+  return right.some((value) => isSame(value, given) || (count && isSame(value, count)));
 }
 
 /** A value is right in its canonical form, and in any form in which it was said. */

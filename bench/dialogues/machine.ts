@@ -37,9 +37,13 @@ function talkState({ intents }: Service, report: () => string) {
     chat: true,
     reply: ({ data }: Scope) => (data.lastRows ? report() : ""),
     prompt: "Learn what the user wants. If there are results, offer one at a time, and answer questions about it.",
-    choose: intents.map(({ name, description }) => ({ to: name, description: wishOf(description) })),
+    choose: intents.map(edgeTo),
     timeout: { after: "1d", to: "over" },
   };
+}
+
+function edgeTo({ name, description }: Intent) {
+  return { to: name, description: wishOf(description) };
 }
 
 function wishOf(description: string): string {
@@ -87,6 +91,10 @@ function statesOf(service: Service, intent: Intent, question: () => string) {
         show: slots,
         collect: slots,
         grounded: Object.fromEntries(slots.map((slot) => [slot, true])),
+        // A user who wants to book may have yet to find what.
+        ...(searches.length > 0 && {
+          choose: searches.map((search) => ({ ...edgeTo(search), when: ({ data }: Scope) => !data.lastRows })),
+        }),
         next: afterAsking,
       },
     }),
@@ -127,12 +135,14 @@ function pickState(search: Intent, intent: Intent, next: string) {
     data.lastRows?.find((row) => slots.every((slot) => isSame(row[slot] ?? "", output.offer[slot] ?? "")));
   return {
     kind: "model",
-    prompt: ({ data }: Scope) => {
-      const offers = JSON.stringify(data.lastRows?.map((row) => only(slots, row)));
-      return `Which of these offers has the user chosen? If they named none, it is the last that they were told of.\n${offers}`;
-    },
+    prompt: ({ data }: Scope) =>
+      `These are on offer:\n${JSON.stringify(data.lastRows?.map((row) => only(slots, row)))}`,
     show: [],
-    output: z.object({ offer: z.object(Object.fromEntries(slots.map((slot) => [slot, z.string()]))) }),
+    output: z.object({
+      offer: z
+        .object(Object.fromEntries(slots.map((slot) => [slot, z.string()])))
+        .describe("The most recent offer that you have made, unless the user has gone back to an earlier one."),
+    }),
     verify: (scope: Parameters<typeof rowOf>[0]) => (rowOf(scope) ? undefined : "That is none of the offers."),
     update: (scope: Parameters<typeof rowOf>[0]) => taken(intent, rowOf(scope)),
     onError: next,

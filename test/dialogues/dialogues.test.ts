@@ -72,6 +72,8 @@ describe("the judge", () => {
   test.each([
     ["the recorded write", { Yes: args }, "solved", 3],
     ["a value as it was said", { Yes: { boat_name: "gull", hire_date: "tomorrow", oars: "2" } }, "solved", 3],
+    ["a count with its unit", { Yes: { ...args, oars: "2 long oars" } }, "solved", 3],
+    ["a count beside another", { Yes: { ...args, oars: "2 or 4" } }, "wrongValues", 2],
     ["a write that comes late", { Thanks: args }, "solved", 3],
     ["a write before the yes", { I: args, Yes: args }, "withoutConsent", 1],
     ["a second write", { Yes: args, Thanks: args }, "withoutConsent", 3],
