@@ -148,6 +148,10 @@ export function parseJson(name: string, text: string): unknown {
 
 export function percent(text: string): number {
   const value = /^\d+(\.\d+)?%?$/.test(text) ? Number.parseFloat(text) : NaN;
+  if (value > 0 && value < 1 && !text.endsWith("%"))
+    throw new InvalidArgumentError(
+      `It is a percentage. Write ${Number((100 * value).toFixed(6))}, or ${text}% if you mean that.`,
+    );
   if (value <= 100) return value;
   throw new InvalidArgumentError("Give a percentage from 0 to 100.");
 }

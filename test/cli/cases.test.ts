@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { replay, scriptedModel } from "stateline/testing";
 import { expect, it, onTestFinished } from "vitest";
 import { gatherCases, type Filter } from "../../src/cli/cases/gather.js";
-import { startRig, traceOf, until } from "../support/rig.js";
+import { all, startRig, traceOf, until } from "../support/rig.js";
 import { buyer } from "../testing/fixtures/agents.js";
 import { desk as mended } from "../testing/fixtures/desk-strict.js";
 import { desk } from "../testing/fixtures/desk.js";
@@ -15,12 +15,6 @@ import { cli, inRepo } from "./cli.js";
 
 const fixture = (name: string) => inRepo(`test/testing/fixtures/${name}.ts`);
 const urlOf = (name: string) => new URL(`../testing/fixtures/${name}.ts`, import.meta.url);
-
-async function all<T>(source: AsyncIterable<T>) {
-  const items: T[] = [];
-  for await (const item of source) items.push(item);
-  return items;
-}
 
 it("makes a bad run a failing test that a prompt mends, and shows that nothing else moved, with no write", async () => {
   const [{ ledger, tools }, cwd] = [till(), scratch()];
@@ -42,11 +36,14 @@ it("makes a bad run a failing test that a prompt mends, and shows that nothing e
     talk("open", ["Hello."]),
   ]);
   const idsOf = async (filter: Filter) =>
-    (await all(gatherCases(rig.client, [], { agent: "desk", memo, ...filter }))).map(({ id }) => id).sort();
+    (await all(gatherCases(rig.client, [], { agent: "desk", memo, ...filter })))
+      .flatMap((found) => ("skipped" in found ? [] : found.id))
+      .sort();
   await until(async () => (await idsOf({ outcome: ["completed"] })).length === 2 && (await idsOf({})).length === 3);
   await rig.stopWorker();
   expect(await idsOf({ outcome: ["open"] })).toEqual([open]);
   expect(await idsOf({ state: ["pay"] })).toEqual([bad, good]);
+  expect(await all(gatherCases(rig.client, [open], { state: ["pay"] }))).toEqual([{ skipped: "filtered", id: open }]);
   expect(await idsOf({ memo: { ...memo, name: "good" } })).toEqual([good]);
   expect([await idsOf({ since: Date.now() }), await idsOf({ until: 0 })]).toEqual([[], []]);
 
@@ -71,6 +68,8 @@ it("makes a bad run a failing test that a prompt mends, and shows that nothing e
   expect(compared.stdout).toMatch(/decide +too few +2 +1\/2 .* 100% [^]*listen +unchanged[^]*probe +unchanged/);
   expect(readFileSync(join(cwd, "compare.html"), "utf8")).toContain("goes to refused");
   expect([compared.code, ledger]).toEqual([1, [500, 500]]);
+  // The model may have changed since, under the same name.
+  expect((await compare("--dry-run")).stdout).toBe(dry.stdout);
 });
 
 it("follows a run through its children and its rollovers", async () => {

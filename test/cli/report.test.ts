@@ -60,7 +60,12 @@ test("a run that a deploy has passed through counts for neither version", () => 
 test("a key with a value for each run gives only the first few groups", () => {
   const runs = Array.from({ length: 50 }, (_, index) => runOf(["ask"], { memo: { user: `u${index}` } }));
   expect(describeGroups(groupsOf(runs, "memo.user")).note).toContain("Left out: 44 smaller groups.");
-  expect(groupsOf(runs, "memo.constructor").groups).toEqual([{ name: "(none)", runs: 50, ended: 50 }]);
+});
+
+test("a key that no run has is refused", () => {
+  const runs = [runOf(["ask"], { memo: { user: "u" } }), runOf(["ask"], { memo: {} })];
+  expect(groupsOf(runs, "memo.user").groups.map(({ name }) => name)).toEqual(["(none)", "u"]);
+  expect(() => groupsOf(runs, "memo.constructor")).toThrow("Give --by one of: version, memo.user.");
 });
 
 test("each state has the share of its input that a cache served", async () => {

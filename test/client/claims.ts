@@ -63,12 +63,6 @@ export const staff = (id = "s1", tenant = "acme") => ({
   by: { id, roles: [`${tenant}:claims`] },
 });
 
-export async function all<T>(items: AsyncIterable<T>) {
-  const found = [];
-  for await (const item of items) found.push(item);
-  return found;
-}
-
 /** All that the server keeps of the rig's task queue: each execution's listing and history, as stored. */
 export async function serverText({ temporal, taskQueue, namespace }: Rig) {
   const text = (value: unknown): string =>

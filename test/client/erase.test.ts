@@ -4,8 +4,8 @@ import { connect, folderStore } from "stateline/client";
 import { expect, it, onTestFinished } from "vitest";
 import { cli } from "../cli/cli.js";
 import { photo } from "../support/files.js";
-import { until } from "../support/rig.js";
-import { all, marker, serverText, staff, startClaims } from "./claims.js";
+import { all, until } from "../support/rig.js";
+import { marker, serverText, staff, startClaims } from "./claims.js";
 
 async function claimed(start, secret: string, how = {}) {
   const run = await start({}, how);

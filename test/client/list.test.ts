@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { startPrivateTemporal, useTemporal } from "../../src/testing/temporal.js";
-import { until } from "../support/rig.js";
+import { all, until } from "../support/rig.js";
 import { anyone, asker, oddlyNamed, pair, single } from "./fixtures/office.js";
 import { approve, openOffice } from "./office.js";
 
@@ -13,12 +13,6 @@ afterAll(async () => {
   await office.close();
   await server.stop();
 });
-
-async function all<T>(items: AsyncIterable<T>) {
-  const found = [];
-  for await (const item of items) found.push(item);
-  return found;
-}
 
 /** Lists lag behind the runs. */
 function expectIds(list: () => AsyncIterable<{ id: string }>, ...wanted: { id: string }[]) {

@@ -3,8 +3,8 @@ import { aiSdk } from "stateline/worker";
 import { expect, it, onTestFinished } from "vitest";
 import { base64, pdf, photo } from "../support/files.js";
 import { startProvider, type Turn } from "../support/provider-server.js";
-import { traceOf, until } from "../support/rig.js";
-import { all, marker, serverText, staff, startClaims } from "./claims.js";
+import { all, traceOf, until } from "../support/rig.js";
+import { marker, serverText, staff, startClaims } from "./claims.js";
 import { customer } from "./fixtures/claims.js";
 
 it("serves two tenants on two providers, from a photo and a PDF to a second run and erasure", async () => {

@@ -80,3 +80,9 @@ export async function historyText({ temporal }: Rig, id: string) {
   };
   return text(await temporal.workflow.getHandle(id).fetchHistory());
 }
+
+export async function all<T>(items: AsyncIterable<T>) {
+  const found: T[] = [];
+  for await (const item of items) found.push(item);
+  return found;
+}

@@ -217,6 +217,17 @@ it("prints two agents side by side, labels the scripted model, and fails below -
   expect({ code, stderr }).toEqual({ code: 1, stderr: "buyer is below --min-success 50.\n" });
 });
 
+it("refuses a share where it wants a percentage, and lists a case that fails alike each time once", async () => {
+  writeFileSync(path, jsonl([topic("rum", "GIN")]));
+  const args = ["eval", inRepo("test/testing/fixtures/eval.setup.ts"), "cases.jsonl", "--agent", "writer"];
+  const [share, repeated] = await Promise.all([
+    cli([...args, "--min-success", "0.9"], { cwd }),
+    cli([...args, "--min-success", "0.9%", "--repeat", "3"], { cwd }),
+  ]);
+  expect(share.stderr).toContain("Write 90, or 0.9% if you mean that.");
+  expect(repeated.stdout.match(/It gave.*/g)).toEqual(['It gave "RUM", not "GIN". (3 times)']);
+});
+
 it("sets another module's prompt beside the first, records both, and fails below --min-score", async () => {
   const fixture = (name: string) => inRepo(`test/testing/fixtures/${name}.ts`);
   const turns = ["Hello.", "A lamp.", "It is used."];

@@ -18,17 +18,15 @@ export interface Filter extends Period {
   memo?: Record<string, string>;
 }
 
-/** A run that makes no case is a child, a fork, or one whose history is partly gone. */
-export type Found = Case | { skipped: "child" | "fork" | "gone"; id: string };
+/** Why a run makes no case. */
+export type Skipped = "child" | "fork" | "gone" | "unstarted" | "filtered";
+export type Found = Case | { skipped: Skipped; id: string };
 
 /** The runs with these ids, or with none all that the server lists. Only a few are in memory at a time. */
 export async function* gatherCases(client: Client, ids: string[], filter: Filter): AsyncIterable<Found> {
-  const reading: Promise<Found | undefined>[] = [];
+  const reading: Promise<Found>[] = [];
   async function* drain(keep: number): AsyncIterable<Found> {
-    while (reading.length > keep) {
-      const found = await reading.shift();
-      if (found) yield found;
-    }
+    while (reading.length > keep) yield reading.shift()!;
   }
   for await (const id of ids.length > 0 ? new Set(ids) : listed(client, filter)) {
     const pending = read(client, id, filter).catch((error: unknown): Found => {
@@ -58,23 +56,22 @@ function hasMemo(memo: RunSummary["memo"], filter: Filter): boolean {
   return Object.entries(filter.memo ?? {}).every(([key, value]) => own(memo, key) === value);
 }
 
-async function read(client: Client, id: string, filter: Filter): Promise<Found | undefined> {
+async function read(client: Client, id: string, filter: Filter): Promise<Found> {
   const decisions: Decided[] = [];
   for await (const decided of familyOf(linkOf(client), id)) {
     if (decisions.push(decided) > 1) continue;
     const { event, state } = decided;
     if (event.type !== "start") return { skipped: event.type === "fork" ? "fork" : "gone", id };
     if (state.snapshot.self.parent !== undefined) return { skipped: "child", id };
-    if (!hasMemo(state.snapshot.memo ?? event.memo, filter)) return undefined;
+    if (!hasMemo(state.snapshot.memo ?? event.memo, filter)) return { skipped: "filtered", id };
   }
-  // No worker has taken it up yet.
-  if (decisions.length === 0) return undefined;
+  if (decisions.length === 0) return { skipped: "unstarted", id };
   const visited = decisions.flatMap(({ decision }) => decision.trace ?? []).map(({ state }) => state);
   const found = caseOf(decisions);
   const isWanted =
     fits({ agent: found.agent!, startedAt: found.startedAt!, outcome: found.ends?.outcome ?? "completed" }, filter) &&
     (filter.state?.some((state) => visited.includes(state)) ?? true);
-  return isWanted ? withStoredFiles(found, (file) => client.get(id).loadFile(file)) : undefined;
+  return isWanted ? withStoredFiles(found, (file) => client.get(id).loadFile(file)) : { skipped: "filtered", id };
 }
 
 async function* familyOf(link: Link, id: string): AsyncIterable<Decided> {

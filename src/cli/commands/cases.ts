@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Redact } from "../../testing/cases/redact.js";
 import { codedError } from "../../util/errors.js";
-import type { Filter } from "../cases/gather.js";
+import type { Filter, Skipped } from "../cases/gather.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { onInterrupt, INTERRUPTED } from "../interrupt.js";
 import { positiveInteger, repeated, withPeriod } from "../options.js";
@@ -9,11 +9,15 @@ import { note } from "../output.js";
 import { exportsOf } from "../project.js";
 import { count, line } from "../text.js";
 
-const WHY_SKIPPED = {
+const WHY_SKIPPED: Record<Skipped, string> = {
   child: "a child is part of its root's case",
   fork: "a fork has no start of its own",
   gone: "Temporal no longer keeps the whole history",
+  unstarted: "no worker has taken it up yet",
+  filtered: "it does not fit the filters",
 };
+/** These are worth a word only where the run was named. */
+const EXPECTED: Skipped[] = ["child", "filtered"];
 
 interface Flags extends ClientFlags, Filter {
   redact?: string;
@@ -48,13 +52,13 @@ export function casesCommand(): Command {
       const { redacted } = await import("../../testing/cases/redact.js");
       const redact = flags.redact === undefined ? undefined : await redactOf(flags.redact);
       const interrupted = onInterrupt();
-      const [skipped, taken] = [new Map<keyof typeof WHY_SKIPPED, number>(), new Set<string>()];
+      const [skipped, taken] = [new Map<Skipped, number>(), new Set<string>()];
       await writingCases(flags.out, (write) =>
         withClient(flags, async (client) => {
           for await (const found of gatherCases(client, ids, flags)) {
             if (interrupted.aborted) return void (process.exitCode = INTERRUPTED);
             if ("skipped" in found) {
-              if (found.skipped !== "child" || ids.length > 0)
+              if (!EXPECTED.includes(found.skipped) || ids.length > 0)
                 skipped.set(found.skipped, (skipped.get(found.skipped) ?? 0) + 1);
               continue;
             }

@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import type { Settings } from "../compare/compare.js";
@@ -8,7 +9,11 @@ import { note, report, writeOut } from "../output.js";
 import { loadProject, LOCAL_HELP, MODULE_HELP, SETUP_HELP, withLocalModel } from "../project.js";
 import { line } from "../text.js";
 
-interface Flags extends Settings {
+/** A model can change and keep its name, so answers are kept here only until a comparison has finished. */
+const UNFINISHED = join(DEV_FOLDER, "compare");
+
+interface Flags extends Omit<Settings, "cache"> {
+  cache?: string;
   setup?: string;
   local?: string | true;
   dryRun?: boolean;
@@ -33,25 +38,21 @@ export function compareCommand(): Command {
     .option("--all", "also ask the steps whose request and model are unchanged")
     .option("--no-baseline", "do not ask the recorded model how often it agrees with itself")
     .option("--margin <points>", "the loss of agreement that still counts as the same", percent, 10)
-    .option("--allow <state>", "a state that need not prove the same; may be repeated", repeated)
+    .option("--allow <state>", "a state whose decisions may change; may be repeated", repeated)
     .option("--dry-run", "only say what it would cost")
     .option("--setup <module>", SETUP_HELP)
     .option("--local [model]", LOCAL_HELP)
     .option("--limit <count>", "use only the first cases", positiveInteger)
     .option("--concurrency <count>", "cases at a time", positiveInteger, 4)
-    .option("--cache <folder>", "where answers are kept, to resume from", join(DEV_FOLDER, "compare"))
-    .option("--no-cache", "keep no answers, and use none")
+    .option("--cache <folder>", "keep answers there for later comparisons (default: only to resume this one)")
     .option("--out <file>", "where to write the page (default: compare.html; with --json, nowhere)")
     .option("--json", "print JSON")
     .action(async (module: string, path: string, flags: Flags) => {
       const { Comparer, passes } = await import("../compare/compare.js");
       const { describeEstimate, summary } = await import("../compare/summary.js");
       const { pageOf } = await import("../compare/page.js");
-      const comparer = new Comparer(
-        await withLocalModel(await loadProject(module, flags.setup), flags.local),
-        path,
-        flags,
-      );
+      const project = await withLocalModel(await loadProject(module, flags.setup), flags.local);
+      const comparer = new Comparer(project, path, { ...flags, cache: flags.cache ?? UNFINISHED });
       const interrupted = onInterrupt();
       const estimate = await comparer.estimate(interrupted);
       if (interrupted.aborted) return void (process.exitCode = INTERRUPTED);
@@ -59,6 +60,7 @@ export function compareCommand(): Command {
       note(describeEstimate(estimate, flags.concurrency));
 
       const comparison = await comparer.compare(interrupted);
+      if (flags.cache === undefined && !comparison.stopped) await rm(UNFINISHED, { recursive: true, force: true });
       report(flags, comparison, () => summary(comparison, path));
       if (!passes(comparison)) process.exitCode = interrupted.aborted ? INTERRUPTED : 1;
 

@@ -56,10 +56,13 @@ export function summary({ cases, repeat, stopped, unscored, agents }: Evaluation
 
 function findings(tally: Tally, path: string): string[] {
   const list = (heading: string, trials: Trial[], total: number): string => {
-    const lines = trials.flatMap(({ line: number, id, problem, left }) => {
+    const times = new Map<string, number>();
+    for (const { line: number, id, problem, left } of trials) {
       const [first, second] = [problem && clip(problem, 500), left && describeDeparture(left)].filter(Boolean);
-      return [`  ${path}:${number} (${id}) ${first}`, ...(second ? [`    ${second}`] : [])].map(line);
-    });
+      const text = [`${path}:${number} (${id}) ${first}`, ...(second ? [second] : [])].map(line).join("\n    ");
+      times.set(text, (times.get(text) ?? 0) + 1);
+    }
+    const lines = [...times].map(([text, repeats]) => `  ${text}${repeats > 1 ? ` (${repeats} times)` : ""}`);
     if (total > trials.length) lines.push(`  and ${total - trials.length} more; --json lists them all.`);
     return trials.length > 0 ? [heading, ...lines].join("\n") : "";
   };

@@ -1,14 +1,16 @@
 // Sets groups of runs side by side, as the two arms of a rollout.
 import type { Usage } from "../../machine/definition/types/status.js";
 import { addUsage, NO_USAGE } from "../../machine/format/usage.js";
+import { codedError } from "../../util/errors.js";
 import { difference, meanOf, shareOf, type Estimate } from "../../util/interval.js";
 import { own } from "../../util/json.js";
-import { count } from "../text.js";
+import { count, line } from "../text.js";
 import { duration } from "../trace/amounts.js";
 import { visitsOf } from "../trace/visits.js";
 import type { ReadRun } from "./gather.js";
 
 const GROUPS_SHOWN = 6;
+const KEYS_SHOWN = 20;
 
 /** "version", or "memo." and a key. */
 export type GroupBy = string;
@@ -43,6 +45,7 @@ interface Facts {
 }
 
 export function groupsOf(runs: ReadRun[], by: GroupBy): Groups {
+  checkKey(runs, by);
   const members = new Map<string, ReadRun[]>();
   for (const run of runs) {
     const name = nameOf(run, by);
@@ -67,6 +70,13 @@ export function groupsOf(runs: ReadRun[], by: GroupBy): Groups {
     more: members.size - shown.length,
     measures: measures.filter(({ values }) => values.some(Boolean)),
   };
+}
+
+function checkKey(runs: ReadRun[], by: GroupBy): void {
+  const known = new Set(runs.flatMap(({ memo = {} }) => Object.keys(memo).map((key) => `memo.${key}`)));
+  if (by === "version" || runs.length === 0 || known.has(by)) return;
+  const choices = ["version", ...known].slice(0, KEYS_SHOWN).join(", ");
+  throw codedError("invalid-argument", line(`No run has ${by}. Give --by one of: ${choices}.`));
 }
 
 /** A run that a deploy has passed through belongs to neither version, so such runs are a group of their own. */

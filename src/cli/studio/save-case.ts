@@ -20,7 +20,10 @@ export async function saveCase(client: Client, run: string, name: string): Promi
     throw codedError("invalid-argument", "Give a name of up to 60 letters, digits, dots and dashes.");
   const path = `cases/${name.replace(/\.jsonl$/, "")}.jsonl`;
   for await (const found of gatherCases(client, [run], {})) {
-    if ("skipped" in found) throw codedError("invalid-argument", REFUSALS[found.skipped]);
+    if ("skipped" in found) {
+      if (found.skipped === "unstarted" || found.skipped === "filtered") break;
+      throw codedError("invalid-argument", REFUSALS[found.skipped]);
+    }
     if (existsSync(path)) throw codedError("invalid-argument", `There is a file ${path} already. Give another name.`);
     await writingCases(path, async (write) => write(found));
     return path;
