@@ -52,7 +52,7 @@ const SECTIONS: Record<string, Section> = {
 };
 
 async function run(options: Options): Promise<void> {
-  const rig = await Rig.open();
+  const rig = await Rig.open({ production: options.production });
   const findings: Finding[] = [];
   try {
     for (const name of options.sections) {

@@ -30,6 +30,7 @@ export type Options = typeof FULL & {
   /** Only the features whose names hold this. */
   feature?: string;
   profile: boolean;
+  production: boolean;
   /** Nothing was left out or resized, so the figures are fit for the docs. */
   isFull: boolean;
 };
@@ -45,6 +46,7 @@ export function readOptions(sections: string[]): Options | undefined {
       turns: { type: "string" },
       quick: { type: "boolean" },
       profile: { type: "boolean" },
+      production: { type: "boolean" },
       help: { type: "boolean", short: "h" },
     },
   });
@@ -60,6 +62,7 @@ export function readOptions(sections: string[]): Options | undefined {
     contenders: values.only ? choose("contender", values.only.split(","), names) : names,
     feature: values.feature,
     profile: values.profile ?? false,
+    production: values.production ?? false,
     isFull: positionals.length === 0 && Object.keys(values).every((flag) => flag === "repeats"),
   };
 }
@@ -74,6 +77,7 @@ Sections: ${sections.join(", ")}
   --repeats n   ${FULL.repeats} if left out
   --turns n     of a run in "turns" and "scaling"; ${FULL.turns} if left out
   --quick       small sizes and one repeat
+  --production  on Temporal's production server with PostgreSQL, which Go compiles on first use
   --profile     writes CPU profiles of Stateline's worker in "turns", "message" and "throughput" to .stateline/bench
 
 With no section, and no flag but --repeats, it also writes bench/performance.md and its plot.`;

@@ -2,14 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 
 const MS_PER_TICK = 10;
 
-/** The CPU time that another program has used. Only Linux tells; elsewhere it is NaN. */
-export function cpuMsOf(pid: number): number {
-  if (process.platform !== "linux") return NaN;
-  const [user, system] = statOf(pid).slice(11, 13);
-  return (user! + system!) * MS_PER_TICK;
-}
-
-/** As `cpuMsOf`, with the program's descendants, including those that have ended. */
+/** The CPU time of another program and its descendants, including those that have ended. Only Linux tells; elsewhere it is NaN. */
 export function familyCpuMsOf(root: number): number {
   if (process.platform !== "linux") return NaN;
   const all = readdirSync("/proc")

@@ -6,19 +6,29 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Connection } from "@temporalio/client";
 import { freePort } from "../../src/testing/temporal-process.js";
-import { startPrivateTemporal, type PrivateTemporalServer } from "../../src/testing/temporal.js";
+import { startPrivateTemporal, type TemporalServer } from "../../src/testing/temporal.js";
+import { startProductionTemporal } from "../../test/support/production.js";
 import type { Settings, WorkerApi } from "../contenders/types.js";
 import type { ModelServer } from "../model/server.js";
-import { cpuMsOf } from "./cpu.js";
+import { familyCpuMsOf } from "./cpu.js";
 import { historyOf, type Entry } from "./history.js";
 import { requestsAt, type Requests } from "./requests.js";
 import { spawn, type Child } from "./spawn.js";
+
+type Server = TemporalServer & { pids(): number[] };
+
+async function startServer(production: boolean, eager: boolean, metricsPort: number): Promise<Server> {
+  const dynamicConfig = { "system.enableActivityEagerExecution": eager };
+  if (production) return startProductionTemporal(dynamicConfig, metricsPort);
+  const server = await startPrivateTemporal({ metricsPort, dynamicConfig });
+  return { ...server, pids: () => [server.pid] };
+}
 
 export class Rig {
   private readonly closers: (() => Promise<unknown>)[] = [];
 
   private constructor(
-    private readonly server: PrivateTemporalServer,
+    private readonly server: Server,
     readonly connection: Connection,
     readonly model: Child<ModelServer>,
     /** For scratch files. */
@@ -27,10 +37,10 @@ export class Rig {
   ) {}
 
   /** A server of your own has eager activities off, unless you turn them on. */
-  static async open({ eager = true } = {}): Promise<Rig> {
+  static async open({ eager = true, production = false } = {}): Promise<Rig> {
     const metricsPort = await freePort();
     const [server, model, folder] = await Promise.all([
-      startPrivateTemporal({ metricsPort, dynamicConfig: { "system.enableActivityEagerExecution": eager } }),
+      startServer(production, eager, metricsPort),
       spawn<ModelServer>(new URL("../model/server.ts", import.meta.url)),
       mkdtemp(join(tmpdir(), "stateline-bench-")),
     ]);
@@ -69,8 +79,9 @@ export class Rig {
     for (const close of this.closers.splice(0).reverse()) await close();
   }
 
+  /** With its database's. */
   serverCpuMs(): number {
-    return cpuMsOf(this.server.pid);
+    return this.server.pids().reduce((sum, pid) => sum + familyCpuMsOf(pid), 0);
   }
 
   requests(): Promise<Requests> {

@@ -6,8 +6,8 @@ import { Rig } from "../rig/rig.js";
 import { labelOf, type Section } from "./shared.js";
 import { CONTEXT_WINDOW, measure } from "./turns.js";
 
-export const twoWorkers: Section = async (_shared, { contenders, repeats, turns, warmUpTurns }) => {
-  const rig = await Rig.open({ eager: false });
+export const twoWorkers: Section = async (_shared, { contenders, repeats, turns, warmUpTurns, production }) => {
+  const rig = await Rig.open({ eager: false, production });
   try {
     const names = contenders.filter((name) => name === "floor" || name.startsWith("stateline"));
     const entrants = await enter(rig, names, { contextWindow: CONTEXT_WINDOW, workers: 2 });

@@ -41,6 +41,7 @@ export async function startPostgres(programs: string, flags: string[] = []) {
   return {
     pool,
     port,
+    pid: () => server.pid,
     /** Ends the server with SIGKILL, and waits until it has recovered. */
     async restart() {
       await server.end("SIGKILL");

@@ -19,7 +19,7 @@ const PORTS = [
 ];
 const DATABASES = { temporal: "temporal", temporal_visibility: "visibility" };
 
-export async function startProductionTemporal(dynamicConfig: Record<string, unknown> = {}) {
+export async function startProductionTemporal(dynamicConfig: Record<string, unknown> = {}, metricsPort?: number) {
   const [programs, postgresPrograms] = [await findServer(), await findPostgres()];
   if (!postgresPrograms) throw new Error("The production server needs PostgreSQL, which micromamba installs.");
   const postgres = await startPostgres(postgresPrograms, ["-N", "300"]);
@@ -45,6 +45,7 @@ export async function startProductionTemporal(dynamicConfig: Record<string, unkn
       NUM_HISTORY_SHARDS: process.env.NUM_HISTORY_SHARDS ?? 512,
       DYNAMIC_CONFIG_FILE_PATH: configPath,
       LOG_LEVEL: "error",
+      ...(metricsPort && { PROMETHEUS_ENDPOINT: `${LOOPBACK}:${metricsPort}` }),
     }).map(([name, value]) => `${name}=${value}`);
     const [address, namespace] = [`${LOOPBACK}:${named.FRONTEND_GRPC_PORT}`, "default"];
 
@@ -59,7 +60,14 @@ export async function startProductionTemporal(dynamicConfig: Record<string, unkn
     }
     await restart();
     /** `restart` and `restartDatabase` each begin with a SIGKILL. */
-    return { address, namespace, stop, restart, restartDatabase: postgres.restart };
+    return {
+      address,
+      namespace,
+      stop,
+      restart,
+      restartDatabase: postgres.restart,
+      pids: () => [server!.pid, postgres.pid()],
+    };
   } catch (error) {
     await stop();
     throw error;
