@@ -9,7 +9,7 @@ export const LONG_ACTIVATIONS = { isolateExecutionTimeout: "30s" };
  * The SDK's annotation keeps the first line, and no line moves.
  */
 export function withFastGlobals(code: string): string {
-  return code.replace("\n", "\nconst { Array, JSON, Map, Math, Number, Object, Set, String } = globalThis;");
+  return code.replace("\n", "\nconst { Array, Error, JSON, Map, Math, Number, Object, Set, String } = globalThis;");
 }
 
 /** Appends to a bundle's code. The SDK wants its source map last, so the line goes before that. */

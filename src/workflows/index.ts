@@ -9,6 +9,7 @@ import { deliverAsCourier, type Backlog, type Route } from "./lane.js";
 import { readOrigin } from "./origin.js";
 import { ReadAhead } from "./read-ahead.js";
 import { Shell } from "./shell.js";
+import { skipStackTraces } from "./stack-traces.js";
 
 export { deciderOf } from "./decider.js";
 
@@ -33,6 +34,7 @@ function courier(backlog: Backlog | Notification[], route: Route | number): Prom
 /** The workflow that runs the agents of a module. The workflow type says which. */
 function agentWorkflow(module: object): (...args: unknown[]) => Promise<unknown> {
   return (input, origin, transcript, conversation) => {
+    skipStackTraces();
     const { workflowType } = workflowInfo();
     const agent = agentsIn(module).find(({ contract }) => contract.name === workflowType);
     const root = CancellationScope.current();

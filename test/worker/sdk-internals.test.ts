@@ -2,16 +2,21 @@
 import { fileURLToPath } from "node:url";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { noopMetricMeter } from "@temporalio/common";
-import { expect, test } from "vitest";
+import { scriptedModel } from "stateline/testing";
+import { expect, onTestFinished, test } from "vitest";
 import { loadDecider } from "../../src/worker/decider.js";
 import { isTypeScriptRule, LONG_ACTIVATIONS } from "../../src/worker/sdk-internals.js";
 import { bundleOf } from "../support/bundles.js";
+import { startRig } from "../support/rig.js";
 import { sdkModule } from "../support/sdk.js";
+import { buyer } from "../testing/fixtures/agents.js";
+import { shop } from "../testing/fixtures/tools.js";
 
 const { compileWorkerOptions } = sdkModule("worker", "worker-options.js");
 const { parseWorkflowCode } = sdkModule("worker", "worker.js");
 const logger = new DefaultLogger("ERROR");
-const { code } = await bundleOf({ agents: new URL("../testing/fixtures/pair.ts", import.meta.url) });
+const agents = new URL("../testing/fixtures/pair.ts", import.meta.url);
+const { code } = await bundleOf({ agents });
 
 test("the limit on an activation can be raised", () => {
   const options = compileWorkerOptions({ taskQueue: "any", ...LONG_ACTIVATIONS }, logger, noopMetricMeter);
@@ -21,7 +26,16 @@ test("the limit on an activation can be raised", () => {
 test("a bundle's first line is a comment, so the fast globals come before all code", () => {
   const [first, second] = code.split("\n", 2);
   expect(first).toMatch(/^\s*(\/\/.*|\/\*.*\*\/)\s*$/);
-  expect(second).toMatch(/^const \{ Array, JSON/);
+  expect(second).toMatch(/^const \{ Array, Error, JSON/);
+});
+
+test("the SDK takes no stack trace for a run's promises", async () => {
+  const rig = await startRig({ agents, models: { default: scriptedModel(["How much?"]) }, tools: shop().tools });
+  onTestFinished(() => rig.close());
+  const run = await rig.client.start(buyer, { input: {} });
+  await run.ask("Hello.");
+  const stacks = await rig.temporal.workflow.getHandle(run.id).query<string>("__stack_trace");
+  expect(stacks).not.toContain("shell.ts");
 });
 
 test("the SDK finds the source map of a bundle that has its stamp", () => {
