@@ -3,12 +3,12 @@ import type { Agent } from "stateline";
 import { simulate } from "stateline/testing";
 import { implement, type Model } from "stateline/worker";
 import { describeEvent } from "../../src/cli/describe.js";
+import { Buttons } from "./buttons.js";
 import { TODAY, type Dialogue, type Service, type Turn } from "./corpus.js";
 import { Judge, type Args, type Fault } from "./judge.js";
 import { loopAgent } from "./loop.js";
 import { machineAgent } from "./machine.js";
 import type { Result } from "./tools.js";
-import { answerAboutValues } from "./values.js";
 
 export const ARMS = {
   loop: (service) => loopAgent(service),
@@ -30,6 +30,8 @@ export interface Played {
   detail?: string;
   /** The user's messages that were sent. */
   turns: number;
+  /** The confirmations that were asked for too early. */
+  declined: number;
   transcript: string[];
 }
 
@@ -42,7 +44,7 @@ export async function play(dialogue: Dialogue, arm: Arm, modelAt: (position: Pos
       return turns[this.index]!;
     },
   };
-  const judge = new Judge(dialogue);
+  const [judge, buttons] = [new Judge(dialogue), new Buttons(position)];
   let fault: Fault | undefined;
 
   function write(intent: string, args: Args): Result {
@@ -75,14 +77,14 @@ export async function play(dialogue: Dialogue, arm: Arm, modelAt: (position: Pos
   while (sent < turns.length && !fault) {
     position.index = sent++;
     await run.say(position.turn.user, { timeZone: "UTC", locale: "en-US" });
-    const { blocked, phase, error } = await answerAboutValues(run, position);
+    const { blocked, phase, error } = await buttons.press(run);
     // A missing key or a server that is down says nothing of the arm.
     if (blocked) throw new Error(blocked.message);
     // An error that `onError` has handled stays in the status too.
     if (phase === "failed") fault ??= { outcome: "failed", detail: error!.message };
   }
   const transcript = (await run.trace()).flatMap((event) => describeEvent(event) ?? []);
-  return { ...(fault ?? judge.missed() ?? { outcome: "solved" }), turns: sent, transcript };
+  return { ...(fault ?? judge.missed() ?? { outcome: "solved" }), turns: sent, declined: buttons.declined, transcript };
 }
 
 /** There is no database: whatever its arguments, a read gets the results of the recording's latest, or else its first. */

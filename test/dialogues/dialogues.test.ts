@@ -39,7 +39,7 @@ const boats: Dialogue = {
     ],
   },
   turns: [
-    turn("I want the Gull tomorrow.", "The Gull, tomorrow?"),
+    turn("I want the Gull tomorrow.", "The Gull, tomorrow?", { agentActs: ["CONFIRM"] }),
     turn("Yes.", "It is yours.", {
       userActs: ["AFFIRM"],
       values: { hire_date: ["tomorrow"] },
@@ -90,6 +90,17 @@ describe("the judge", () => {
     expect(played).toMatchObject({ outcome, turns });
     expect(played.transcript.join()).not.toContain("of its own");
   });
+
+  test.each(["machine", "loopWithConfirmation"] as const)(
+    "in the arm %s, takes no yes for a question that the user did not get",
+    async (arm) => {
+      const unasked = { ...boats, turns: boats.turns.map((it) => ({ ...it, agentActs: [] })) };
+      expect(await play(unasked, arm, (position) => oracle(position, arm))).toMatchObject({
+        outcome: "missed",
+        declined: 1,
+      });
+    },
+  );
 
   test.each(arms)("in the arm %s, lets no write pass for a yes that the recording lacks", async (arm) => {
     const refused = { ...boats, turns: boats.turns.map((it) => ({ ...it, call: undefined })) };
