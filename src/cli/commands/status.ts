@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import type { StandingApproval, Status } from "../../client.js";
 import { heldNote, openCallNote, outboxNote } from "../../present/waits.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
@@ -14,9 +14,10 @@ export function statusCommand(): Command {
   ])
     .argument("<run>", "the run's id")
     .option("--wait", "first wait until the run ends or needs an input")
-    .action(async (id: string, flags: ClientFlags & { wait?: boolean }) => {
+    .addOption(new Option("--recorded", "read it from the run's history, which needs no worker").conflicts("wait"))
+    .action(async (id: string, flags: ClientFlags & { wait?: boolean; recorded?: boolean }) => {
       const status = await withClient(flags, (client) =>
-        flags.wait ? client.get(id).settled() : client.get(id).status(),
+        flags.wait ? client.get(id).settled() : client.get(id).status({ recorded: flags.recorded }),
       );
       report(flags, status, () => describeStatus(status));
     });
