@@ -66,6 +66,9 @@ export interface ShownFile {
 
 type WithUrls<T> = T extends FileRef ? ShownFile : T extends object ? { [K in keyof T]: WithUrls<T[K]> } : T;
 
+/** Some fields of a schema's value, as the browser gets them. */
+export type Shown<S> = Partial<WithUrls<z.output<S>>>;
+
 /** Where a run stands, as its user may see it. */
 export interface ChatState<C extends Contract = Contract> {
   state: string;
@@ -73,7 +76,7 @@ export interface ChatState<C extends Contract = Contract> {
   /** False while an answer is under way. */
   settled: boolean;
   /** The fields of `show.data`. */
-  data: Partial<WithUrls<z.output<C["data"]>>>;
+  data: Shown<C["data"]>;
   /** The confirmations that the user may answer now. */
   questions: { id: string; text: string }[];
   /** Grows whenever the run does anything. */

@@ -1,15 +1,27 @@
 // Puts together the messages that a page shows: the run's, those that are on their way to it, and the answer under way.
-import type { UIMessage } from "ai";
+import type { UIMessage, UITools } from "ai";
+import type { Shown } from "../http/options.js";
+import type { Contract, ToolInput, ToolName, ToolOutput } from "../machine/definition/types/contract.js";
 import type { Delivery } from "./outbox.js";
 import type { ChatError } from "./requests.js";
 
+/** The fields are those that the handler's `show` lists. `confirm` is the question of an `approval` state. */
+type ShownTools<C extends Contract> = { confirm: { input: unknown; output: unknown } } & {
+  [T in ToolName<C>]: { input: Shown<ToolInput<C, T>>; output: Shown<ToolOutput<C, T>> };
+};
+
 /** A message of the AI SDK's. A `data-draft` part is a reply while it is being written. */
-export type ChatMessage = UIMessage<unknown, { draft: { text: string } }> & {
-  /** Each of the user's messages has this. */
+export type ChatMessage<C extends Contract = Contract> = Sending &
+  UIMessage<unknown, { draft: { text: string } }, Contract extends C ? UITools : ShownTools<C>>;
+
+export interface Sending {
+  /** Each of the user's messages has this, and so has a confirmation that they have answered. */
   delivery?: Delivery;
   /** Why it has `failed`. */
   error?: ChatError;
-};
+  /** An attempt got no answer, so the run may still act on it. Do not tell the user that it was not sent. */
+  mayArrive?: true;
+}
 
 /** Adds the latest turns to those that the page has. Undefined if there may be a gap between them. */
 export function withLatest(known: ChatMessage[], latest: ChatMessage[]): ChatMessage[] | undefined {

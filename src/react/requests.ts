@@ -52,6 +52,11 @@ export function chatErrorOf(error: unknown): ChatError {
   return error instanceof Failure ? error : new Failure("internal", messageOf(error), error);
 }
 
+/** Whether the run may have the input, or may yet get it, as it does when a worker comes back. */
+export function leavesDoubt(error: unknown): boolean {
+  return ["offline", "unavailable", "internal"].includes(chatErrorOf(error).code);
+}
+
 /** Like `fetch`, but it rejects with a `ChatError` unless the status is 2xx. So does reading a body that is cut off. */
 export async function request(url: string, init: RequestInit & { body?: string }, send = fetch): Promise<Response> {
   const own = new AbortController();

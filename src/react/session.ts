@@ -3,9 +3,9 @@
 import type { AbstractChat, FileUIPart, UIMessage } from "ai";
 import type { ChatState } from "../http/options.js";
 import { waitAfter, withJitter } from "../util/backoff.js";
-import { withLatest, type ChatMessage } from "./messages.js";
-import { Outbox, type Delivery, type Outgoing } from "./outbox.js";
-import { chatErrorOf, jsonOf, request, type ChatError } from "./requests.js";
+import { withLatest, type ChatMessage, type Sending } from "./messages.js";
+import { Outbox, type Outgoing } from "./outbox.js";
+import { chatErrorOf, jsonOf, leavesDoubt, request, type ChatError } from "./requests.js";
 
 const BACKOFF = { initialInterval: 500, backoffCoefficient: 2, maximumInterval: 8000 };
 /** Another tab may start the run, and there is no waiting for one that does not exist. */
@@ -26,12 +26,10 @@ export interface SessionOptions {
 }
 
 /** A confirmation that the user may answer. Once they have, it has the rest until the run has closed it. */
-export interface Question {
+export interface Question extends Sending {
   id: string;
   text: string;
   approved?: boolean;
-  delivery?: Delivery;
-  error?: ChatError;
 }
 
 export interface Snapshot {
@@ -66,6 +64,8 @@ export class ChatSession {
     (input, id) => this.deliver(input, id),
     () => this.publish({}),
   );
+  /** The ids of which an attempt got no answer. A later refusal does not settle that. */
+  private readonly inDoubt = new Set<string>();
   /** Aborts whatever `follow` waits for, so that it loads the history afresh. */
   private round = new AbortController();
   /** Asks for the turns before those that are loaded. */
@@ -88,7 +88,8 @@ export class ChatSession {
 
   retry = (id: string): void => this.outbox.retry(id);
 
-  discard = (id: string): void => this.outbox.remove((it) => it.id === id && it.delivery === "failed");
+  discard = (id: string): void =>
+    this.outbox.remove((it) => it.id === id && it.delivery === "failed" && !this.mayArrive(id, this.snapshot.hasEnded));
 
   stop = (): Promise<void> => this.post("stop", {}).catch((error: unknown) => this.report(error));
 
@@ -173,9 +174,16 @@ export class ChatSession {
   }
 
   private async deliver({ to, body }: Input, id: string): Promise<void> {
-    await this.post(to, to === "messages" ? { ...body, ...browsersRegion() } : body);
+    await this.post(to, to === "messages" ? { ...body, ...browsersRegion() } : body).catch((error: unknown) => {
+      if (leavesDoubt(error)) this.inDoubt.add(id);
+      throw error;
+    });
     // After the outbox has marked it as sent.
     setTimeout(() => this.outbox.items.some((it) => it.id === id) && this.refresh());
+  }
+
+  private mayArrive(id: string, hasEnded: boolean): boolean {
+    return this.inDoubt.has(id) && !hasEnded;
   }
 
   private get(query: string, signal?: AbortSignal): Promise<Response> {
@@ -203,6 +211,10 @@ export class ChatSession {
   private publish(changes: Partial<Snapshot>): void {
     const { history, state, ...rest } = { ...this.snapshot, ...changes };
     const { items } = this.outbox;
+    const progressOf = ({ id, delivery, error }: Outgoing<Input>): Sending =>
+      delivery === "failed"
+        ? { delivery, error: chatErrorOf(error), ...(this.mayArrive(id, rest.hasEnded) && { mayArrive: true }) }
+        : { delivery };
     const outgoing = items.flatMap((item): ChatMessage[] => {
       if (item.value.to !== "messages" || history.some(({ id }) => id === item.id)) return [];
       const { text, files } = item.value.body;
@@ -217,10 +229,6 @@ export class ChatSession {
     this.snapshot = { ...rest, history, state, outgoing, questions, hasEarlier: this.before !== undefined };
     for (const listener of this.listeners) listener();
   }
-}
-
-function progressOf({ delivery, error }: Outgoing<Input>): Pick<ChatMessage, "delivery" | "error"> {
-  return { delivery, ...(delivery === "failed" && { error: chatErrorOf(error) }) };
 }
 
 function browsersRegion(): { timeZone: string; locale: string } {

@@ -19,7 +19,7 @@ export interface AgentChatOptions extends SessionOptions {
 
 export interface AgentChat<C extends Contract = Contract> {
   /** The run's conversation, and then the user's messages that it does not have yet. */
-  messages: ChatMessage[];
+  messages: ChatMessage<C>[];
   /** Undefined until the chat is loaded, and null before its run has started. */
   state: ChatState<C> | null | undefined;
   questions: Question[];
@@ -35,7 +35,7 @@ export interface AgentChat<C extends Contract = Contract> {
   confirm(id: string, approved: boolean, reason?: string): void;
   /** Sends a failed message or confirmation again. It counts once, even if the first attempt did arrive. */
   retry(id: string): void;
-  /** Takes a failed message off the page. */
+  /** Takes a failed message off the page, unless it `mayArrive`. */
   discard(id: string): void;
   /** Ends the model's turn. */
   stop(): Promise<void>;
@@ -78,7 +78,8 @@ export function useAgentChat<C extends Contract = Contract>(options: AgentChatOp
   const messages = useMemo(() => shownMessages(history, outgoing, streamed), [history, outgoing, streamed]);
   const { confirm, retry, discard, stop, loadEarlier } = session;
   return {
-    ...{ ...rest, messages, error, send, confirm, retry, discard, stop, loadEarlier },
+    ...{ ...rest, error, send, confirm, retry, discard, stop, loadEarlier },
+    messages: messages as AgentChat<C>["messages"],
     state: state as AgentChat<C>["state"],
     isAnswering: state?.settled === false && !rest.hasEnded,
   };

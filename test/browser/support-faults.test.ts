@@ -33,7 +33,9 @@ describe.skipIf(NO_BROWSER)("the support app", async () => {
     await sees(page, "for a whole year.");
     await page.route("**/confirmations", (route) => route.abort(), { times: 1 });
     await press(page, "Yes, make the claim");
-    expect(await alertOf(page)).toBe("Your answer was not sent. We cannot reach the shop. Check your connection.");
+    expect(await alertOf(page)).toBe(
+      "Your answer may not have arrived. We cannot reach the shop. Check your connection.",
+    );
     await photograph(page, "support-320-failed-yes");
     await press(page, "Yes, make the claim");
     await sees(page, "A colleague will look");
@@ -42,6 +44,7 @@ describe.skipIf(NO_BROWSER)("the support app", async () => {
     await page.route("**/messages", (route) => route.abort(), { times: 1 });
     await type(page, "Lost.");
     await page.getByRole("button", { name: "Try again" }).waitFor();
+    expect(await page.getByRole("button", { name: "Remove" }).count()).toBe(0);
     await type(page, "Thanks.");
     await sees(page, "I am a script");
     await photograph(page, "support-320-failed-message");
@@ -77,7 +80,7 @@ describe.skipIf(NO_BROWSER)("the support app", async () => {
     const [url, slow] = [`**/claims/${run.id}`, gate()];
     await staff.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
     await type(staff, "One moment.", "Reply");
-    expect(await alertOf(staff)).toContain("Not sent.");
+    expect(await alertOf(staff)).toContain("may not have arrived");
     await staff.route(url, (route) => slow.opened.then(() => route.continue()));
     await staff.getByRole("button", { name: "Send" }).dblclick();
     await staff.getByLabel("Reply").press("End");

@@ -84,6 +84,17 @@ it("keeps a failed message past the next, follows staff meanwhile, and counts it
   expect([await heardBy(id), net.bodies.length]).toEqual([["A person.", "Lost."], 3]);
 });
 
+it("lets a refused message be discarded, and not one that may yet arrive", async () => {
+  const { session, net, messages } = open(script.add("Hello."));
+  net.next = "lost";
+  session.send("lost", "Hello?");
+  session.send("refused", "");
+  await until(() => messages().filter(({ delivery }) => delivery === "failed").length === 2);
+  expect(messages().map(({ mayArrive }) => mayArrive)).toEqual([true, undefined]);
+  ["lost", "refused"].forEach(session.discard);
+  expect(messages().map(({ id }) => id)).toEqual(["lost"]);
+});
+
 it("sends only the new message, with its files, the time zone and the locale", async () => {
   const id = script.add("One.", "Two.");
   const { session, net, shows } = open(id);
@@ -175,7 +186,7 @@ it.each([
   session.send("m1", text);
   expect(await failure()).toMatchObject({ code });
   session.discard("m1");
-  expect(messages()).toEqual([]);
+  expect(messages()).toHaveLength(code === "internal" ? 1 : 0);
 });
 
 it("takes a message from a browser that does not know its zone, and refuses what is malformed", async () => {

@@ -121,7 +121,11 @@ function Reply({ id }: { id: string }) {
   }
   return (
     <form className="composer" onSubmit={submit}>
-      <Problem lead="Not sent." error={error} own={{ unknown: "The chat is back with the assistant." }} />
+      <Problem
+        lead="Your reply may not have arrived."
+        error={error}
+        own={{ unknown: "The chat is back with the assistant." }}
+      />
       <div className="buttons">
         <input
           aria-label="Reply"

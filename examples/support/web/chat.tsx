@@ -8,6 +8,7 @@ import { Bubble, Empty, Log, Photo, Problem, Progress } from "./parts.js";
 import { suggestionsFor } from "./suggestions.js";
 
 type ClaimChat = AgentChat<typeof claim.contract>;
+type ClaimMessage = ChatMessage<typeof claim.contract>;
 
 export function Chat({ id, isScripted, whenEnded }: { id: string; isScripted: boolean; whenEnded: ReactNode }) {
   const chat = useAgentChat<typeof claim.contract>({ id, fetch: fetchAsAccount });
@@ -66,24 +67,25 @@ export function Chat({ id, isScripted, whenEnded }: { id: string; isScripted: bo
   );
 }
 
-function Message({ message: { id, role, parts, delivery, error }, chat }: { message: ChatMessage; chat: ClaimChat }) {
+function Message({ message, chat }: { message: ClaimMessage; chat: ClaimChat }) {
+  const { id, role, parts, delivery, error, mayArrive } = message;
   return (
     <div className={`message ${delivery ?? ""}`}>
       {parts.map((part, index) => (
         <Part key={index} part={part} isOwn={role === "user"} />
       ))}
       {delivery && !error && <small className="delivery">{delivery === "sent" ? "Sent" : "Sending…"}</small>}
-      <Problem lead="Not sent." error={error}>
+      <Problem lead={mayArrive ? "This may not have arrived." : "Not sent."} error={error}>
         <div className="buttons">
           {!chat.hasEnded && <button onClick={() => chat.retry(id)}>Try again</button>}
-          <button onClick={() => chat.discard(id)}>Remove</button>
+          {!mayArrive && <button onClick={() => chat.discard(id)}>Remove</button>}
         </div>
       </Problem>
     </div>
   );
 }
 
-function Part({ part, isOwn }: { part: ChatMessage["parts"][number]; isOwn: boolean }) {
+function Part({ part, isOwn }: { part: ClaimMessage["parts"][number]; isOwn: boolean }) {
   if (part.type === "tool-confirm") return part.state === "output-available" && <small>✓ You confirmed this.</small>;
   const isStaff = part.type === "text" && part.providerMetadata?.stateline?.staff;
   const content =
@@ -114,7 +116,7 @@ function Answering({ stop }: { stop?(): unknown }) {
 function Question({ chat: { questions, state, confirm } }: { chat: ClaimChat }) {
   const question = questions.at(-1);
   if (!question) return null;
-  const { id, delivery, error } = question;
+  const { id, delivery, error, mayArrive } = question;
   if (delivery && !error) return <small className="delivery">Sending…</small>;
   // The other questions are about an item that the assistant is not sure it has understood.
   const isOfClaim = state?.state === "confirm" && questions.length === 1;
@@ -126,7 +128,7 @@ function Question({ chat: { questions, state, confirm } }: { chat: ClaimChat }) 
         </button>
         <button onClick={() => confirm(id, false)}>{isOfClaim ? "No, change it" : "No"}</button>
       </div>
-      <Problem lead="Your answer was not sent." error={error} />
+      <Problem lead={mayArrive ? "Your answer may not have arrived." : "Your answer was not sent."} error={error} />
     </>
   );
 }
