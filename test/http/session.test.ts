@@ -181,7 +181,7 @@ it.each([
   ["not-found", { headers: { "x-user": "stranger" } }, "Hi."],
   ["unauthorized", { fetch: async () => new Response("Sign in.", { status: 401 }) }, "Hi."],
   ["internal", { fetch: async () => new Response("<h1>Welcome to the hotel</h1>") }, "Hi."],
-])("fails a message as %s, which can then be discarded", async (code, options, text) => {
+])("fails a message as %s, which can be discarded unless it may have arrived", async (code, options, text) => {
   const { session, messages, failure } = open(script.add(), options);
   session.send("m1", text);
   expect(await failure()).toMatchObject({ code });
