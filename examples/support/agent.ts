@@ -77,7 +77,7 @@ export const claim = agent({
   // These hold in every state.
   on: { takeOver: "desk", withdraw: { to: "withdrawing", when: isUnpaid } },
   choose: [
-    { to: "desk", description: "The customer wants to talk to a person." },
+    { to: "desk", description: "The customer asks to be put through to a person." },
     { to: "withdrawn", description: "The customer wants to withdraw or cancel the claim.", when: isUnpaid },
   ],
   meanwhile: {

@@ -221,6 +221,12 @@ describe("forms", () => {
     expect(corrections).toEqual(["Paris", "2040-05-20"]);
   });
 
+  it("takes a bare wish for a change as a correction of a date, and not of a text", async () => {
+    const wish = statements([/Could.*a change/s, 0.9]);
+    const { say } = await atPick({ score: (asked) => (asked.includes("Could") ? wish(asked) : undefined) });
+    expect((await say("Could it be May 15? Paris can wait")).data).toMatchObject({ to: "Rome", day: "2040-05-15" });
+  });
+
   it("reads earlier fields again only from a message that may correct them", async () => {
     const corrects = statements([/rather.*corrects/s, 0.9]);
     const { say } = await atPick({

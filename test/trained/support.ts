@@ -27,6 +27,7 @@ const CASES: [at: "listen" | "photo" | "confirm" | "review" | "desk", says: stri
   ["review", "It works after all, so I don't need the money.", "withdrawn"],
   ["review", "Could I have a voucher instead?", "confirm kettle voucher"],
   ["review", "My mistake, the cracked one is the teapot.", "confirm teapot card"],
+  ["review", "I want to speak to someone.", "desk kettle card"],
   ["review", "Thanks! When will I hear from you?", "review kettle card"],
   ["desk", "I would prefer a voucher.", "confirm kettle voucher"],
   ["desk", "Just cancel the claim, please.", "withdrawn"],

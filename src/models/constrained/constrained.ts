@@ -15,10 +15,10 @@ import { list } from "../../util/foreign-json.js";
 import { Asker, Unfinished } from "./asker.js";
 import { chooseCall, leaveBy, type Call } from "./call.js";
 import { exchangeOf, FORMS, turnOf, type Turn } from "./conversation.js";
-import { readDatesAgain, readForm } from "./form.js";
+import { isStrict, readDatesAgain, readForm } from "./form.js";
 import { judgeAnswer, judgeMessages } from "./judge.js";
 import { isSaid } from "./questions.js";
-import { mayCorrect, route, type Way } from "./route.js";
+import { correctedBy, route, type Way } from "./route.js";
 import { speak } from "./speak.js";
 
 const MARK = Symbol.for("stateline.constrained");
@@ -90,7 +90,8 @@ async function readMessage(
   // A message that has led to this state has been routed already.
   const heard = exchangeOf(latest);
   const routed = last ? undefined : await route(asker, heard, ways);
-  const corrected = !last && (await mayCorrect(asker, heard, earlier, routed)) ? earlier : [];
+  const strict = earlier.filter((it) => isStrict(request, it));
+  const corrected = last ? [] : await correctedBy(asker, heard, { all: earlier, strict }, routed);
   const open = routed?.isSure ? corrected : [...own, ...corrected];
   for (const tool of FORMS) {
     const form = open.filter((it) => it.tool === tool);

@@ -26,13 +26,11 @@ interface Reading {
 
 /** The arguments for the fields that `heard` gives anew. All fields of `form` belong to one tool. */
 export async function readForm(asker: Asker, request: ModelRequest, form: FormField[], heard: Line[]): Promise<Fields> {
-  const { properties, $defs } = request.tools.find(({ name }) => name === form[0]!.tool)!.parameters;
-  const schemaOf = ({ name }: FormField): Fields => ({ ...fields(fields(properties)[name]), $defs });
   const { data } = request.run;
   const isOpen = (it: FormField): boolean => !it.isCorrection && (it.tool === "finish" || !(it.name in data));
   const labels = form
     .filter(({ offers }) => !offers)
-    .map((it): Label => [it.name, it.description + examplesOf(valuesOf(it, schemaOf(it)))]);
+    .map((it): Label => [it.name, it.description + examplesOf(valuesOf(it, schemaOf(request, it)))]);
   const quotes = await quotesFor(asker, exchangeOf(heard), labels);
   // A model may overlook a value, or copy the agent's words for it. So it gets a second look, at the user's alone.
   const missed = form.filter((it) => isOpen(it) && !it.offers && !wordsIn(heard, quotes[it.name]));
@@ -51,14 +49,14 @@ export async function readForm(asker: Asker, request: ModelRequest, form: FormFi
 
   const [args, cited]: [Fields, Fields] = [{}, {}];
   for (const field of form) {
-    const [quote = "", listed] = [quotes[field.name], valuesOf(field, schemaOf(field))];
+    const [quote = "", listed] = [quotes[field.name], valuesOf(field, schemaOf(request, field))];
     // "A game" may give a category without any words to quote, but a number in a message is too often another field's.
     const isScored = field.offers ?? (isOpen(field) && listed.some(isWord));
     const isEcho = field.grounded && !wordsIn(heard, quote) && wordsIn(heard, quote, false);
     if (!isScored && (quote === "" || isEcho)) continue;
     const { value, words } =
       (listed.length === 0
-        ? await fromQuote(asker, field, schemaOf(field), quote, heard)
+        ? await fromQuote(asker, field, schemaOf(request, field), quote, heard)
         : await fromList(asker, field, listed, quote, heard)) ?? {};
     if (value === undefined || (field.tool === "record" && equal(value, data[field.name]))) continue;
     const replaces = (data[field.name] ?? null) !== null && !field.offers;
@@ -107,6 +105,17 @@ function withCitations(args: Fields, cited: Fields): Fields {
 }
 
 type Listed = { value: unknown; names?: readonly string[]; label?: string };
+
+function schemaOf({ tools }: ModelRequest, { name, tool }: FormField): Fields {
+  const { properties, $defs } = tools.find((it) => it.name === tool)!.parameters;
+  return { ...fields(fields(properties)[name]), $defs };
+}
+
+/** Whether a field takes only certain words, as a date or an enum does. Any stray remark would fit one that does not. */
+export function isStrict(request: ModelRequest, field: FormField): boolean {
+  const schema = schemaOf(request, field);
+  return (field.grounded ?? "text") !== "text" || valuesOf(field, schema).length > 0 || !takesWords(field, schema);
+}
 
 function valuesOf({ offers }: FormField, schema: Fields): Listed[] {
   const values = shapesOf(schema).flatMap((it) => (it.type === "boolean" ? [true, false] : list(it.enum)));

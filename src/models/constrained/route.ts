@@ -1,7 +1,7 @@
 // Reads what a message is for: one of the state's ways out, a correction, or neither.
 import type { Allowed, FormField } from "../../interfaces/model.js";
 import { promptOf, type Asker } from "./asker.js";
-import { pick, probabilityOf } from "./questions.js";
+import { isSaid, pick, probabilityOf } from "./questions.js";
 
 /** A way is taken above the first of these, or if it is harmless above the second. Otherwise the user is asked then. */
 const [SURE, UNSURE] = [0.5, 0.35];
@@ -41,11 +41,20 @@ function oddsOf(probability: number): number {
   return probability / (1 - probability);
 }
 
-/** To give up is a change too, so a correction must be likelier than its `rival`. */
-export async function mayCorrect(asker: Asker, heard: string, fields: FormField[], rival?: Routed): Promise<boolean> {
-  const statement = `The user changes or corrects one of these: ${fields.map(labelOf).join("; ")}.`;
+/**
+ * The fields that a message may correct. To give up is a change too, so a correction must be likelier than its `rival`.
+ * A model overlooks a polite wish in a long list of fields, so any wish for a change opens the `strict` ones.
+ */
+export async function correctedBy(
+  asker: Asker,
+  heard: string,
+  { all, strict }: { all: FormField[]; strict: FormField[] },
+  rival?: Routed,
+): Promise<FormField[]> {
+  const statement = `The user changes or corrects one of these: ${all.map(labelOf).join("; ")}.`;
   const bar = rival ? Math.max(CORRECTS_RATHER, rival.probability) : CORRECTS;
-  return fields.length > 0 && (await probabilityOf(asker, heard, statement)) >= bar;
+  if (all.length > 0 && (await probabilityOf(asker, heard, statement)) >= bar) return all;
+  return strict.length > 0 && (await isSaid(asker, heard, "The user asks for a change.")) ? strict : [];
 }
 
 export function labelOf({ name, description }: FormField): string {
