@@ -1,2 +1,6 @@
-# Temporal's dynamic settings. The server needs the file, and Stateline needs none of its defaults changed.
-{}
+# Temporal's dynamic settings.
+
+# A worker that stops lets the server end its polls. Without this it drops them, and with them any call that the
+# server has just handed to one. If that is a `once` call, its run blocks until someone says whether it ran.
+frontend.enableCancelWorkerPollsOnShutdown:
+  - value: true

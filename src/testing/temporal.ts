@@ -47,6 +47,8 @@ const DYNAMIC_CONFIG = {
   // A run can be deleted only after a checkpoint has passed its closing, and by default those are 30 s apart.
   "history.transferProcessorUpdateAckInterval": "1s",
   "system.enableActivityEagerExecution": true,
+  // Else a worker that stops drops its polls, and with them any call that the server has just handed to one.
+  "frontend.enableCancelWorkerPollsOnShutdown": true,
   "frontend.enableServerVersionCheck": false,
 };
 const KEYWORD = 2;

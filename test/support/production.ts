@@ -36,8 +36,8 @@ export async function startProductionTemporal(dynamicConfig: Record<string, unkn
     while (ports.size < PORTS.length) ports.add(await freePort());
     const named = Object.fromEntries([...ports].map((port, index) => [PORTS[index]!, port]));
     const configPath = join(folder, "dynamic-config.yaml");
-    const values = Object.entries(dynamicConfig).map(([key, value]) => [key, [{ value }]]);
-    await writeFile(configPath, JSON.stringify(Object.fromEntries(values)));
+    const more = Object.entries(dynamicConfig).map(([key, value]) => `${key}: ${JSON.stringify([{ value }])}\n`);
+    await writeFile(configPath, [await readFile(inRepo("deploy/dynamic-config.yaml"), "utf8"), ...more]);
     const settings = Object.entries({
       ...named,
       ...{ DB: "postgres12", POSTGRES_SEEDS: LOOPBACK, DB_PORT: postgres.port },

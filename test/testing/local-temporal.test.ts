@@ -53,6 +53,15 @@ describe("a local server", () => {
     expect(() => process.kill(server.pid, 0)).toThrow("ESRCH");
   });
 
+  it("ends a stopping worker's polls itself, so that no call is lost between the two", async () => {
+    const server = await startPrivateTemporal();
+    onTestFinished(() => server.stop());
+    const { namespaceInfo } = await withClient(server.address, (client) =>
+      client.workflowService.describeNamespace({ namespace: server.namespace }),
+    );
+    expect(namespaceInfo?.capabilities?.workerPollCompleteOnShutdown).toBe(true);
+  });
+
   it("takes dynamic config, and can leave the search attributes out", async () => {
     const server = await startPrivateTemporal({ searchAttributes: false, dynamicConfig: { "limit.maxIDLength": 200 } });
     onTestFinished(() => server.stop());
