@@ -6,13 +6,13 @@ import type { Delivery } from "./outbox.js";
 import type { ChatError } from "./requests.js";
 
 /** The fields are those that the handler's `show` lists. `confirm` is the question of an `approval` state. */
-type ShownTools<C extends Contract> = { confirm: { input: unknown; output: unknown } } & {
+type ToolParts<C extends Contract> = { confirm: { input: unknown; output: unknown } } & {
   [T in ToolName<C>]: { input: Shown<ToolInput<C, T>>; output: Shown<ToolOutput<C, T>> };
 };
 
 /** A message of the AI SDK's. A `data-draft` part is a reply while it is being written. */
 export type ChatMessage<C extends Contract = Contract> = Sending &
-  UIMessage<unknown, { draft: { text: string } }, Contract extends C ? UITools : ShownTools<C>>;
+  UIMessage<unknown, { draft: { text: string } }, Contract extends C ? UITools : ToolParts<C>>;
 
 export interface Sending {
   /** Each of the user's messages has this, and so has a confirmation that they have answered. */

@@ -8,6 +8,8 @@ export interface Outgoing<T> {
   delivery: Delivery;
   /** What `deliver` threw. */
   error?: unknown;
+  /** An attempt got no answer, so the server may have the item. A later refusal does not settle that. */
+  isInDoubt?: boolean;
 }
 
 /**
@@ -22,13 +24,15 @@ export class Outbox<T> {
   /** `deliver` may be called several times for an id, so the server must count each id once. */
   constructor(
     private readonly deliver: (value: T, id: string) => Promise<unknown>,
+    private readonly leavesDoubt: (error: unknown) => boolean,
     private readonly onChange: () => void,
   ) {}
 
   /** It takes the place of a failed item of this id, and does nothing if that item has not failed. */
   add(id: string, value: T): void {
-    if (this.items.some((it) => it.id === id && it.delivery !== "failed")) return;
-    const item: Outgoing<T> = { id, value, delivery: "sending" };
+    const earlier = this.items.find((it) => it.id === id);
+    if (earlier && earlier.delivery !== "failed") return;
+    const item: Outgoing<T> = { id, value, delivery: "sending", isInDoubt: earlier?.isInDoubt };
     this.set([...this.items.filter((it) => it.id !== id), item]);
     this.last = this.last.then(() => this.send(item));
   }
@@ -46,7 +50,8 @@ export class Outbox<T> {
     if (!this.items.includes(item)) return;
     const outcome = await this.deliver(item.value, item.id).then(
       () => ({ delivery: "sent" }) as const,
-      (error: unknown) => ({ delivery: "failed", error }) as const,
+      (error: unknown) =>
+        ({ delivery: "failed", error, isInDoubt: item.isInDoubt || this.leavesDoubt(error) }) as const,
     );
     this.set(this.items.map((it) => (it === item ? { ...item, ...outcome } : it)));
   }

@@ -62,10 +62,9 @@ export class ChatSession {
   private readonly listeners = new Set<() => void>();
   private readonly outbox = new Outbox<Input>(
     (input, id) => this.deliver(input, id),
+    leavesDoubt,
     () => this.publish({}),
   );
-  /** The ids of which an attempt got no answer. A later refusal does not settle that. */
-  private readonly inDoubt = new Set<string>();
   /** Aborts whatever `follow` waits for, so that it loads the history afresh. */
   private round = new AbortController();
   /** Asks for the turns before those that are loaded. */
@@ -89,7 +88,7 @@ export class ChatSession {
   retry = (id: string): void => this.outbox.retry(id);
 
   discard = (id: string): void =>
-    this.outbox.remove((it) => it.id === id && it.delivery === "failed" && !this.mayArrive(id, this.snapshot.hasEnded));
+    this.outbox.remove((it) => it.id === id && it.delivery === "failed" && !mayArrive(it, this.snapshot));
 
   stop = (): Promise<void> => this.post("stop", {}).catch((error: unknown) => this.report(error));
 
@@ -174,16 +173,9 @@ export class ChatSession {
   }
 
   private async deliver({ to, body }: Input, id: string): Promise<void> {
-    await this.post(to, to === "messages" ? { ...body, ...browsersRegion() } : body).catch((error: unknown) => {
-      if (leavesDoubt(error)) this.inDoubt.add(id);
-      throw error;
-    });
+    await this.post(to, to === "messages" ? { ...body, ...browsersRegion() } : body);
     // After the outbox has marked it as sent.
     setTimeout(() => this.outbox.items.some((it) => it.id === id) && this.refresh());
-  }
-
-  private mayArrive(id: string, hasEnded: boolean): boolean {
-    return this.inDoubt.has(id) && !hasEnded;
   }
 
   private get(query: string, signal?: AbortSignal): Promise<Response> {
@@ -211,10 +203,10 @@ export class ChatSession {
   private publish(changes: Partial<Snapshot>): void {
     const { history, state, ...rest } = { ...this.snapshot, ...changes };
     const { items } = this.outbox;
-    const progressOf = ({ id, delivery, error }: Outgoing<Input>): Sending =>
-      delivery === "failed"
-        ? { delivery, error: chatErrorOf(error), ...(this.mayArrive(id, rest.hasEnded) && { mayArrive: true }) }
-        : { delivery };
+    const progressOf = (item: Outgoing<Input>): Sending =>
+      item.delivery === "failed"
+        ? { delivery: "failed", error: chatErrorOf(item.error), ...(mayArrive(item, rest) && { mayArrive: true }) }
+        : { delivery: item.delivery };
     const outgoing = items.flatMap((item): ChatMessage[] => {
       if (item.value.to !== "messages" || history.some(({ id }) => id === item.id)) return [];
       const { text, files } = item.value.body;
@@ -229,6 +221,10 @@ export class ChatSession {
     this.snapshot = { ...rest, history, state, outgoing, questions, hasEarlier: this.before !== undefined };
     for (const listener of this.listeners) listener();
   }
+}
+
+function mayArrive({ isInDoubt }: Outgoing<Input>, { hasEnded }: Pick<Snapshot, "hasEnded">): boolean {
+  return Boolean(isInDoubt) && !hasEnded;
 }
 
 function browsersRegion(): { timeZone: string; locale: string } {

@@ -88,6 +88,9 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     await box().pressSequentially("Lost\nNext\n");
     await reads("I hear you.");
     await photograph(page, "studio-unsent");
+    const unsent = page.getByRole("group", { name: "On its way" }).filter({ hasText: "Lost" });
+    expect(await unsent.getByRole("alert").innerText()).toContain("This may not have arrived.");
+    expect(await unsent.getByRole("button").allInnerTexts()).toEqual(["Send again"]);
     await press("Send again");
     await gone(page.getByRole("group", { name: "On its way" }));
     expect(await texts(run, "message")).toEqual(["Next", "Lost"]);
@@ -372,7 +375,7 @@ describe.skipIf(NO_BROWSER)("the studio's page", () => {
     const data = { run: (await client.fork(run.id, { at: 3 })).id, name: "fork" };
     await client.get(data.run).settled();
     const refused = await page.request.post(`${studio.url}/api/saveCase`, { data });
-    expect((await refused.json()).message).toContain("Open the original");
+    expect((await refused.json()).message).toContain("Take the original");
   });
 
   it("tells sibling children apart, and keeps the focus after Approve", async () => {

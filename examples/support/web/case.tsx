@@ -122,7 +122,7 @@ function Reply({ id }: { id: string }) {
   return (
     <form className="composer" onSubmit={submit}>
       <Problem
-        lead="Your reply may not have arrived."
+        lead={error?.leavesDoubt ? "Your reply may not have arrived." : undefined}
         error={error}
         own={{ unknown: "The chat is back with the assistant." }}
       />

@@ -10,6 +10,11 @@ export class Failure extends Error {
   constructor(readonly code: string) {
     super(code);
   }
+
+  /** Whether the request may have taken effect all the same. */
+  get leavesDoubt(): boolean {
+    return ["offline", "unavailable", "internal"].includes(this.code);
+  }
 }
 
 function failureOf(error: unknown): Failure {

@@ -19,7 +19,14 @@ export interface Filter extends Period {
 }
 
 /** Why a run makes no case. */
-export type Skipped = "child" | "fork" | "gone" | "unstarted" | "filtered";
+export const WHY_SKIPPED = {
+  child: "a child is part of its root's case. Take the root.",
+  fork: "a fork has no start of its own. Take the original.",
+  gone: "Temporal no longer keeps the whole history.",
+  unstarted: "no worker has taken it up yet.",
+  filtered: "it does not fit the filters.",
+};
+export type Skipped = keyof typeof WHY_SKIPPED;
 export type Found = Case | { skipped: Skipped; id: string };
 
 /** The runs with these ids, or with none all that the server lists. Only a few are in memory at a time. */

@@ -9,13 +9,6 @@ import { note } from "../output.js";
 import { exportsOf } from "../project.js";
 import { count, line } from "../text.js";
 
-const WHY_SKIPPED: Record<Skipped, string> = {
-  child: "a child is part of its root's case",
-  fork: "a fork has no start of its own",
-  gone: "Temporal no longer keeps the whole history",
-  unstarted: "no worker has taken it up yet",
-  filtered: "it does not fit the filters",
-};
 /** These are worth a word only where the run was named. */
 const EXPECTED: Skipped[] = ["child", "filtered"];
 
@@ -47,7 +40,7 @@ export function casesCommand(): Command {
     .option("--limit <count>", "the most cases: open runs first, then the newest", positiveInteger, 1000)
     .option("--out <file>", "where to write them (default: standard output)")
     .action(async (ids: string[], flags: Flags) => {
-      const { gatherCases } = await import("../cases/gather.js");
+      const { gatherCases, WHY_SKIPPED } = await import("../cases/gather.js");
       const { writingCases } = await import("../eval/case-writer.js");
       const { redacted } = await import("../../testing/cases/redact.js");
       const redact = flags.redact === undefined ? undefined : await redactOf(flags.redact);
@@ -72,7 +65,7 @@ export function casesCommand(): Command {
           }
         }),
       );
-      for (const [why, runs] of skipped) note(`Left out ${count(runs, "run")}: ${WHY_SKIPPED[why]}.`);
+      for (const [why, runs] of skipped) note(`Left out ${count(runs, "run")}: ${WHY_SKIPPED[why]}`);
       if (taken.size === 0 && !interrupted.aborted)
         throw codedError("not-found", "No run makes a case. `stateline runs` lists runs.");
       if (flags.out !== undefined && taken.size > 0) note(`Wrote ${count(taken.size, "case")} to ${line(flags.out)}.`);

@@ -7,15 +7,18 @@ import { NewsAt } from "./attempt.js";
 
 type Api = StudioApi & { watch(args: Watch["args"]): Promise<Watch["result"]> };
 
-export class Unreachable extends Error {}
+/** A call that got no verdict, and so may have taken effect. */
+export class Unanswered extends Error {}
+export class Unreachable extends Unanswered {}
 
 export async function post(name: keyof Api, args: object, signal?: AbortSignal): Promise<Response> {
   const init = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(args), signal };
   const response = await fetch(`/api/${name}`, init).catch(() => {
     throw new Unreachable("The studio cannot reach `stateline dev`. Is it still running?");
   });
-  if (!response.ok) throw new Error(((await response.json()) as Error).message);
-  return response;
+  if (response.ok) return response;
+  const { message } = (await response.json()) as Error;
+  throw response.status === 503 ? new Unanswered(message) : new Error(message);
 }
 
 export async function call<K extends keyof Api>(

@@ -1,7 +1,7 @@
 // A box to write in, and the messages that are on their way.
 import { useEffect, useReducer, useState, type FormEvent, type ReactNode } from "react";
 import { Outbox, type Outgoing } from "../../../react/outbox.js";
-import { call, readFile } from "./api.js";
+import { call, readFile, Unanswered } from "./api.js";
 import type { LiveRun } from "./live.js";
 import { Problem } from "./parts.js";
 
@@ -21,7 +21,7 @@ export function useOutgoing({ status, events }: LiveRun): { send(written: Writte
   const [outbox] = useState(() => {
     const deliver = async ({ do: kind, text, files }: Message, id: string): Promise<void> =>
       call("act", { run: status.id, action: { do: kind, id, text, files: await Promise.all(files.map(readFile)) } });
-    return new Outbox(deliver, render);
+    return new Outbox(deliver, (error) => error instanceof Unanswered, render);
   });
   const send = (written: Written): void => outbox.add(crypto.randomUUID(), { ...written, after: status.seq });
 
@@ -31,7 +31,7 @@ export function useOutgoing({ status, events }: LiveRun): { send(written: Writte
   useEffect(() => outbox.remove(hasArrived));
   const unsent = outbox.items
     .filter((item) => !hasArrived(item))
-    .map(({ id, value, delivery, error }) => (
+    .map(({ id, value, delivery, error, isInDoubt }) => (
       <div key={id} className={`outgoing ${value.do}`} role="group" aria-label="On its way">
         <div className={`bubble ${value.do === "say" ? "message" : "reply"}`}>
           {[value.text, ...value.files.map(({ name }) => name)].filter(Boolean).join("\n")}
@@ -40,10 +40,10 @@ export function useOutgoing({ status, events }: LiveRun): { send(written: Writte
           <small>{delivery === "sent" ? "Sent" : "Sending…"}</small>
         ) : (
           <>
-            <Problem>{(error as Error).message}</Problem>
+            <Problem>{`${isInDoubt ? "This may not have arrived." : "Not sent."} ${(error as Error).message}`}</Problem>
             <div className="buttons">
               <button onClick={() => outbox.retry(id)}>Send again</button>
-              <button onClick={() => outbox.remove((it) => it.id === id)}>Discard</button>
+              {!isInDoubt && <button onClick={() => outbox.remove((it) => it.id === id)}>Discard</button>}
             </div>
           </>
         )}
