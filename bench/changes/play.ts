@@ -52,7 +52,7 @@ export async function compare(
   file: string,
   settings: Partial<CompareSettings> = {},
 ): Promise<Comparison> {
-  const all = { margin: 10, cache: false as const, concurrency: 1, ...settings };
+  const all = { margin: 10, concurrency: 1, ...settings };
   const comparison = await new Comparer(projectOf(agent, models), file, all).compare(never);
   if (comparison.stopped) throw new Error(comparison.stopped);
   return comparison;

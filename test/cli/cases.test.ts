@@ -37,7 +37,7 @@ it("makes a bad run a failing test that a prompt mends, and shows that nothing e
   ]);
   const idsOf = async (filter: Filter) =>
     (await all(gatherCases(rig.client, [], { agent: "desk", memo, ...filter })))
-      .flatMap((found) => ("skipped" in found ? [] : found.id))
+      .flatMap((found) => ("skipped" in found && found.skipped === "filtered" ? [] : found.id))
       .sort();
   await until(async () => (await idsOf({ outcome: ["completed"] })).length === 2 && (await idsOf({})).length === 3);
   await rig.stopWorker();

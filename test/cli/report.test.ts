@@ -109,6 +109,7 @@ test("report takes a period, leaves out forks and their children, and needs no w
   await decide(fork, "approve");
   await fork.result();
   expect((await old.status()).memo).toEqual({ arm: "old" });
+  expect((await cli(["status", old.id, ...claims.flags])).stdout).toMatch(/memo +{"arm":"old"}/);
   await claims.stopWorker();
   expect((await cli(["status", old.id, "--recorded", ...claims.flags])).stdout).toMatch(/memo +{"arm":"old"}/);
 

@@ -28,7 +28,7 @@ beforeAll(async () => {
 
 function comparer(agent: Agent, models: Models, settings: Partial<Settings> = {}, tools = till().tools) {
   const project = { agents: [agent], options: { agents: new URL(import.meta.url), models, tools } };
-  return new Comparer(project, fileOf(...cases), { margin: 10, cache: false, concurrency: 3, ...settings });
+  return new Comparer(project, fileOf(...cases), { margin: 10, concurrency: 3, ...settings });
 }
 
 const verdicts = ({ states }) => Object.fromEntries(states.map(({ state, verdict }) => [state, verdict]));
@@ -136,7 +136,7 @@ it("names the states that no case reaches", async () => {
   const options = { input: { cents: 500 }, models: { default: clerk().model } };
   const { found } = await record(desk, options, (run) => run.ask("Hello."));
   const project = { agents: [desk], options: { agents: new URL(import.meta.url), ...options } };
-  const short = new Comparer(project, fileOf(found), { margin: 10, cache: false, concurrency: 1 });
+  const short = new Comparer(project, fileOf(found), { margin: 10, concurrency: 1 });
   expect(summary(await short.compare(never), "c")).toContain("No case has a step in: probe, decide.");
 });
 

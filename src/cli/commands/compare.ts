@@ -12,8 +12,7 @@ import { line } from "../text.js";
 /** A model can change and keep its name, so answers are kept here only until a comparison has finished. */
 const UNFINISHED = join(DEV_FOLDER, "compare");
 
-interface Flags extends Omit<Settings, "cache"> {
-  cache?: string;
+interface Flags extends Settings {
   setup?: string;
   local?: string | true;
   dryRun?: boolean;

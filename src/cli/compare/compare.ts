@@ -32,8 +32,8 @@ export interface Settings extends PlanOptions {
   ignore?: string[];
   /** In percentage points. */
   margin: number;
-  /** A folder. */
-  cache: string | false;
+  /** A folder that keeps the answers. */
+  cache?: string;
   concurrency: number;
   limit?: number;
 }
@@ -100,7 +100,7 @@ export class Comparer {
     };
     this.cases = readCases(path, use, settings.limit);
     checkSetup(project, [...this.used], false);
-    this.cache = settings.cache === false ? undefined : new Cache(settings.cache);
+    this.cache = settings.cache === undefined ? undefined : new Cache(settings.cache);
   }
 
   /** Asks no model. */

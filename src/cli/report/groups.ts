@@ -45,7 +45,7 @@ interface Facts {
 }
 
 export function groupsOf(runs: ReadRun[], by: GroupBy): Groups {
-  checkKey(runs, by);
+  if (by !== "version") checkKey(runs, by);
   const members = new Map<string, ReadRun[]>();
   for (const run of runs) {
     const name = nameOf(run, by);
@@ -74,7 +74,7 @@ export function groupsOf(runs: ReadRun[], by: GroupBy): Groups {
 
 function checkKey(runs: ReadRun[], by: GroupBy): void {
   const known = new Set(runs.flatMap(({ memo = {} }) => Object.keys(memo).map((key) => `memo.${key}`)));
-  if (by === "version" || runs.length === 0 || known.has(by)) return;
+  if (runs.length === 0 || known.has(by)) return;
   const choices = ["version", ...known].slice(0, KEYS_SHOWN).join(", ");
   throw codedError("invalid-argument", line(`No run has ${by}. Give --by one of: ${choices}.`));
 }

@@ -29,7 +29,7 @@ import {
 import { forkWarning } from "../view/status.js";
 import { attempt, changesOf, madeFrom, putBack } from "./data.js";
 import type { RunDraft, View } from "./draft.js";
-import { partOf, WHOLE, writeSince } from "./grants.js";
+import { isBySamePeople, partOf, WHOLE, writeSince } from "./grants.js";
 import { owesAnswer } from "./inbox.js";
 import { consentFor, readerModelOf } from "./reading.js";
 import { standingFor } from "./standing.js";
@@ -139,9 +139,9 @@ function notCovered(draft: RunDraft, grant: Grant, call: Call): Why | undefined 
   const isByModel = run.visit.kind === "model" || call.editedBy !== undefined;
   if (grant.run !== run.self.key)
     return why(call, "uncovered", `${state} was approved for the run that this one is a fork of.`);
-  const hasChanged =
+  const hasChanged = (): boolean =>
     !isByModel && differsFor(draft, grant) && !isNextInBatch(draft, grant, call) && !isSeenSince(draft, grant, call);
-  if (grant.revoked !== undefined || hasChanged)
+  if (grant.revoked !== undefined || hasChanged())
     return why(
       call,
       "changed",
@@ -188,10 +188,9 @@ function governs(draft: RunDraft, grant: Grant, tool: string): boolean {
 /** Whether the approval was used for another tool, and the same people have since approved each of this call's values. */
 function isSeenSince(draft: RunDraft, grant: Grant, { tool, args }: Call): boolean {
   const [latest, values] = [draft.run.grants.at(-1)!, valuesOf(args)];
-  const peopleOf = ({ asked }: Grant): unknown => ({ ...asked, subject: undefined, reason: undefined });
   return (
     !governs(draft, grant, tool) &&
-    equal(peopleOf(grant), peopleOf(latest)) &&
+    isBySamePeople(grant, latest) &&
     findIn(latest.asked?.subject, values).found.length === values.length
   );
 }

@@ -21,7 +21,7 @@ export function grant(draft: RunDraft, approval: OpenApproval, consent?: Consent
   ];
   const asked = { subject, reason, roles, exclude, quorum, reader, otherThan };
   const isRenewed = (it: Grant): boolean =>
-    !otherThan && equal({ ...it.asked, reason, subject: madeFrom(draft, it, run)[0] }, asked);
+    !otherThan && isBySamePeople(it, { asked }) && equal(madeFrom(draft, it, run)[0], subject);
   const earlier = withoutGrant(run, state);
   const renewed = earlier.filter(isRenewed);
   const by = staffOf(
@@ -32,6 +32,12 @@ export function grant(draft: RunDraft, approval: OpenApproval, consent?: Consent
     ...earlier.filter((it) => !renewed.includes(it)),
     { state, run: run.self.key, step: run.step, asked, by, consent, spent: {}, was, changedBy },
   ];
+}
+
+/** Whether two approvals were put to the same people, on the same terms. */
+export function isBySamePeople(one: Pick<Grant, "asked">, other: Pick<Grant, "asked">): boolean {
+  const aside = { subject: undefined, reason: undefined };
+  return equal({ ...one.asked, ...aside }, { ...other.asked, ...aside });
 }
 
 /** Notes who has approved one call, for `distinct`. */

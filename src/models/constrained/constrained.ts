@@ -90,8 +90,7 @@ async function readMessage(
   // A message that has led to this state has been routed already.
   const heard = exchangeOf(latest);
   const routed = last ? undefined : await route(asker, heard, ways);
-  const strict = earlier.filter((it) => isStrict(request, it));
-  const corrected = last ? [] : await correctedBy(asker, heard, { all: earlier, strict }, routed);
+  const corrected = last ? [] : await correctedBy(asker, heard, earlier, (it) => isStrict(request, it), routed);
   const open = routed?.isSure ? corrected : [...own, ...corrected];
   for (const tool of FORMS) {
     const form = open.filter((it) => it.tool === tool);

@@ -28,36 +28,21 @@ interface Reading {
 export async function readForm(asker: Asker, request: ModelRequest, form: FormField[], heard: Line[]): Promise<Fields> {
   const { data } = request.run;
   const isOpen = (it: FormField): boolean => !it.isCorrection && (it.tool === "finish" || !(it.name in data));
-  const labels = form
-    .filter(({ offers }) => !offers)
-    .map((it): Label => [it.name, it.description + examplesOf(valuesOf(it, schemaOf(request, it)))]);
-  const quotes = await quotesFor(asker, exchangeOf(heard), labels);
-  // A model may overlook a value, or copy the agent's words for it. So it gets a second look, at the user's alone.
-  const missed = form.filter((it) => isOpen(it) && !it.offers && !wordsIn(heard, quotes[it.name]));
-  const users = exchangeOf(heard.filter(({ isUser }) => isUser));
-  const found = await quotesFor(
-    asker,
-    users,
-    labels.filter(([name]) => missed.some((it) => it.name === name)),
-  );
-  for (const field of missed) {
-    const words = wordsIn(heard, found[field.name]);
-    const isTaken = Object.entries(quotes).some(([name, it]) => name !== field.name && words && it.includes(words));
-    if (words && !isTaken && (quotes[field.name] || !(await isMisplaced(asker, heard, words, field, form))))
-      quotes[field.name] = words;
-  }
+  const slots = form.map((field) => slotOf(request, field));
+  const quotes = await quotesFor(asker, exchangeOf(heard), labelsOf(slots));
+  await lookAgain(asker, heard, slots.filter(isOpen), form, quotes);
 
   const [args, cited]: [Fields, Fields] = [{}, {}];
-  for (const field of form) {
-    const [quote = "", listed] = [quotes[field.name], valuesOf(field, schemaOf(request, field))];
+  for (const field of slots) {
+    const [quote = "", { listed }] = [quotes[field.name], field];
     // "A game" may give a category without any words to quote, but a number in a message is too often another field's.
     const isScored = field.offers ?? (isOpen(field) && listed.some(isWord));
     const isEcho = field.grounded && !wordsIn(heard, quote) && wordsIn(heard, quote, false);
     if (!isScored && (quote === "" || isEcho)) continue;
     const { value, words } =
       (listed.length === 0
-        ? await fromQuote(asker, field, schemaOf(request, field), quote, heard)
-        : await fromList(asker, field, listed, quote, heard)) ?? {};
+        ? await fromQuote(asker, field, quote, heard)
+        : await fromList(asker, field, quote, heard)) ?? {};
     if (value === undefined || (field.tool === "record" && equal(value, data[field.name]))) continue;
     const replaces = (data[field.name] ?? null) !== null && !field.offers;
     if (replaces && (await isMisplaced(asker, heard, value, field, form))) continue;
@@ -65,6 +50,27 @@ export async function readForm(asker: Asker, request: ModelRequest, form: FormFi
     if (field.grounded && words !== undefined) cited[field.name] = words;
   }
   return withCitations(args, cited);
+}
+
+/** A model may overlook a value, or copy the agent's words for it. So it gets a second look, at the user's alone. */
+async function lookAgain(
+  asker: Asker,
+  heard: Line[],
+  open: Slot[],
+  form: FormField[],
+  quotes: Record<string, string>,
+): Promise<void> {
+  const missed = open.filter((it) => !it.offers && !wordsIn(heard, quotes[it.name]));
+  const users = heard.filter(({ isUser }) => isUser);
+  // That would be the first question again.
+  if (users.length === heard.length && missed.length === Object.keys(quotes).length) return;
+  const found = await quotesFor(asker, exchangeOf(users), labelsOf(missed));
+  for (const field of missed) {
+    const words = wordsIn(heard, found[field.name]);
+    const isTaken = Object.entries(quotes).some(([name, it]) => name !== field.name && words && it.includes(words));
+    if (words && !isTaken && (quotes[field.name] || !(await isMisplaced(asker, heard, words, field, form))))
+      quotes[field.name] = words;
+  }
 }
 
 /** A model puts true words in the wrong field, at a second look or where that field has a value already. */
@@ -80,7 +86,7 @@ async function isMisplaced(
     `${exchangeOf(heard)}\n\nWhat is ${JSON.stringify(value)} here?`,
   );
   const { index, probability } = await pick(asker, prompt, form.map(labelOf));
-  return form[index] !== field && probability >= MISPLACED;
+  return form[index]!.name !== field.name && probability >= MISPLACED;
 }
 
 /**
@@ -106,20 +112,26 @@ function withCitations(args: Fields, cited: Fields): Fields {
 
 type Listed = { value: unknown; names?: readonly string[]; label?: string };
 
-function schemaOf({ tools }: ModelRequest, { name, tool }: FormField): Fields {
-  const { properties, $defs } = tools.find((it) => it.name === tool)!.parameters;
-  return { ...fields(fields(properties)[name]), $defs };
+/** A field, with its schema and the values that it lists. */
+type Slot = FormField & { schema: Fields; listed: Listed[] };
+
+function slotOf({ tools }: ModelRequest, field: FormField): Slot {
+  const { properties, $defs } = tools.find((it) => it.name === field.tool)!.parameters;
+  const schema = { ...fields(fields(properties)[field.name]), $defs };
+  const values = shapesOf(schema).flatMap((it) => (it.type === "boolean" ? [true, false] : list(it.enum)));
+  const listed = field.offers ?? values.filter((value) => value !== null).map((value) => ({ value }));
+  return { ...field, schema, listed };
 }
 
 /** Whether a field takes only certain words, as a date or an enum does. Any stray remark would fit one that does not. */
 export function isStrict(request: ModelRequest, field: FormField): boolean {
-  const schema = schemaOf(request, field);
-  return (field.grounded ?? "text") !== "text" || valuesOf(field, schema).length > 0 || !takesWords(field, schema);
+  const slot = slotOf(request, field);
+  return (field.grounded ?? "text") !== "text" || slot.listed.length > 0 || !takesWords(slot);
 }
 
-function valuesOf({ offers }: FormField, schema: Fields): Listed[] {
-  const values = shapesOf(schema).flatMap((it) => (it.type === "boolean" ? [true, false] : list(it.enum)));
-  return offers ?? values.filter((value) => value !== null).map((value) => ({ value }));
+/** An offer is scored, and never quoted. */
+function labelsOf(slots: Slot[]): Label[] {
+  return slots.filter(({ offers }) => !offers).map((it) => [it.name, it.description + examplesOf(it.listed)]);
 }
 
 function isWord({ value }: Listed): boolean {
@@ -131,13 +143,8 @@ function examplesOf(listed: Listed[]): string {
   return words.length > 0 ? ` (${words.map(({ value }) => value).join(", ")})` : "";
 }
 
-async function fromList(
-  asker: Asker,
-  field: FormField,
-  all: Listed[],
-  quote: string,
-  heard: Line[],
-): Promise<Reading | undefined> {
+async function fromList(asker: Asker, field: Slot, quote: string, heard: Line[]): Promise<Reading | undefined> {
+  const all = field.listed;
   const speltOf = ({ value, names = [] }: Listed): string[] =>
     typeof value === "boolean" ? [] : [String(value), ...names].flatMap((name) => wordsIn(heard, name) ?? []);
   const quoted = wordsIn(heard, quote);
@@ -160,15 +167,9 @@ async function fromList(
   return { value, words: spelt ? undefined : (quoted ?? heard.at(-1)!.text) };
 }
 
-async function fromQuote(
-  asker: Asker,
-  field: FormField,
-  schema: Fields,
-  quote: string,
-  heard: Line[],
-): Promise<Reading | undefined> {
-  const [{ name, grounded }, words] = [field, wordsIn(heard, quote)];
-  const isText = takesWords(field, schema);
+async function fromQuote(asker: Asker, field: Slot, quote: string, heard: Line[]): Promise<Reading | undefined> {
+  const [{ name, grounded, schema }, words] = [field, wordsIn(heard, quote)];
+  const isText = takesWords(field);
   // Code would only drop a text that the user did not write.
   if (grounded && isText && !words) return undefined;
   const value = isText ? (words ?? quote) : await workOut(asker, name, schema, exchangeOf(heard));
@@ -186,7 +187,7 @@ function wordsIn(heard: Line[], quote: string | undefined, byUser = true): strin
 }
 
 /** Code works a grounded date out itself, and finds the offer that some words name. */
-function takesWords({ grounded }: FormField, schema: Fields): boolean {
+function takesWords({ grounded, schema }: Slot): boolean {
   if (grounded) return grounded !== "derived" && !shapesOf(schema).some((it) => it.items);
   return shapesOf(schema).some(
     (it) => it.type === "string" && !["const", "format", "pattern"].some((key) => key in it),

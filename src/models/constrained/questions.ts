@@ -87,7 +87,7 @@ const FILLED: [heard: string, given: Fields][] = [
   ],
   ["User: I'd like to send something.", {}],
 ];
-const FORMS = FILLED.map(([heard, given], index): Example => {
+const FORM_EXAMPLES = FILLED.map(([heard, given], index): Example => {
   const values = Object.keys(FORM).map((name) => `"${name}": ${JSON.stringify(given[name] ?? null)}`);
   return [index === 0 ? formOf(Object.entries(FORM), heard) : heard, `{${values.join(", ")}}`];
 });
@@ -98,7 +98,7 @@ export async function quotesFor(asker: Asker, heard: string, labels: Label[]): P
   const task = "Fill in the form. For each field, copy the few words in which the user gives it, or else write null.";
   const quote = { anyOf: [{ type: "null" }, { type: "string", maxLength: 300 }] };
   const schema = objectOf(Object.fromEntries(labels.map(([name]) => [name, quote])));
-  const written = fields(await asker.write(withExamples(task, FORMS, formOf(labels, heard)), schema));
+  const written = fields(await asker.write(withExamples(task, FORM_EXAMPLES, formOf(labels, heard)), schema));
   return Object.fromEntries(labels.map(([name]) => [name, text(written[name]).trim()]));
 }
 

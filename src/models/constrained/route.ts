@@ -43,17 +43,19 @@ function oddsOf(probability: number): number {
 
 /**
  * The fields that a message may correct. To give up is a change too, so a correction must be likelier than its `rival`.
- * A model overlooks a polite wish in a long list of fields, so any wish for a change opens the `strict` ones.
+ * A model overlooks a polite wish in a long list of fields, so any wish for a change opens the strict ones.
  */
 export async function correctedBy(
   asker: Asker,
   heard: string,
-  { all, strict }: { all: FormField[]; strict: FormField[] },
+  all: FormField[],
+  isStrict: (field: FormField) => boolean,
   rival?: Routed,
 ): Promise<FormField[]> {
   const statement = `The user changes or corrects one of these: ${all.map(labelOf).join("; ")}.`;
   const bar = rival ? Math.max(CORRECTS_RATHER, rival.probability) : CORRECTS;
   if (all.length > 0 && (await probabilityOf(asker, heard, statement)) >= bar) return all;
+  const strict = all.filter(isStrict);
   return strict.length > 0 && (await isSaid(asker, heard, "The user asks for a change.")) ? strict : [];
 }
 
