@@ -122,6 +122,14 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/** For a `--memo` that may be repeated. */
+export function memoEntry(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!key) throw new InvalidArgumentError("Give a key and a value, as in tenant=acme.");
+  if (Object.hasOwn(earlier, key)) throw new InvalidArgumentError("A key has one value, so give each key once.");
+  return { ...earlier, [key]: value! };
+}
+
 export function positiveInteger(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Give a whole number above 0.");

@@ -6,6 +6,7 @@ import type { Agent } from "../index.js";
 import { definitionOf } from "../machine/definition/definition.js";
 import { modelsOf } from "../machine/definition/uses.js";
 import { codedError } from "../util/errors.js";
+import { listOf, quote } from "../util/text.js";
 import type { WorkerOptions } from "../worker.js";
 
 const EXTENSIONS = [".ts", ".mts", ".js", ".mjs"];
@@ -23,6 +24,13 @@ export interface Project {
   setup?: string;
   /** Its exports. Without `models` of its own it has the environment's, or none. */
   options: WorkerOptions;
+}
+
+export function agentNamed({ agents }: Pick<Project, "agents">, name: string): Agent {
+  const agent = agents.find(({ contract }) => contract.name === name);
+  if (agent) return agent;
+  const known = listOf(agents.map(({ contract }) => contract.name));
+  throw codedError("not-found", `The module has no agent ${quote(name)}. It has: ${known}.`);
 }
 
 /** The agents of a module. No set-up module runs, unless it is the one named. */

@@ -1,4 +1,5 @@
 // Deletes a run, and all that came from it, from Temporal and from the store.
+import { parentOf } from "../machine/format/child-id.js";
 import { courierPrefixOf, isKeyword } from "../machine/format/wire.js";
 import type { Blobs } from "../store/blobs.js";
 import { blobsOf } from "../store/store.js";
@@ -9,7 +10,7 @@ import { forgetExecutions } from "./executions.js";
 import { describe, familyOf, ifGone, list, type Member } from "./family.js";
 import type { Link } from "./link.js";
 import { refuseOtherNamespace } from "./ownership.js";
-import { holdingsOf, ownersIn, parentOf } from "./stored.js";
+import { holdingsOf, ownersIn } from "./stored.js";
 import type { Erased } from "./types.js";
 
 /** Temporal deletes an execution only after the tasks of its closing, which can take a minute or two. */

@@ -2,10 +2,9 @@
 import type { TraceEvent } from "../machine/definition/types/status.js";
 import { decisionOf } from "../machine/format/entry.js";
 import type { Decision, TimedEvent } from "../machine/format/events.js";
-import { FORMAT } from "../machine/format/snapshot.js";
+import { assertFormat } from "../machine/format/migrate.js";
 import type { Entry } from "../machine/format/wire.js";
 import { RunRecord, type Carry } from "../runtime/record.js";
-import { codedError } from "../util/errors.js";
 import { isRecord } from "../util/json.js";
 import { EntryFinder, type Decode } from "./entries.js";
 import type { HistoryEvent } from "./history.js";
@@ -44,7 +43,7 @@ export class Execution {
 
   add({ event, entry }: Entry): void {
     const decision = decisionOf(entry, this.record.state, event);
-    assertFormat(this.record.apply(event, decision).snapshot.format);
+    assertFormat(this.record.apply(event, decision).snapshot.format, "client");
     this.decisions.push({ event, decision });
   }
 
@@ -59,16 +58,10 @@ export class Execution {
 
   private async begin([, origin, transcript, conversation]: unknown[]): Promise<void> {
     if (!isRecord(origin) || typeof origin.stateline !== "number" || !origin.carry) return;
-    assertFormat(origin.stateline);
+    assertFormat(origin.stateline, "client");
     // Most programs never read a run that has rolled over, so they need not load this.
     const { conversationIn, inflated } = await import("../runtime/carry.js");
     this.record = new RunRecord(inflated(origin.carry as unknown as Carry, transcript));
     this.conversation = () => conversationIn(conversation);
   }
-}
-
-function assertFormat(format: number): void {
-  if (format <= FORMAT) return;
-  const message = `This run is stored in format ${format}, and this client reads up to format ${FORMAT}.`;
-  throw codedError("invalid-setup", `${message} Upgrade Stateline.`);
 }

@@ -3,6 +3,7 @@
 // The SDK files a value under one run, but a parent and its child share some. The parent's replay reads the child's
 // result, which may be filed under the child: so a child's values stay while an ancestor is kept. And the result of a
 // child that outlives a terminated parent is filed under that parent: so values stay for the retention period.
+import { parentOf } from "../machine/format/child-id.js";
 import type { Duration } from "../machine/definition/types/contract.js";
 import type { Blobs } from "../store/blobs.js";
 import { blobsOf, type Store } from "../store/store.js";
@@ -14,7 +15,7 @@ import { describe } from "./family.js";
 import { Link } from "./link.js";
 import { namespaceOf, refuseOtherNamespace } from "./ownership.js";
 import { settingsOf } from "./settings.js";
-import { holdingsOf, ownersIn, parentOf } from "./stored.js";
+import { holdingsOf, ownersIn } from "./stored.js";
 import type { ClientOptions } from "./types.js";
 
 export interface PruneOptions extends Pick<ClientOptions, "address" | "namespace" | "connection"> {

@@ -2,13 +2,6 @@
 import type { Blobs } from "../store/blobs.js";
 import { folderOf, OWNER, type Owner } from "../store/store.js";
 
-const CHILD_ID = /^(.+)\/[^/]*-\d+_[0-9a-f]{10}$/s;
-
-/** The id of the run that started this one, as far as the id shows. A long one is shortened, and ends in "…". */
-export function parentOf(id: string): string | undefined {
-  return CHILD_ID.exec(id)?.[1];
-}
-
 export async function* ownersIn(blobs: Blobs): AsyncIterable<Owner> {
   for await (const folder of blobs.folders()) {
     const owner = await ownerOf(blobs, folder);

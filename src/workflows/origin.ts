@@ -3,6 +3,7 @@ import { workflowInfo } from "@temporalio/workflow";
 import type { RunEvent, TimedEvent } from "../machine/format/events.js";
 import { FORMAT, type Amounts, type Inherited, type RunState } from "../machine/format/snapshot.js";
 import { startersEntries } from "../machine/format/memo.js";
+import { assertFormat } from "../machine/format/migrate.js";
 import { inflated } from "../runtime/carry.js";
 import type { CallCommand } from "../runtime/dispatch.js";
 import type { Carry } from "../runtime/record.js";
@@ -40,17 +41,9 @@ export interface Origin {
 /** `transcript` is the argument after it. */
 export function readOrigin(argument: unknown, transcript: unknown): Origin {
   if (!isRecord(argument) || typeof argument.stateline !== "number") return { stateline: FORMAT };
-  assertFormat(argument.stateline);
+  assertFormat(argument.stateline, "worker");
   const origin = argument as unknown as Origin;
   return origin.carry ? { ...origin, carry: inflated(origin.carry, transcript) } : origin;
-}
-
-/** Fails the workflow task, which leaves the run as it is for a worker that can read it. */
-export function assertFormat(format: number): void {
-  if (format <= FORMAT) return;
-  throw new Error(
-    `This run is stored in format ${format}, and this worker reads up to format ${FORMAT}. Upgrade Stateline.`,
-  );
 }
 
 export function firstEvent(

@@ -8,6 +8,7 @@ import type { Refusal } from "../machine/definition/types/status.js";
 import { parseInput } from "../machine/view/parse-input.js";
 import { validateInput } from "../machine/view/validate-input.js";
 import type { Command, TimedEvent, ToolCommand } from "../machine/format/events.js";
+import { assertFormat } from "../machine/format/migrate.js";
 import { modelVisit, type Ending, type RunState } from "../machine/format/snapshot.js";
 import type { Entry, InputName } from "../machine/format/wire.js";
 import {
@@ -28,7 +29,7 @@ import { HandOff } from "./hand-off.js";
 import { Journal, type Recorded } from "./journal.js";
 import type { Room } from "./large-reports.js";
 import { observe } from "./observe.js";
-import { assertFormat, firstEvent, memoField, type Origin } from "./origin.js";
+import { firstEvent, memoField, type Origin } from "./origin.js";
 import { Outbox } from "./outbox.js";
 import { answerQueries } from "./queries.js";
 import type { ReadAhead } from "./read-ahead.js";
@@ -206,7 +207,7 @@ export class Shell {
       if (!this.journal.hasCauses) this.entries.push({ event: recorded.event, entry: recorded.entry });
       const { opened } = this.record;
       const { snapshot } = this.record.apply(event, decision);
-      assertFormat(snapshot.format);
+      assertFormat(snapshot.format, "worker");
       this.taskBudget.add(size, 1);
       this.rollover.count(event, size);
       this.handOff.consider(event, before?.snapshot, snapshot);

@@ -1,10 +1,10 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { Option, type Command } from "commander";
 import type { Redact } from "../../testing/cases/redact.js";
 import { codedError } from "../../util/errors.js";
 import type { Filter, Skipped } from "../cases/gather.js";
 import { clientCommand, withClient, type ClientFlags } from "../connection.js";
 import { onInterrupt, INTERRUPTED } from "../interrupt.js";
-import { positiveInteger, repeated, withPeriod } from "../options.js";
+import { memoEntry, positiveInteger, repeated, withPeriod } from "../options.js";
 import { note } from "../output.js";
 import { exportsOf } from "../project.js";
 import { count, line } from "../text.js";
@@ -79,12 +79,4 @@ async function redactOf(module: string): Promise<Redact> {
     "invalid-setup",
     `${line(module)} must export a function \`redact(text)\` that returns the text to keep.`,
   );
-}
-
-function memoEntry(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
-  if (!key) throw new InvalidArgumentError("Give a key and a value, as in tenant=acme.");
-  if (Object.hasOwn(earlier, key))
-    throw new InvalidArgumentError("A run must have every entry, so give each key once.");
-  return { ...earlier, [key]: value! };
 }

@@ -7,7 +7,7 @@ import { chat } from "../chat/chat.js";
 import { clientCommand, mayYetCount, withClient, type ClientFlags } from "../connection.js";
 import { withFiles } from "../files.js";
 import { INTERRUPTED, onInterrupt } from "../interrupt.js";
-import { parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
+import { memoEntry, parseJson, repeated, withVoterOptions, type VoterFlags } from "../options.js";
 import { colors, messageOf, note, print, printError } from "../output.js";
 import { block, json, line, shellWord } from "../text.js";
 
@@ -15,7 +15,7 @@ interface Flags extends ClientFlags, VoterFlags {
   id?: string;
   input?: string;
   file?: string[];
-  memo?: string[];
+  memo?: Record<string, string>;
 }
 
 export function runCommand(): Command {
@@ -31,7 +31,7 @@ export function runCommand(): Command {
       .option(
         "--memo <key=value>",
         "a value for the machine and its tools, hidden from the model; may be repeated",
-        repeated,
+        memoEntry,
       ),
   ).action(async (agent: string | undefined, flags: Flags) => {
     const open = opener(agent, flags);
@@ -41,7 +41,7 @@ export function runCommand(): Command {
 
 /** Reads the flags before anything connects. */
 function opener(agent: string | undefined, flags: Flags): (client: Client) => Run | Promise<Run> {
-  const { id } = flags;
+  const { id, memo = {} } = flags;
   const namesStart = flags.input !== undefined || flags.file !== undefined || flags.memo !== undefined;
   if (agent === undefined) {
     if (id === undefined)
@@ -50,7 +50,6 @@ function opener(agent: string | undefined, flags: Flags): (client: Client) => Ru
     return (client) => client.get(id);
   }
   const input = withFiles(parseJson("--input", flags.input ?? "{}"), flags.file);
-  const memo = Object.fromEntries((flags.memo ?? []).map(memoEntry));
   return async (client) => {
     const isThere = id !== undefined && (await exists(client.get(id)));
     const run = await client.start(agent, { id, input, memo, stream: true }).catch((error: unknown) => {
@@ -69,12 +68,6 @@ function exists(run: Run): Promise<boolean> {
     () => true,
     (error: Error) => (error.name === "RunNotFoundError" ? false : Promise.reject(error)),
   );
-}
-
-function memoEntry(text: string): [string, string] {
-  const at = text.indexOf("=");
-  if (at < 1) throw codedError("invalid-argument", `--memo takes key=value, not "${text}".`);
-  return [text.slice(0, at), text.slice(at + 1)];
 }
 
 async function follow(run: Run, flags: Flags): Promise<void> {

@@ -16,9 +16,9 @@ import { describeDeparture, play, type PlayOptions } from "../../testing/cases/p
 import { askAgain, planStep, type Asking, type PlanOptions, type StepPlan } from "../../testing/compare/ask-again.js";
 import { StateTally, type Sample, type StateFigures } from "../../testing/compare/tally.js";
 import { eachCase } from "../eval/lanes.js";
-import { agentNamed, checkSetup, checkStates, isAmong, modelPicker } from "../eval/setup.js";
+import { checkSetup, checkStates, isAmong, modelPicker } from "../eval/setup.js";
 import type { ModelChoice } from "../options.js";
-import type { Project } from "../project.js";
+import { agentNamed, type Project } from "../project.js";
 import { clip } from "../text.js";
 
 const EXAMPLES = 20;

@@ -8,9 +8,9 @@ import { codedError } from "../../util/errors.js";
 import { isRecord, own } from "../../util/json.js";
 import { listOf, quote } from "../../util/text.js";
 import type { ModelChoice } from "../options.js";
-import type { Project } from "../project.js";
+import { agentNamed, type Project } from "../project.js";
 import { eachCase } from "./lanes.js";
-import { agentNamed, checkModelKey, checkSetup, modelPicker } from "./setup.js";
+import { checkModelKey, checkSetup, modelPicker } from "./setup.js";
 import { Tallier, type Evaluation } from "./tally.js";
 import { runTrial, type Judging, type Trial, type TrialSetup } from "./trial.js";
 

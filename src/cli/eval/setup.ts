@@ -11,13 +11,6 @@ import type { ModelChoice } from "../options.js";
 import { messageOf } from "../output.js";
 import { withSetupAdvice, type Project } from "../project.js";
 
-export function agentNamed({ agents }: Project, name: string): Agent {
-  const agent = agents.find(({ contract }) => contract.name === name);
-  if (agent) return agent;
-  const known = listOf(agents.map(({ contract }) => contract.name));
-  throw codedError("not-found", `The module has no agent ${quote(name)}. It has: ${known}.`);
-}
-
 /** Returns the agents' tools. With `needsTools`, each must have code that can run in this process. */
 export function checkSetup(project: Project, agents: Agent[], needsTools: boolean): Parts[] {
   const family = withDescendants(agents);

@@ -5,11 +5,10 @@ import type { Fork } from "../../client/types.js";
 import type { Agent, FileRef } from "../../index.js";
 import type { Models } from "../../interfaces/model.js";
 import { Marks } from "../../present/diagram/marks.js";
-import { codedError } from "../../util/errors.js";
-import { quote } from "../../util/text.js";
 import { take } from "../connection.js";
 import { drawable } from "../graph/choose.js";
 import { svgOf } from "../graph/svg.js";
+import { agentNamed } from "../project.js";
 import { act, type Action } from "./act.js";
 import { askStepAgain, type AskedAgain } from "./ask-again.js";
 import { locateBug } from "./bug.js";
@@ -42,18 +41,14 @@ export type StudioApi = {
 
 export function studioApi(client: Client, agents: Agent[], models: Models): StudioApi {
   const link = linkOf(client);
-  const agentNamed = (name: string): Agent => {
-    const agent = agents.find(({ contract }) => contract.name === name);
-    if (!agent) throw codedError("not-found", `The module exports no agent ${quote(name)}.`);
-    return agent;
-  };
+  const named = (name: string): Agent => agentNamed({ agents }, name);
   return {
     runs: ({ agent, state }) => take(client.list({ agent, state }), LISTED_RUNS),
     start: async ({ agent, id, input, memo }) =>
-      (await client.start(agentNamed(agent), { id, input, memo, stream: true })).id,
+      (await client.start(named(agent), { id, input, memo, stream: true })).id,
     follow: (shown) => follow(client, shown),
     async graph({ agent, run }) {
-      const diagram = drawable(agentNamed(agent));
+      const diagram = drawable(named(agent));
       const events = run === undefined ? undefined : await readEvents(link, run);
       const marks = events && new Marks(diagram).add(events, !events.some(({ type }) => type === "ended"));
       return svgOf(diagram, marks).source;
@@ -62,8 +57,8 @@ export function studioApi(client: Client, agents: Agent[], models: Models): Stud
     calls: async ({ run }) => (await readDeeds(link, run)).calls,
     fork: ({ run, step, id, dryRun }) => client.fork(run, { at: step, id, dryRun }),
     origin: ({ run }) => readOrigin(link, run),
-    bug: ({ run }) => locateBug(link, run, agentNamed),
-    askAgain: (args) => askStepAgain(link, args, { agentNamed, models }),
+    bug: ({ run }) => locateBug(link, run, named),
+    askAgain: (args) => askStepAgain(link, args, { agentNamed: named, models }),
     saveCase: ({ run, name }) => saveCase(client, run, name),
     act: ({ run, action }) => act(client.get(run), action),
     file: ({ file }) => client.get(file.stored?.run ?? "inline").loadFile(file),

@@ -1,5 +1,6 @@
 // A run's conversation, with its moves in between.
 import type { ReactNode } from "react";
+import { parentOf } from "../../../machine/format/child-id.js";
 import type { TraceEvent } from "../../../client.js";
 import type { DELIVERED, UNDELIVERED } from "../../../machine/definition/events.js";
 import type { Undelivered } from "../../../machine/definition/types/contract.js";
@@ -8,7 +9,7 @@ import { standingNote } from "../../../present/waits.js";
 import { call, useLoaded } from "./api.js";
 import { useAttempt } from "./attempt.js";
 import { Composer, useOutgoing } from "./composer.js";
-import { parentOf, RunLink } from "./links.js";
+import { RunLink } from "./links.js";
 import { type LiveRun } from "./live.js";
 import { Files, Hint, Json, Problem } from "./parts.js";
 import { Troubles } from "./troubles.js";

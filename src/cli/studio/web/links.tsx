@@ -1,16 +1,10 @@
 // How the page names runs, and links to them.
 import type { ReactNode } from "react";
-
-/** A child's id is its parent's, a slash, its name with a number, and a suffix that its siblings share. */
-const CHILD = /^(.+)\/([^/]+-\d+)_[^/_]{10}$/;
-
-export function parentOf(id: string): string | undefined {
-  return CHILD.exec(id)?.[1];
-}
+import { childNameOf } from "../../../machine/format/child-id.js";
 
 /** Other generated ids differ only at their end. */
 export function shortId(id: string): string {
-  return CHILD.exec(id)?.[2] ?? (id.length <= 16 ? id : `…${id.slice(-8)}`);
+  return childNameOf(id) ?? (id.length <= 16 ? id : `…${id.slice(-8)}`);
 }
 
 export function linkTo(run?: string): string {

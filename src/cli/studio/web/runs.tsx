@@ -1,11 +1,12 @@
 // An agent's runs, by state.
 import { useEffect, useState, type ReactNode } from "react";
+import { parentOf } from "../../../machine/format/child-id.js";
 import type { Status } from "../../../client.js";
 import type { AgentInfo } from "../../dev/messages.js";
 import type { Project } from "../watch.js";
 import { call, useLoaded } from "./api.js";
 import { moveByArrows } from "./habits.js";
-import { linkTo, parentOf, shortId, TemporalLink } from "./links.js";
+import { linkTo, shortId, TemporalLink } from "./links.js";
 import { Badge, clockTime, Hint, Problem } from "./parts.js";
 
 /** Temporal's lists lag a little, and tell of no change. */
