@@ -37,7 +37,8 @@ function dialoguesOf({ data, services, except = [], limit = Infinity, skip = 0 }
   const left = sample(ofWanted, skip + limit).slice(skip);
   if (left.length === 0)
     throw new Error("No dialogue is left to play. Look at --data, --services, --except and --skip.");
-  return left;
+  // One service after another, so that a model reads its tools once and then has them cached.
+  return wanted.flatMap((name) => left.filter(({ service }) => service.service_name === name));
 }
 
 async function main(options: Options): Promise<void> {
