@@ -58,6 +58,8 @@ export interface FormField {
   grounded?: "text" | "derived" | "date" | "date-time" | "choice";
   /** The values to choose among, with the other names that they go by. It is left out where they are many. */
   offers?: { value: string | number; names?: readonly string[]; label?: string }[];
+  /** The machine's `cents` names it. */
+  isCents?: true;
   /** An earlier state has collected it, and the user may change it. */
   isCorrection?: true;
 }

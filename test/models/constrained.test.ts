@@ -349,6 +349,20 @@ describe("forms", () => {
     expect((await say("Bath, for three nights")).data).toEqual({ nights: "three nights", ...data });
   });
 
+  it("has a sum copied from its own words, and turns that into cents itself", async () => {
+    const Sale = z.object({ price: z.int() }).partial();
+    const sale = agent({ name: "sale", input: z.object({}), data: Sale, output: z.null() }).machine({
+      ...{ init: () => ({}), initial: "ask", cents: ["price"] },
+      states: {
+        ask: { kind: "model", chat: true, prompt: "Ask.", collect: ["price"], grounded: { price: true }, next: "done" },
+        done: { kind: "final", output: () => null },
+      },
+    });
+    const amount = (asked: string) => (asked === "19.99 euros" ? 19.99 : 0);
+    const { say } = await start(sale, { fields: { price: "19.99 euros", amount } });
+    expect((await say("I paid more, but ask 19.99 euros")).data).toEqual({ price: 1999 });
+  });
+
   it("finds a quote that skips a word, and scores a number on its own words", async () => {
     const score = (asked: string) => ({ [asked.startsWith("User: two rooms\n") ? 2 : 3]: 0.9 });
     const { say } = await start(stay, { fields: { nights: "3 nights", rooms: "two rooms" }, score });

@@ -30,7 +30,10 @@ export function mayBeDenied(words: Words, span: Span, language: string): boolean
   const before = words
     .beside(span, "before", 1)
     .filter((it) => it.key !== "BUT" || words.beside(it, "before").length > 0);
-  return hasAny(near, negations) || hasAny(before, exclusions);
+  // A clause of one word may take back the one before it, as in "Monday, no, Tuesday".
+  const next = words.after(words.around(span));
+  const aside = next && words.beside(next, "after").length === 0 ? [next] : [];
+  return hasAny([...near, ...aside], negations) || hasAny(before, exclusions);
 }
 
 /** Whether a word on one of these sides may make it another number, or another day. */

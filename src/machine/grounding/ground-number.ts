@@ -1,10 +1,10 @@
 // Whether a number is what the user said.
-import { hasAny, mayBeDenied, mayBeShifted } from "./context.js";
+import { hasAny, mayBeDenied, mayBeShifted, withoutFillers } from "./context.js";
 import { languageOf, librariesOf, otherLanguages } from "./languages.js";
 import { readFigures, times, type Figure } from "./numbers.js";
 import { doubted, inEach, kept, locate, MAX_READ, type Grounding, type Place, type Said } from "./reading.js";
-import { measuresOf } from "./vocabulary.js";
-import { keysOf, overlaps } from "./words.js";
+import { currenciesOf, measuresOf } from "./vocabulary.js";
+import { cover, keyOf, keysOf, overlaps } from "./words.js";
 
 /** Where a number is looked for if no words are cited. Further on, it is found only in plain digits. */
 const SEARCHED = { messages: 5, characters: 2000 };
@@ -32,6 +32,7 @@ export function groundNumber(rule: NumberRule, value: unknown, cited: string | u
     const [figure, another] = figures;
     if (!figure || another || mayBeDenied(words, figure, language)) return doubted(value, words, span);
     if (mayBeShifted(words, figure, language, "before", "after")) return doubted(value, words, span);
+    if (rule.isCents && mayBeOtherSum(place, figure, language)) return doubted(value, words, span);
 
     const unread = words.within(span).filter((word) => !overlaps(word, figure));
     const { values, isSure } = figure;
@@ -46,6 +47,19 @@ export function groundNumber(rule: NumberRule, value: unknown, cited: string | u
     };
     return { is: "dropped", problem: "otherValue", about: { ...about, value: String(meant) } };
   });
+}
+
+/** A sum of money is certain only with a currency or nothing after it: not in "80p", "12 euros 50" or "200 to 300". */
+function mayBeOtherSum({ words, span }: Place, figure: Figure, language: string): boolean {
+  const isCurrency = (key: string): boolean => [language, "en"].some((it) => currenciesOf(it).has(key));
+  const [suffix] = /(?<=\p{Nd})\p{L}+$/u.exec(words.slice(figure)) ?? [];
+  if (suffix && !isCurrency(keyOf(suffix))) return true;
+  const [next] = withoutFillers(words.beside(figure, "after", 1).slice(0, 1), language);
+  const hasCurrency = next !== undefined && isCurrency(next.key);
+  if (next && !hasCurrency && overlaps(next, span)) return true;
+  const sum = hasCurrency ? cover([figure, next]) : figure;
+  const near = [...words.beside(sum, "before", 1), ...words.beside(sum, "after", 1)];
+  return mayBeShifted(words, sum, language, "after") || near.some(({ key }) => /^\p{Nd}/u.test(key));
 }
 
 /** The numbers that the cited words are part of: in the run's language, or else a guess, on which nothing is refused. */

@@ -42,6 +42,17 @@ export const measuresOf = perLanguage((language) =>
   unitWords(language, Intl.supportedValuesOf("unit"), ["long", "short"]),
 );
 
+/** By key: the codes of currencies, and the words in their names. */
+export const currenciesOf = perLanguage((language) => {
+  const codes = Intl.supportedValuesOf("currency");
+  const parts = codes.flatMap((currency) => {
+    const options = { style: "currency", currency, currencyDisplay: "name", maximumFractionDigits: 0 } as const;
+    const format = new Intl.NumberFormat(language, options);
+    return COUNTS.flatMap((count) => format.formatToParts(count));
+  });
+  return new Set([...codes, ...parts.flatMap(({ type, value }) => (type === "currency" ? keysOf(value) : []))]);
+});
+
 function unitWords(language: string, units: readonly string[], displays: ("long" | "short")[]): Set<string> {
   const formats = units.flatMap((unit) =>
     displays.map((unitDisplay) => new Intl.NumberFormat(language, { style: "unit", unit, unitDisplay })),

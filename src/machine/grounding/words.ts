@@ -122,6 +122,11 @@ export class Words {
     return found;
   }
 
+  /** The first word after a span, in whichever clause. */
+  after({ end }: Span): Word | undefined {
+    return this.all[this.firstWhere(({ start }) => start >= end)];
+  }
+
   /** A span with the words beside it. */
   around(span: Span): Span {
     return cover([span, ...this.beside(span, "before"), ...this.beside(span, "after")]);

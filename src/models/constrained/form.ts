@@ -172,7 +172,11 @@ async function fromQuote(asker: Asker, field: Slot, quote: string, heard: Line[]
   const isText = takesWords(field);
   // Code would only drop a text that the user did not write.
   if (grounded && isText && !words) return undefined;
-  const value = isText ? (words ?? quote) : await workOut(asker, name, schema, exchangeOf(heard));
+  const value = isText
+    ? (words ?? quote)
+    : field.isCents
+      ? await centsIn(asker, words ?? quote)
+      : await workOut(asker, name, schema, exchangeOf(heard));
   const statement = `The user gives ${JSON.stringify(value)} for this: ${labelOf(field)}.`;
   if (!words && !(await isSaid(asker, exchangeOf(heard), statement))) return undefined;
   return { value, words: isText ? undefined : words };
@@ -196,6 +200,12 @@ function takesWords({ grounded, schema }: Slot): boolean {
 
 function shapesOf(schema: Fields): Fields[] {
   return list(schema.anyOf ?? [schema]).map(fields);
+}
+
+/** A small model cannot multiply, and mixes in any other sum that it sees. So it only copies this one as a number. */
+async function centsIn(asker: Asker, words: string): Promise<number | undefined> {
+  const amount = await workOut(asker, "amount", { type: "number" }, words);
+  return typeof amount === "number" ? Math.round(100 * amount) : undefined;
 }
 
 async function workOut(asker: Asker, name: string, { $defs, ...schema }: Fields, source: string): Promise<unknown> {

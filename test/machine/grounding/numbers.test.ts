@@ -58,6 +58,12 @@ it.each([
   ["twelve fifty", 12, "twelve", "doubted"],
   ["two hundred and five", 205, "two hundred and five", "doubted"],
   ["not 4, fewer", 4, undefined, "doubted"],
+  ["4? No.", 4, undefined, "doubted"],
+  ["4, no, 5", 4, undefined, "doubted"],
+  ["4, no, 5", 5, undefined, "kept"],
+  ["4, no children", 4, undefined, "kept"],
+  ["between 4 and 6", 6, undefined, "doubted"],
+  ["2 lakh", 2, undefined, "doubted"],
   ["more than 4", 4, undefined, "doubted"],
   ["two adults and a child", 3, "two adults and a child", "doubted"],
   ["two adults and a child", 2, "two adults and a child", "doubted"],
@@ -98,6 +104,25 @@ it.each([
   ["50 cents", 5000, "doubted"],
 ])("where cents are declared, %j as %j is %s", (said, value, outcome) => {
   expect(outcomeOf({ sort: "derived", isCents: true }, said, value, said)).toBe(outcome);
+});
+
+it.each([
+  ["en-GB", "80p", "80p", 8000, "doubted"],
+  ["en-GB", "80p", "80p", 80, "doubted"],
+  ["en-US", "5 big ones", "5 big ones", 500, "doubted"],
+  ["de-DE", "3 Tsd. Euro", "3 Tsd. Euro", 300, "doubted"],
+  ["fr-FR", "12 euros 50", "12 euros", 1200, "doubted"],
+  ["en-US", "12 dollars and fifty cents", "12 dollars and fifty cents", 1200, "doubted"],
+  ["en-US", "12 dollars and 50 cents", "12", 1200, "doubted"],
+  ["de-DE", "200 bis 300 Euro", "300 Euro", 30_000, "doubted"],
+  ["de-DE", "200 bis 300 Euro", "200", 20_000, "doubted"],
+  ["en-US", "I want 18 dollars for order 1042", "18 dollars", 1800, "kept"],
+  ["en-US", "I want $18 back", "$18", 1800, "kept"],
+  ["en-US", "80EUR", "80EUR", 8000, "kept"],
+  ["pt-BR", "são 50 reais", "50 reais", 5000, "kept"],
+  ["de-DE", "für 1.400 Euro verkaufen", "1.400 Euro", 140_000, "kept"],
+])("as a sum of money in %s, %j citing %j for %j is %s", (locale, said, cited, value, outcome) => {
+  expect(outcomeOf({ sort: "derived", isCents: true, locale }, said, value, cited)).toBe(outcome);
 });
 
 it("keeps any number as its locale writes it, and no other number for those words", () => {

@@ -28,7 +28,7 @@ export function formFieldsOf(draft: RunDraft, state: ModelDef): FormField[] {
   const corrections = correctableFields(draft, state).map(({ field, collector }): FormField => {
     return { ...fieldOf(collector, field, groundableFields(machine, collector)[field]!), isCorrection: true };
   });
-  return [...own, ...corrections];
+  return [...own, ...corrections].map((it) => (machine.cents?.includes(it.name) ? { ...it, isCents: true } : it));
 }
 
 function fieldOf(state: ModelDef, name: string, schema: Schema): FormField {
