@@ -54,11 +54,11 @@ test("a stored history gives the trace, the state and the past steps that its qu
   expect(new Set(compared)).toEqual(new Set(executions.map(({ release, scenario }) => `${release}/${scenario}`)));
 });
 
-const unreleased = executions.filter(({ release }) => release === "next");
+const latest = executions.filter(({ release }) => release === "0.3.0");
 
 test("each event that is read leads to the decision on record", async () => {
   const kinds = new Set<string>();
-  for (const { workflowId, events, type } of unreleased) {
+  for (const { workflowId, events, type } of latest) {
     const execution = newExecution(workflowId);
     await execution.read(events);
     const agent = Object.values(agents).find(({ contract }) => contract.name === type)!;

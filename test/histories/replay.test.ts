@@ -12,7 +12,7 @@ import * as agents from "./agents.js";
 import { SCENARIOS } from "./scenarios.js";
 import { readAll, textOf } from "./stored.js";
 
-const FORMATS = { "0.1.0": 1, "0.2.0": 2, next: 3 };
+const FORMATS = { "0.1.0": 1, "0.2.0": 2, "0.3.0": 3 };
 const stored = readAll();
 const module = (name: string) => new URL(`./${name}.ts`, import.meta.url);
 const today = await bundleAgents({ agents: module("agents") });
