@@ -4,6 +4,13 @@ set -eu
 
 namespace="${TEMPORAL_NAMESPACE:-default}"
 
+# `stateline dev` keeps its copy of the command here.
+PATH="$PATH:${XDG_CACHE_HOME:-${HOME:-}/.cache}/stateline/temporal/bin"
+if ! command -v temporal >/dev/null; then
+  echo "This needs the temporal command. Install it: https://docs.temporal.io/cli" >&2
+  exit 1
+fi
+
 # A new server, and then a new namespace, each take some seconds to answer.
 patiently() {
   tries=1

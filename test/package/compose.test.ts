@@ -34,3 +34,8 @@ it("creates the namespace with its search attributes, and may do so again", asyn
   await connection.close();
   expect(Object.keys(customAttributes)).toEqual(expect.arrayContaining(["AgentState", "AgentWaiting"]));
 });
+
+it("says at once that the script lacks the temporal command", async () => {
+  const ran = promisify(execFile)("/bin/sh", [inRepo("deploy/namespace.sh")], { env: { PATH: inRepo("deploy") } });
+  await expect(ran).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining("needs the temporal command") });
+});
