@@ -13,10 +13,10 @@ export async function saveCase(client: Client, run: string, name: string): Promi
   if (typeof name !== "string" || !NAME.test(name))
     throw codedError("invalid-argument", "Give a name of up to 60 letters, digits, dots and dashes.");
   const path = `cases/${name.replace(/\.jsonl$/, "")}.jsonl`;
-  if (existsSync(path)) throw codedError("invalid-argument", `There is a file ${path} already. Give another name.`);
   for await (const found of gatherCases(client, [run], {})) {
     if ("skipped" in found)
       throw codedError("invalid-argument", `This run makes no case: ${WHY_SKIPPED[found.skipped]}`);
+    if (existsSync(path)) throw codedError("invalid-argument", `There is a file ${path} already. Give another name.`);
     await writingCases(path, async (write) => write(found));
   }
   return path;

@@ -1,6 +1,6 @@
 // Whether the words around a value may change what it means.
 import { LANGUAGES, librariesOf, perLanguage, type Qualifiers } from "./languages.js";
-import { keysOf, type Side, type Span, type Word, type Words } from "./words.js";
+import { cover, keysOf, type Side, type Span, type Word, type Words } from "./words.js";
 
 /** A shorter word of another language is too often an ordinary one in the run's, as "no" is in Portuguese. */
 const MIN_FOREIGN = 3;
@@ -31,7 +31,7 @@ export function mayBeDenied(words: Words, span: Span, language: string): boolean
     .beside(span, "before", 1)
     .filter((it) => it.key !== "BUT" || words.beside(it, "before").length > 0);
   // A clause of one word may take back the one before it, as in "Monday, no, Tuesday".
-  const next = words.after(words.around(span));
+  const next = words.after(cover([span, ...near]));
   const aside = next && words.beside(next, "after").length === 0 ? [next] : [];
   return hasAny([...near, ...aside], negations) || hasAny(before, exclusions);
 }
