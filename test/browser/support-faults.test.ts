@@ -81,6 +81,11 @@ describe.skipIf(NO_BROWSER)("the support app", async () => {
     await staff.route(url, (route) => route.fetch().then(() => route.abort()), { times: 1 });
     await type(staff, "One moment.", "Reply");
     expect(await alertOf(staff)).toContain("may not have arrived");
+    const refusal = { status: 429, json: { code: "rate-limited" } };
+    await staff.route(url, (route) => route.fulfill(refusal), { times: 1 });
+    await Promise.all([staff.waitForResponse((it) => it.status() === 429), press(staff, "Send")]);
+    await until(async () => !(await alertOf(staff)).includes("connection"));
+    expect(await alertOf(staff)).toContain("may not have arrived");
     await staff.route(url, (route) => slow.opened.then(() => route.continue()));
     await staff.getByRole("button", { name: "Send" }).dblclick();
     await staff.getByLabel("Reply").press("End");

@@ -112,7 +112,7 @@ function Reply({ id }: { id: string }) {
   const [text = "", setText] = useTyped(`reply ${id}`);
   // The id changes only with the text, so a reply that is sent again counts once.
   const [replyId = "", setReplyId] = useTyped(`reply id ${id}`);
-  const { isBusy, error, act } = useAction(id);
+  const { isBusy, isInDoubt, error, act } = useAction(id);
   async function submit(event: FormEvent) {
     event.preventDefault();
     if (text.trim() === "" || !(await act({ do: "reply", id: replyId, text }))) return;
@@ -122,7 +122,7 @@ function Reply({ id }: { id: string }) {
   return (
     <form className="composer" onSubmit={submit}>
       <Problem
-        lead={error?.leavesDoubt ? "Your reply may not have arrived." : undefined}
+        lead={isInDoubt ? "Your reply may not have arrived." : undefined}
         error={error}
         own={{ unknown: "The chat is back with the assistant." }}
       />

@@ -10,12 +10,10 @@ export class Failure extends Error {
   constructor(readonly code: string) {
     super(code);
   }
-
-  /** Whether the request may have taken effect all the same. */
-  get leavesDoubt(): boolean {
-    return ["offline", "unavailable", "internal"].includes(this.code);
-  }
 }
+
+/** After these failures, the request may have taken effect all the same. */
+const DOUBTFUL = ["offline", "unavailable", "internal"];
 
 function failureOf(error: unknown): Failure {
   return error instanceof Failure ? error : new Failure("internal");
@@ -90,14 +88,24 @@ export function usePolled<T>(url: string): { value?: T; error?: Failure } {
   return loaded;
 }
 
+interface Attempt {
+  isBusy: boolean;
+  error?: Failure;
+  /** An attempt since the last success may have taken effect. A later refusal does not settle that. */
+  isInDoubt?: boolean;
+}
+
 /** For a button: whether its work is under way, and why it failed. `attempt` says whether it succeeded. */
 export function useAttempt() {
-  const [state, setState] = useState<{ isBusy: boolean; error?: Failure }>({ isBusy: false });
+  const [state, setState] = useState<Attempt>({ isBusy: false });
+  function fail(error: Failure): void {
+    setState(({ isInDoubt }) => ({ isBusy: false, error, isInDoubt: isInDoubt || DOUBTFUL.includes(error.code) }));
+  }
   function attempt(work: () => Promise<unknown>): Promise<boolean> {
-    setState({ isBusy: true });
+    setState(({ isInDoubt }) => ({ isBusy: true, isInDoubt }));
     return work().then(
       () => (setState({ isBusy: false }), true),
-      (cause) => (setState({ isBusy: false, error: failureOf(cause) }), false),
+      (cause) => (fail(failureOf(cause)), false),
     );
   }
   return { ...state, attempt };

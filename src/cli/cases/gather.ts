@@ -22,7 +22,7 @@ export interface Filter extends Period {
 export const WHY_SKIPPED = {
   child: "a child is part of its root's case. Take the root.",
   fork: "a fork has no start of its own. Take the original.",
-  gone: "Temporal no longer keeps the whole history.",
+  gone: "Temporal no longer keeps the whole history. Take a newer run.",
   unstarted: "no worker has taken it up yet.",
   filtered: "it does not fit the filters.",
 };

@@ -3,7 +3,7 @@ import { hasAny, mayBeDenied, mayBeShifted, withoutFillers } from "./context.js"
 import { languageOf, librariesOf, otherLanguages } from "./languages.js";
 import { readFigures, times, type Figure } from "./numbers.js";
 import { doubted, inEach, kept, locate, MAX_READ, type Grounding, type Place, type Said } from "./reading.js";
-import { currenciesOf, measuresOf } from "./vocabulary.js";
+import { isCurrency, measuresOf } from "./vocabulary.js";
 import { cover, keyOf, keysOf, overlaps } from "./words.js";
 
 /** Where a number is looked for if no words are cited. Further on, it is found only in plain digits. */
@@ -51,11 +51,11 @@ export function groundNumber(rule: NumberRule, value: unknown, cited: string | u
 
 /** A sum of money is certain only with a currency or nothing after it: not in "80p", "12 euros 50" or "200 to 300". */
 function mayBeOtherSum({ words, span }: Place, figure: Figure, language: string): boolean {
-  const isCurrency = (key: string): boolean => [language, "en"].some((it) => currenciesOf(it).has(key));
+  const isMoney = (key: string): boolean => isCurrency(key, language) || isCurrency(key, "en");
   const [suffix] = /(?<=\p{Nd})\p{L}+$/u.exec(words.slice(figure)) ?? [];
-  if (suffix && !isCurrency(keyOf(suffix))) return true;
+  if (suffix && !isMoney(keyOf(suffix))) return true;
   const [next] = withoutFillers(words.beside(figure, "after", 1).slice(0, 1), language);
-  const hasCurrency = next !== undefined && isCurrency(next.key);
+  const hasCurrency = next !== undefined && isMoney(next.key);
   if (next && !hasCurrency && overlaps(next, span)) return true;
   const sum = hasCurrency ? cover([figure, next]) : figure;
   const near = [...words.beside(sum, "before", 1), ...words.beside(sum, "after", 1)];

@@ -42,16 +42,26 @@ export const measuresOf = perLanguage((language) =>
   unitWords(language, Intl.supportedValuesOf("unit"), ["long", "short"]),
 );
 
-/** By key: the codes of currencies, and the words in their names. */
-export const currenciesOf = perLanguage((language) => {
-  const codes = Intl.supportedValuesOf("currency");
-  const parts = codes.flatMap((currency) => {
+/** Each currency's code, with the keys of the words in its name. */
+const currenciesOf = perLanguage((language) => {
+  const names = new Intl.DisplayNames(language, { type: "currency" });
+  return Intl.supportedValuesOf("currency").map((code) => ({ code, keys: keysOf(names.of(code)!) }));
+});
+
+/** Whether a key is the code of a currency, or a word of its name in the singular or a plural. */
+export function isCurrency(key: string, language: string): boolean {
+  const isFormOf = (currency: string): boolean => {
     const options = { style: "currency", currency, currencyDisplay: "name", maximumFractionDigits: 0 } as const;
     const format = new Intl.NumberFormat(language, options);
-    return COUNTS.flatMap((count) => format.formatToParts(count));
-  });
-  return new Set([...codes, ...parts.flatMap(({ type, value }) => (type === "currency" ? keysOf(value) : []))]);
-});
+    const parts = COUNTS.flatMap((count) => format.formatToParts(count));
+    return parts.some(({ type, value }) => type === "currency" && keysOf(value).includes(key));
+  };
+  // Only a format knows the plurals, and it is slow to make. So one is made only for a name that has a like beginning.
+  const stem = key.slice(0, 2);
+  return currenciesOf(language).some(
+    ({ code, keys }) => code === key || (keys.some((it) => it.startsWith(stem)) && isFormOf(code)),
+  );
+}
 
 function unitWords(language: string, units: readonly string[], displays: ("long" | "short")[]): Set<string> {
   const formats = units.flatMap((unit) =>

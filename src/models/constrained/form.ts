@@ -168,18 +168,17 @@ async function fromList(asker: Asker, field: Slot, quote: string, heard: Line[])
 }
 
 async function fromQuote(asker: Asker, field: Slot, quote: string, heard: Line[]): Promise<Reading | undefined> {
-  const [{ name, grounded, schema }, words] = [field, wordsIn(heard, quote)];
-  const isText = takesWords(field);
+  const [words, isText] = [wordsIn(heard, quote), takesWords(field)];
   // Code would only drop a text that the user did not write.
-  if (grounded && isText && !words) return undefined;
-  const value = isText
-    ? (words ?? quote)
-    : field.isCents
-      ? await centsIn(asker, words ?? quote)
-      : await workOut(asker, name, schema, exchangeOf(heard));
+  if (field.grounded && isText && !words) return undefined;
+  const value = isText ? (words ?? quote) : await derive(asker, field, words ?? quote, heard);
   const statement = `The user gives ${JSON.stringify(value)} for this: ${labelOf(field)}.`;
   if (!words && !(await isSaid(asker, exchangeOf(heard), statement))) return undefined;
   return { value, words: isText ? undefined : words };
+}
+
+function derive(asker: Asker, { name, schema, isCents }: Slot, words: string, heard: Line[]): Promise<unknown> {
+  return isCents ? centsIn(asker, words) : workOut(asker, name, schema, exchangeOf(heard));
 }
 
 /** A quote as the user spelt it, or else the agent. A model may skip a word, as that of "12 whole days". */
