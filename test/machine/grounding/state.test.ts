@@ -27,6 +27,14 @@ describe("a state with grounded fields", () => {
     expect(run.messages.at(-1)!.content).toMatch(/from \(the user has not said it\).*ask the user.*from, day, seats/);
   });
 
+  it("asks for the user's words where a value that code cannot find came without them", () => {
+    const run = start().say("To Rome, for my wife and me");
+    run.model(["record", { to: "Rome", seats: 2 }]);
+    expect(run.messages.at(-1)!.content).toMatch(/seats \(no words are cited.*`userWords`/);
+    run.model(["record", { seats: 2, userWords: { seats: "my wife and me" } }]);
+    expect(run.status.approvals).toMatchObject([{ subject: { seats: 2 } }]);
+  });
+
   it("ends once all is grounded, with the date worked out from when it was said", () => {
     const run = start().say("Oslo to Rome tomorrow").model("How many?");
     run.now += 5 * 86_400_000;

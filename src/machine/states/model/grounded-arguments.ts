@@ -94,6 +94,9 @@ function judge(
   const mayHoldText = value !== null && (rule.sort === "text" || typeof value === "object");
   const usable = mayHoldText && draft.machine.guardrails?.output ? undefined : cited;
   const found = ground(rule, value, usable, saidFor(draft, field, rule));
+  // The user may well have said it, in words that code would not have found by itself.
+  const lacksWords = found.is === "dropped" && found.problem === "notSaid" && !cited && rule.sort !== "text";
+  if (lacksWords) return { is: "dropped", problem: "notCited" };
   if (found.is !== "doubted") return found;
   // A call asks once, and the model must answer a message before it can ask the same again.
   if (visit.round?.doubts) return { is: "dropped", problem: "notAlone" };
