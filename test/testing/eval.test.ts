@@ -157,7 +157,8 @@ describe("an evaluation", () => {
     const [tally] = (await run(cases, settings, { models: { default: agent, user }, scorers })).agents;
     expect(tally).toMatchObject({ successes: 1, scores: { turns: 3, polite: 0.8 }, usage: { modelCalls: 2 } });
     expect(user.requests[1]).toMatchObject({ system: expect.stringContaining("Pay seven.") });
-    expect(user.requests[1].messages.slice(1)).toEqual([
+    expect(user.requests[1].messages).toEqual([
+      { role: "user", content: "Hello, how can I help you?" },
       { role: "assistant", content: "Hello." },
       { role: "user", content: "How much?" },
     ]);

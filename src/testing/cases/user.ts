@@ -31,11 +31,12 @@ export async function nextMessage(
       `Once you have what you want, or it is clear that you cannot have it, write only ${DONE}.`,
     `Your goal, and all that you know: ${goal}`,
   ].join("\n\n");
-  // The model is the customer, so the roles are the other way round.
+  // The model is the customer, so the roles are the other way round. Where the agent said nothing, it gets a line that
+  // an agent might say: after a stage direction such as "(The chat has opened.)", a small model speaks as the agent.
   const messages: Message[] = [];
-  if (transcript[0]?.role !== "agent") messages.push({ role: "user", text: "(The chat has opened.)" });
+  if (transcript[0]?.role !== "agent") messages.push({ role: "user", text: "Hello, how can I help you?" });
   for (const { role, text } of transcript) messages.push({ role: role === "user" ? "assistant" : "user", text });
-  if (messages.at(-1)!.role === "assistant") messages.push({ role: "user", text: "(There is no answer.)" });
+  if (messages.at(-1)!.role === "assistant") messages.push({ role: "user", text: "Please go on." });
 
   const answered = await talk(
     { model: "user", caller: { id, agent: "$user", state: "$user" }, prompt, messages },
