@@ -221,6 +221,31 @@ describe("forms", () => {
     expect(corrections).toEqual(["Paris", "2040-05-20"]);
   });
 
+  it.each([
+    ["SL200, on May 14", "confirm"],
+    ["A person, for May 14", "desk"],
+  ])("reads the rest of a message that repeats an earlier value: %s", async (text, state) => {
+    const score = statements([/May 14\n.*a change/s, 0.9], [/A person.*to a person/s, 0.9]);
+    const { say } = await atPick({ score: (asked) => (asked.includes("chooses") ? undefined : score(asked)) });
+    expect((await say(text)).state).toBe(state);
+  });
+
+  it("takes no offer beside a correction that code has refused", async () => {
+    const score = statements([/a change/, 0.9], [/chooses/, 0.9]);
+    const day = (asked: string) => (asked.includes("Today is") ? null : quoting(/May 14|Whitsun/)(asked));
+    const { say } = await atPick({ score, fields: { day } });
+    expect(await say("SL200, but on Whitsun")).toMatchObject({ state: "pick", approvals: [] });
+  });
+
+  it("has no date made up after the user's no", async () => {
+    const day = (asked: string) => (asked.includes("Not accepted") ? "2023-10-05" : quoting(/tomorrow/)(asked));
+    const { run } = await start(trip, { fields: { day } }, { input: {}, tools: [tripTools()] });
+    await run.say("I fly tomorrow");
+    const [question] = (await run.settled()).approvals;
+    await run.decide(question!.id, { verdict: "reject", by: { id: "user" } });
+    expect(await run.settled()).toMatchObject({ approvals: [], replies: [expect.any(String), "Go on?"] });
+  });
+
   it("takes a bare wish for a change as a correction of a date, and not of a text", async () => {
     const wish = statements([/Could.*a change/s, 0.9]);
     const { say } = await atPick({ score: (asked) => (asked.includes("Could") ? wish(asked) : undefined) });

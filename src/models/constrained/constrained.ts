@@ -5,6 +5,7 @@ import {
   isModel,
   withGenerate,
   type Allowed,
+  type FormField,
   type Model,
   type ModelContext,
   type ModelReply,
@@ -14,7 +15,7 @@ import { argumentError } from "../../util/errors.js";
 import { list } from "../../util/foreign-json.js";
 import { Asker, Unfinished } from "./asker.js";
 import { chooseCall, leaveBy, type Call } from "./call.js";
-import { exchangeOf, FORMS, turnOf, type Turn } from "./conversation.js";
+import { exchangeOf, FORMS, turnOf, type PastCall, type Turn } from "./conversation.js";
 import { isStrict, readDatesAgain, readForm } from "./form.js";
 import { judgeAnswer, judgeMessages } from "./judge.js";
 import { isSaid } from "./questions.js";
@@ -77,8 +78,9 @@ async function readMessage(
   { ways, fields, isFirst }: Allowed,
   { latest, unread, calls }: Turn,
 ): Promise<Call | { doubt: Way } | undefined> {
-  const last = calls.at(-1);
   const [own, earlier] = [fields.filter((it) => !it.isCorrection), fields.filter((it) => it.isCorrection)];
+  // A user who repeats a value in other words has corrected nothing, and the rest of their message is still to be read.
+  const last = !isFirst && calls.length === 1 && isOnlyCorrection(calls[0]!, own) ? undefined : calls.at(-1);
   const { data } = request.run;
   const isFull = own.length > 0 && own.every(({ name, tool }) => tool === "record" && name in data);
   if (last && !isFirst) {
@@ -90,7 +92,7 @@ async function readMessage(
   // A message that has led to this state has been routed already.
   const heard = exchangeOf(latest);
   const routed = last ? undefined : await route(asker, heard, ways);
-  const corrected = last ? [] : await correctedBy(asker, heard, earlier, (it) => isStrict(request, it), routed);
+  const corrected = calls[0] ? [] : await correctedBy(asker, heard, earlier, (it) => isStrict(request, it), routed);
   const open = routed?.isSure ? corrected : [...own, ...corrected];
   for (const tool of FORMS) {
     const form = open.filter((it) => it.tool === tool);
@@ -104,4 +106,10 @@ async function readMessage(
   return isFull && (last || (await isSaid(asker, heard, "The user agrees.")))
     ? { name: "record", args: {} }
     : undefined;
+}
+
+/** It was accepted, and gave none of the state's `own` fields. */
+function isOnlyCorrection({ name, args, isError, ungrounded }: PastCall, own: FormField[]): boolean {
+  const isAccepted = !isError && ungrounded.length === 0;
+  return name === "record" && isAccepted && Object.keys(args).length > 0 && !own.some((it) => it.name in args);
 }

@@ -16,6 +16,7 @@ export interface PastCall {
   name: string;
   args: Fields;
   result: string;
+  isError?: true;
   /** The fields that the run did not take, since the user's words do not bear them out. */
   ungrounded: string[];
 }
@@ -40,7 +41,8 @@ export function turnOf({ messages }: ModelRequest): Turn {
   const since = messages.slice(Math.max(spoke, heard) + 1);
   const calls = callsIn(since).map(({ id, name, args }): PastCall => {
     const result = since.filter((it) => it.role === "tool").find((it) => it.call === id);
-    return { name, args: fields(parseJson(args)), result: result?.content ?? "", ungrounded: result?.ungrounded ?? [] };
+    const { content = "", isError, ungrounded = [] } = result ?? {};
+    return { name, args: fields(parseJson(args)), result: content, isError, ungrounded };
   });
   if (heard < 0 || heard < spoke) return { latest: [], unread: [], calls };
   const filled = messages.findLastIndex((it, index) => index < spoke && it.role === "tool" && FORMS.includes(it.name));

@@ -91,9 +91,10 @@ async function isMisplaced(
 
 /**
  * Code could not read some dates of a call, so the model works them out, and they are put to the user. The call's
- * result says what day it is.
+ * result then says what day it is. Without that, as after the user's no, the model could only make a date up.
  */
 export async function readDatesAgain(asker: Asker, form: FormField[], call: PastCall): Promise<Fields> {
+  if (!/\d{4}-\d\d-\d\d/.test(call.result)) return {};
   const [args, cited]: [Fields, Fields] = [{}, {}];
   for (const { name, grounded } of form.filter(({ name }) => call.ungrounded.includes(name))) {
     if (!grounded?.startsWith("date") || name in fields(call.args[CITATIONS])) continue;
