@@ -32,6 +32,8 @@ export type ModelMessage =
   | {
       role: "assistant";
       content: string;
+      /** Set where Stateline wrote it, to ask the user about values that code could not read. */
+      asksValues?: true;
       /** Ids are Stateline's own, unique within a run. `args` is JSON text. */
       calls?: { id: string; name: string; args: string }[];
       /** What this same model returned as `opaque`. Another model's is left out. */

@@ -237,13 +237,29 @@ describe("forms", () => {
     expect(await say("SL200, but on Whitsun")).toMatchObject({ state: "pick", approvals: [] });
   });
 
+  /** A message with no time zone leaves "tomorrow" in doubt. */
+  async function askedAboutDay(day: unknown, answer: Record<string, number>) {
+    const score = (asked: string) => (asked.includes("Options:") ? answer : undefined);
+    const started = await start(trip, { fields: { day }, score }, { input: {}, tools: [tripTools()] });
+    await started.run.say("I fly tomorrow");
+    expect((await started.run.settled()).approvals).toMatchObject([{ grounding: true }]);
+    return started;
+  }
+
   it("has no date made up after the user's no", async () => {
     const day = (asked: string) => (asked.includes("Not accepted") ? "2023-10-05" : quoting(/tomorrow/)(asked));
-    const { run } = await start(trip, { fields: { day } }, { input: {}, tools: [tripTools()] });
-    await run.say("I fly tomorrow");
-    const [question] = (await run.settled()).approvals;
-    await run.decide(question!.id, { verdict: "reject", by: { id: "user" } });
+    const { run } = await askedAboutDay(day, { 4: 0.9 });
+    await run.say("No");
     expect(await run.settled()).toMatchObject({ approvals: [], replies: [expect.any(String), "Go on?"] });
+  });
+
+  it("shows code's question about a value as a note, and not as the model's own words", async () => {
+    const { run, requests } = await askedAboutDay(quoting(/tomorrow/), { 1: 0.9 });
+    await run.say("Yes");
+    expect((await run.settled()).data.day).toBe("2040-05-08");
+    expect(requests.at(-1)!.messages.filter(({ content }) => content!.includes("→ day"))).toMatchObject([
+      { role: "user", content: expect.stringContaining("[System note: The user was asked: “") },
+    ]);
   });
 
   it("takes a bare wish for a change as a correction of a date, and not of a text", async () => {

@@ -1,4 +1,5 @@
 // Puts an approval's question to the user.
+import { isAboutValues } from "../format/snapshot.js";
 import type { RunDraft } from "./draft.js";
 
 /** The `askedIn` of a question whose only copy could not be delivered. No message answers it. */
@@ -6,7 +7,7 @@ export const NEVER_ARRIVED = Number.MAX_SAFE_INTEGER;
 
 export function ask(draft: RunDraft, id: string): void {
   const approval = draft.run.approvals[id]!;
-  draft.say(approval.reason, id);
+  draft.say(approval.reason, id, isAboutValues(approval));
   approval.askedIn = Math.min(approval.askedIn ?? NEVER_ARRIVED, draft.run.seq);
 }
 

@@ -132,10 +132,10 @@ export class RunDraft {
   }
 
   /** Says something to the user in the agent's name, and adds it to the transcript. An empty text is left unsaid. */
-  say(text: string, approval?: string): void {
+  say(text: string, approval?: string, asksValues = false): void {
     if (text === "") return;
     this.reply(text, approval === undefined ? {} : { approval });
-    this.appendAfterRound({ role: "assistant", text });
+    this.appendAfterRound({ role: "assistant", text, ...(asksValues && { asksValues }) });
   }
 
   /** Says something to the user. `by` is a member of staff, and `approval` the one whose question it is. */

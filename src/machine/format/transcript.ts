@@ -22,6 +22,8 @@ export type Message = { internal?: true; forChat?: string; scratch?: string } &
     | {
         role: "assistant";
         text: string;
+        /** It is code's question about values that it could not read. */
+        asksValues?: true;
         calls?: { id: string; name: string; args: unknown }[];
         /** `prefix` is a digest of the request that it answered. */
         opaque?: { model: string; value: unknown; prefix?: string };

@@ -180,6 +180,7 @@ function render(message: Message, sentence: Wording): ModelMessage {
       return {
         role: "assistant",
         content: message.text,
+        ...(message.asksValues && { asksValues: true }),
         // Providers refuse a history with a malformed call in it. The call's result says what was wrong.
         ...(message.calls && {
           calls: message.calls.map(({ id, name, args }) => ({

@@ -70,7 +70,9 @@ export function plainPrompt({ system, messages, run }: ModelRequest): Prompt {
   let prompt: Prompt = { system: system + data, messages: [] };
   for (const it of messages) {
     if (it.role === "assistant") {
-      if (!it.calls?.length) prompt.messages.push({ role: "assistant", content: it.content });
+      // A model that takes code's terse question for its own words goes on writing in that way.
+      if (it.asksValues) prompt = after(prompt, marked(`The user was asked: ${it.content}`));
+      else if (!it.calls?.length) prompt.messages.push({ role: "assistant", content: it.content });
     } else if (it.role === "user") {
       if (it.about !== "data" && it.about !== "step") prompt = after(prompt, it.note ? marked(it.content) : it.content);
       // The data shows what a built-in call has done.

@@ -5,7 +5,7 @@ import { marked, plainPrompt, QUESTION, turnOf } from "./conversation.js";
 import { labelOf, type Way } from "./route.js";
 
 /** Told to use "the user's language", a small model takes that of a city which the user has named. */
-const RULES = "Reply briefly, in plain sentences, in the language in which the user's last message is written.";
+const RULES = "Reply briefly, in the language in which the user's last message is written.";
 /** Said of a message that asks nothing, this makes it invent an answer. */
 const ANSWER = "Answer the user's question from the data. If the data does not tell, say that you do not know.";
 const CHECK =
