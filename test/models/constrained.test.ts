@@ -248,9 +248,9 @@ describe("forms", () => {
 
   it("has no date made up after the user's no", async () => {
     const day = (asked: string) => (asked.includes("Not accepted") ? "2023-10-05" : quoting(/tomorrow/)(asked));
-    const { run } = await askedAboutDay(day, { 4: 0.9 });
-    await run.say("No");
-    expect(await run.settled()).toMatchObject({ approvals: [], replies: [expect.any(String), "Go on?"] });
+    const { run } = await askedAboutDay(day, { 3: 0.9 });
+    await run.say("No. I fly tomorrow");
+    expect(await run.settled()).toMatchObject({ approvals: [], replies: ["Go on?"] });
   });
 
   it("shows code's question about a value as a note, and not as the model's own words", async () => {
