@@ -101,6 +101,30 @@ describe("ending", () => {
     expect(run.status).toMatchObject({ phase: "completed", data: { b: 2 } });
   });
 
+  test.each([
+    ["finish", { n: 1 }],
+    ["choose", { to: "end", reason: "" }],
+  ])("`%s` beside a read is sent back, until the model has seen the result", (name, args) => {
+    const options = { tools: ["read"], output: z.object({ n: z.int() }), choose: [{ to: "end", description: "End." }] };
+    for (const turn of [
+      [
+        ["read", {}],
+        [name, args],
+      ],
+      [
+        [name, args],
+        ["read", {}],
+      ],
+    ]) {
+      const run = start(options)
+        .model(...turn)
+        .tool({ result: "found" });
+      expect(run.status.state).toBe("work");
+      expect(JSON.stringify(run.messages)).toMatch(/found.*had not seen|had not seen.*found/);
+      expect(run.model([name, args]).status.phase).toBe("completed");
+    }
+  });
+
   test("`maxCalls` counts well-formed calls, and runs no more", () => {
     const run = start({ tools: ["read"], maxCalls: 2 })
       .model(["read", { n: "x" }], ["read", { n: 1 }])

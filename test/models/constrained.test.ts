@@ -169,7 +169,8 @@ describe("consent", () => {
 });
 
 it.each([
-  [{ 1: 0.4, 2: 0.3 }, true],
+  [{ 1: 0.5, 2: 0.35 }, true],
+  [{ 1: 0.4, 2: 0.3 }, false],
   [{ 1: 0.5 }, false],
   [{ 1: 0.1, 3: 0.9 }, false],
 ])("pays past a late message only if it is surely no change and no stop: %o", async (given, isPaid) => {

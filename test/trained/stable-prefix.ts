@@ -33,10 +33,16 @@ const Found = z.object({ parcel: z.string(), article: z.int(), town: z.string(),
 /** Each state has its own tool and its own form of `finish`, and needs what the first one found. */
 function enquiry(context: "shared" | "scratch") {
   const common = { kind: "model", context } as const;
+  // Left to itself, a small model finishes at once with made-up values, and every arm solves nothing.
+  const needs = (name: "getOrder" | "trackParcel" | "stock") => ({
+    tools: [name],
+    onTool: { [name]: () => ({ called: name }) },
+    verify: ({ data }: { data: { called?: string } }) => (data.called === name ? undefined : `Call ${name} first.`),
+  });
   return agent({
     name: "enquiry",
     input: z.object({ order: z.string() }),
-    data: Found.partial().extend({ order: z.string() }),
+    data: Found.partial().extend({ order: z.string(), called: z.string().optional() }),
     output: z.null(),
     tools: {
       getOrder: read("Fetch an order.", { order: z.string() }),
@@ -46,12 +52,12 @@ function enquiry(context: "shared" | "scratch") {
   }).machine({
     init: ({ input }) => input,
     initial: "look",
-    budget: { modelCalls: 9 },
+    budget: { modelCalls: 15 },
     states: {
       look: {
         ...common,
         prompt: "Fetch the order. Then finish with its parcel's code and its article's number.",
-        tools: ["getOrder"],
+        ...needs("getOrder"),
         output: Found.pick({ parcel: true, article: true }),
         update: ({ output }) => output,
         next: "track",
@@ -59,7 +65,7 @@ function enquiry(context: "shared" | "scratch") {
       track: {
         ...common,
         prompt: "Track the parcel. Then finish with the town that it is in.",
-        tools: ["trackParcel"],
+        ...needs("trackParcel"),
         output: Found.pick({ town: true }),
         update: ({ output }) => output,
         next: "count",
@@ -67,7 +73,7 @@ function enquiry(context: "shared" | "scratch") {
       count: {
         ...common,
         prompt: "Look up the article's stock. Then finish with the count.",
-        tools: ["stock"],
+        ...needs("stock"),
         output: Found.pick({ count: true }),
         update: ({ output }) => output,
         next: "done",

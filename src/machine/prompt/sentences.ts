@@ -163,6 +163,7 @@ export const SENTENCES = {
   strayField: "args.{field} cannot be recorded here. The fields are: {fields}.",
   unknownFile: "There is no file {file}. Ask the user to send it.",
   unknownWay: "args.to must be one of: {ways}.",
+  tooEarly: "You had not seen the results of this turn's calls. Read them, and then call `{tool}` again.",
   tooManyCalls: "This step allows only {most} calls.",
   copiedNote: "That is the note of the run's data, which the user did not write.",
 

@@ -6,6 +6,8 @@ import { pick, scoreOptions } from "./questions.js";
 
 /** Above the first of these a yes is taken, and between the two the user is asked again. */
 const [SURE, UNSURE] = [0.6, 0.4];
+/** A write goes past a message only where an objection is less likely than this. A weak model gives any option a quarter. */
+const HARMLESS = 0.2;
 const TASK = "Classify the user's last message.";
 /** Each harmless thing that people add to a yes has an option of its own, or it would count against the yes. */
 const ANSWERS = [
@@ -57,5 +59,5 @@ export async function judgeMessages(asker: Asker, { question, answer }: Judged):
   const [, , changes = 0, stops = 0] = await scoreOptions(asker, promptOf(TASK, heard), REMARKS);
   const objects = changes + stops;
   asker.restOn(Math.max(objects, 1 - objects));
-  return objects < UNSURE ? "none" : objects >= SURE ? "objects" : "unclear";
+  return objects < HARMLESS ? "none" : objects >= SURE ? "objects" : "unclear";
 }

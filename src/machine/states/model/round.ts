@@ -27,6 +27,7 @@ export function planRound(draft: RunDraft, state: ModelDef, visit: ModelVisit, a
   draft.appendTurn(visit, { role: "assistant", text: answer.text, calls, ...opaqueOf(answer) });
   visit.round = {};
   for (const { id, name, args } of calls) visit.calls[id] = plan(draft, state, visit, name, args);
+  refuseEarlyEnds(draft, visit);
   planPause(draft, visit);
   for (const [id, call] of Object.entries(visit.calls)) {
     if (call.status !== "new") continue;
@@ -44,11 +45,7 @@ function plan(draft: RunDraft, state: ModelDef, visit: ModelVisit, name: string,
   const { sentence } = draft;
   const named = withFiles(draft, name, written);
   const args = named.problem === undefined ? named.value : written;
-  const bad = (message: string): Call => {
-    visit.round!.bad = message;
-    draft.trace({ type: "ignored", reason: `The model's call to ${quote(name)} was not run: ${message}` });
-    return { tool: name, args, status: "done", error: { kind: "repairs", message, state: draft.run.state } };
-  };
+  const bad = (message: string): Call => refuse(draft, visit, { tool: name, args }, message);
 
   const offer = draft.transcript.brief?.offer ?? [];
   const rounded = typeof args === "string" ? roundedNumber(args) : undefined;
@@ -68,6 +65,26 @@ function plan(draft: RunDraft, state: ModelDef, visit: ModelVisit, name: string,
   if (hasMadeAllCalls(state, visit)) return bad(sentence("tooManyCalls", { most: state.maxCalls! }));
   if (state.maxCalls !== undefined) visit.callsMade = (visit.callsMade ?? 0) + 1;
   return { tool: name, args: parsed.value, effect: tool.effect, status: "new" };
+}
+
+/** A model that ends the state in the turn of a read has not seen the result, so its answer is a guess. */
+function refuseEarlyEnds(draft: RunDraft, visit: ModelVisit): void {
+  const planned = Object.entries(visit.calls).filter(([, call]) => call.status === "new");
+  if (!planned.some(([, call]) => call.effect === "read")) return;
+  for (const [id, call] of planned)
+    if (call.tool === "finish" || call.tool === "choose")
+      visit.calls[id] = refuse(draft, visit, call, draft.sentence("tooEarly", { tool: call.tool }));
+}
+
+function refuse(
+  draft: RunDraft,
+  visit: ModelVisit,
+  { tool, args }: Pick<Call, "tool" | "args">,
+  message: string,
+): Call {
+  visit.round!.bad = message;
+  draft.trace({ type: "ignored", reason: `The model's call to ${quote(tool)} was not run: ${message}` });
+  return { tool, args, status: "done", error: { kind: "repairs", message, state: draft.run.state } };
 }
 
 export function hasMadeAllCalls({ maxCalls = Infinity }: ModelDef, { callsMade = 0 }: ModelVisit): boolean {
