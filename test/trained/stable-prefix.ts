@@ -1,7 +1,7 @@
 // Does a trained model do worse where its requests grow across states, or where states leave their results behind?
 // Usage: npx tsx test/trained/stable-prefix.ts URL FOLDER [CASES]
 // URL is a Chat Completions server that calls tools. Replies are kept in FOLDER, so a run that was stopped resumes.
-// A model wrote the cases, and nothing was tuned on them.
+// A model wrote the cases. The wording of a state's note was chosen on the first two.
 import { agent, tool } from "stateline";
 import { simulate } from "stateline/testing";
 import { implement, openai, type Model } from "stateline/worker";

@@ -33,10 +33,11 @@ export const SENTENCES = {
   // What stands for a state's prompt and tools, where requests grow across states.
   steps: "You work in steps. A note gives each step's instructions and tools. Follow the latest such note.",
   briefing: "The instructions for this step, in place of any earlier step's:\n{prompt}",
-  briefingTools: "In this step, call only these tools: {tools}.",
+  // A small model takes a bare list of tools for a plan, and calls them all at once with made-up values.
+  briefingTools: "In this step, use no tools other than {tools}.",
   briefingNoTools: "Call no tool in this step.",
   briefingWays: "The tool `choose`: {description}",
-  briefingDue: "The step ends with a call to `{tool}`, and not with a plain answer.",
+  briefingDue: "Make the next call, and wait for its result. Only a call to `{tool}` ends the step.",
   anyChooseTool: "Leave this step by one of the ways that its instructions list.",
 
   // What has happened since the model last spoke.
