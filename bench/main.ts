@@ -1,5 +1,7 @@
 // npm run bench -- --help
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { readOptions, type Options } from "./options.js";
 import { writeDocs } from "./report/docs.js";
 import { findingText, targetsText } from "./report/markdown.js";
@@ -51,24 +53,39 @@ const SECTIONS: Record<string, Section> = {
   types,
 };
 
-async function run(options: Options): Promise<void> {
-  const rig = await Rig.open({ production: options.production });
-  const findings: Finding[] = [];
+/** Each section has a server of its own, so the runs that one leaves open do not weigh on the next. */
+async function withRig<T>({ production }: Options, work: (rig: Rig) => Promise<T>): Promise<T> {
+  const rig = await Rig.open({ production });
   try {
-    for (const name of options.sections) {
-      console.error(name);
-      const { ms, value: finding } = await timed(() => SECTIONS[name]!(rig, options));
-      await rig.clear();
-      findings.push(finding);
-      console.error(`${name} took ${Math.round(ms / 1000)} s`);
-      console.log(`\n${findingText(finding)}\n`);
-    }
-    console.log(targetsText(findings));
-    if (!options.isFull) console.log("\nThis was a part of the benchmark. Small sizes overstate the cost of a turn.");
-    else await writeDocs(join(ROOT, "bench"), findings, await setupText(rig, options.repeats));
+    return await work(rig);
   } finally {
     await rig.close();
   }
+}
+
+async function run(options: Options): Promise<void> {
+  // A whole run takes an hour, so one that fails goes on from the section that failed.
+  const progress = join(ROOT, ".stateline", "bench", `unfinished-${options.repeats}.json`);
+  const resumes = options.isFull && existsSync(progress);
+  const found = resumes ? (JSON.parse(await readFile(progress, "utf8")) as Record<string, Finding>) : {};
+  if (resumes) console.error(`Going on from ${progress}. Delete it to start anew.`);
+  await mkdir(dirname(progress), { recursive: true });
+
+  for (const name of options.sections.filter((section) => !found[section])) {
+    console.error(name);
+    const { ms, value: finding } = await timed(() => withRig(options, (rig) => SECTIONS[name]!(rig, options)));
+    found[name] = finding;
+    if (options.isFull) await writeFile(progress, JSON.stringify(found));
+    console.error(`${name} took ${Math.round(ms / 1000)} s`);
+    console.log(`\n${findingText(finding)}\n`);
+  }
+
+  const findings = options.sections.map((name) => found[name]!);
+  console.log(targetsText(findings));
+  if (!options.isFull)
+    return console.log("\nThis was a part of the benchmark. Small sizes overstate the cost of a turn.");
+  await writeDocs(join(ROOT, "bench"), findings, await withRig(options, (rig) => setupText(rig, options.repeats)));
+  await rm(progress);
 }
 
 // Lets the rig remove its files. Its processes end with this one.

@@ -225,7 +225,7 @@ export const FEATURES: Record<string, Feature> = {
       await time("`stateline cases`", () =>
         command("cases", "--agent", "leaf", "--since", since, "--out", "cases.jsonl"),
       );
-      await time("`stateline compare`", () => command("compare", "agents.ts", "cases.jsonl", "--all", "--no-cache"));
+      await time("`stateline compare`", () => command("compare", "agents.ts", "cases.jsonl", "--all"));
       await time("`stateline eval`", async () =>
         match(await command("eval", "agents.ts", "cases.jsonl"), new RegExp(`\\b${count}\\b`)),
       );

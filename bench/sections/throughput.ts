@@ -28,7 +28,7 @@ export const throughput: Section = async (rig, options) => {
     targets: [
       ...judge("billable actions for a short run", pluck(samples.get("stateline") ?? [], "actions"), "at most", 6, ""),
       ...judge("short runs a second, to the floor", against("floor"), "at least", 0.8),
-      ...judge("short runs a second, to the Agents plugin", against("plugin"), "at least", 1.5),
+      ...judge("short runs a second, to the Agents plugin", against("plugin"), "at least", 2.2),
     ],
     panels: [panelOf(`Short runs a second, ${AT_ONCE} at once (more is better)`, samples, "perSecond")],
   };
